@@ -1,0 +1,98 @@
+#include "base/invoker.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdint.h>
+#include <sys/fsuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+static bool read_id(const char *variable, unsigned int *id)
+{
+	const char *value = getenv(variable);
+	unsigned long number;
+	char *end;
+
+	if (!value || !*value)
+		return false;
+	number = strtoul(value, &end, 10);
+	*id = (unsigned int)number;
+	return !*end && number < UINT32_MAX;
+}
+
+static void read_account(struct invoker *invoker)
+{
+	const struct passwd *account = getpwuid(invoker->uid);
+
+	if (!account)
+		return;
+	invoker->name = xstrdup(account->pw_name);
+	invoker->home = xstrdup(account->pw_dir);
+	while (getgrouplist(invoker->name, invoker->gid, invoker->groups,
+			    &invoker->group_count) < 0)
+		invoker->groups =
+			xrealloc(invoker->groups,
+				 (size_t)invoker->group_count * sizeof(gid_t));
+}
+
+void invoker_find(struct invoker *invoker)
+{
+	*invoker = (struct invoker){ 0 };
+	invoker->under_sudo =
+		geteuid() == 0 && read_id("SUDO_UID", &invoker->uid) &&
+		read_id("SUDO_GID", &invoker->gid) && invoker->uid != 0;
+	if (!invoker->under_sudo)
+		return;
+	invoker->groups = xcalloc(1, sizeof(gid_t));
+	invoker->groups[0] = invoker->gid;
+	invoker->group_count = 1;
+	read_account(invoker);
+}
+
+void invoker_free(struct invoker *invoker)
+{
+	free(invoker->groups);
+	free(invoker->name);
+	free(invoker->home);
+}
+
+void invoker_enter(const struct invoker *invoker)
+{
+	if (!invoker->under_sudo)
+		return;
+	/* glibc's setgroups would change every thread. */
+	syscall(SYS_setgroups, invoker->group_count, invoker->groups);
+	setfsgid(invoker->gid);
+	setfsuid(invoker->uid);
+}
+
+void invoker_leave(const struct invoker *invoker)
+{
+	int saved_errno = errno;
+
+	if (!invoker->under_sudo)
+		return;
+	setfsuid(geteuid());
+	setfsgid(getegid());
+	/* Root needs no groups. */
+	syscall(SYS_setgroups, 0, NULL);
+	errno = saved_errno;
+}
+
+int invoker_become(const struct invoker *invoker)
+{
+	if (!invoker->under_sudo)
+		return 0;
+	if (setgroups((size_t)invoker->group_count, invoker->groups) ||
+	    setgid(invoker->gid) || setuid(invoker->uid))
+		return -1;
+	if (!invoker->name)
+		return 0;
+	if (setenv("HOME", invoker->home, 1) ||
+	    setenv("USER", invoker->name, 1))
+		return -1;
+	return setenv("LOGNAME", invoker->name, 1);
+}

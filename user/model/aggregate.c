@@ -1,0 +1,133 @@
+#include "model/aggregate.h"
+
+void aggregate_init(struct aggregate *aggregate)
+{
+	*aggregate = (struct aggregate){ .longest.ns = UNKNOWN };
+	TAILQ_INIT(&aggregate->current);
+	TAILQ_INIT(&aggregate->ended);
+}
+
+void aggregate_free(struct aggregate *aggregate)
+{
+	LIST_FOREACH_SAFELY(process, &aggregate->current, link)
+		process_free(process);
+	LIST_FOREACH_SAFELY(process, &aggregate->ended, link)
+		process_free(process);
+}
+
+static void observe_until(struct process *process, int64_t clock)
+{
+	if (process->detached || clock <= process->observed_until)
+		return;
+	process->interval.observed_ns += clock - process->observed_until;
+	process->observed_until = clock;
+}
+
+static void attach(struct aggregate *aggregate, const struct gc_event *event)
+{
+	struct process *process = event->process;
+
+	if (process->attached)
+		return;
+	process->attached = true;
+	process->observed_until = event->clock;
+	TAILQ_INSERT_TAIL(&aggregate->current, process, link);
+	aggregate->processes++;
+}
+
+static void count_pauses(struct aggregate *aggregate,
+			 const struct gc_event *event)
+{
+	struct process *process = event->process;
+
+	stats_list_add(&process->interval.generations, event);
+	aggregate->collections += event->collections;
+	aggregate->pauses += event->pauses;
+	aggregate->total_ns += event->total_ns;
+	if (event->kind == EVENT_LOST)
+		aggregate->lost += event->pauses;
+	if (process->longest_ns == UNKNOWN)
+		aggregate->paused_processes++;
+	if (event->max_ns > process->longest_ns)
+		process->longest_ns = event->max_ns;
+	if (event->max_ns > aggregate->longest.ns)
+		aggregate->longest = (struct longest_pause){
+			.ns = event->max_ns,
+			.time = event->kind == EVENT_PAUSE ? event->time :
+							     UNKNOWN,
+			.pid = process->pid,
+			.generation = event->generation,
+			.cause = event->cause,
+		};
+}
+
+void aggregate_add(struct aggregate *aggregate, const struct gc_event *event)
+{
+	switch (event->kind) {
+	case EVENT_ATTACH:
+		attach(aggregate, event);
+		break;
+	case EVENT_PAUSE:
+	case EVENT_LOST:
+	case EVENT_OMITTED:
+		count_pauses(aggregate, event);
+		break;
+	case EVENT_SAMPLE:
+		counters_add(&event->process->interval.sampled, event->counters,
+			     event->counter_count);
+		break;
+	case EVENT_UNFINISHED:
+		break;
+	case EVENT_DETACH:
+		observe_until(event->process, event->clock);
+		event->process->detached = true;
+		break;
+	}
+}
+
+void aggregate_end_interval(struct aggregate *aggregate, int64_t clock)
+{
+	struct process *process;
+
+	TAILQ_FOREACH(process, &aggregate->current, link)
+		observe_until(process, clock);
+}
+
+static void file_as_ended(struct aggregate *aggregate, struct process *process)
+{
+	struct process *worse = TAILQ_LAST(&aggregate->ended, process_list);
+
+	while (worse && worse->longest_ns < process->longest_ns)
+		worse = TAILQ_PREV(worse, process_list, link);
+	if (worse)
+		TAILQ_INSERT_AFTER(&aggregate->ended, worse, process, link);
+	else
+		TAILQ_INSERT_HEAD(&aggregate->ended, process, link);
+	aggregate->ended_count++;
+}
+
+static void forget_mildest(struct aggregate *aggregate, forget_fn *forget,
+			   void *context)
+{
+	struct process *mildest = TAILQ_LAST(&aggregate->ended, process_list);
+
+	TAILQ_REMOVE(&aggregate->ended, mildest, link);
+	aggregate->ended_count--;
+	forget(context, mildest);
+	process_free(mildest);
+}
+
+void aggregate_next_interval(struct aggregate *aggregate, forget_fn *forget,
+			     void *context)
+{
+	LIST_FOREACH_SAFELY(process, &aggregate->current, link) {
+		period_merge(&process->run, &process->interval);
+		period_free(&process->interval);
+		if (!process->detached)
+			continue;
+		TAILQ_REMOVE(&aggregate->current, process, link);
+		file_as_ended(aggregate, process);
+		if (aggregate->ended_count > AGGREGATE_ENDED_KEPT)
+			forget_mildest(aggregate, forget, context);
+	}
+}

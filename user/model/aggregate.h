@@ -1,0 +1,45 @@
+/* Adds events up per process and generation, by interval and for the run.
+ * Memory grows with live processes only. */
+#pragma once
+
+#include "model/process.h"
+
+/* Of the processes that have ended, those with the longest pauses are kept. */
+#define AGGREGATE_ENDED_KEPT 256
+
+struct longest_pause {
+	int64_t ns;   /* UNKNOWN before the first pause. */
+	int64_t time; /* UNKNOWN if it was among the lost. */
+	int64_t pid;
+	const char *generation;
+	const char *cause;
+};
+
+struct aggregate {
+	struct process_list current; /* Observed in this interval. */
+	struct process_list ended;   /* Longest pause first. */
+	size_t ended_count;
+
+	int64_t processes;
+	int64_t paused_processes;
+	int64_t collections;
+	int64_t pauses;
+	int64_t lost;
+	int64_t total_ns;
+	struct longest_pause longest;
+};
+
+void aggregate_init(struct aggregate *aggregate);
+void aggregate_free(struct aggregate *aggregate);
+
+/* A process is the aggregate's from its first attach event. The source must
+ * not use it after its detach event. */
+void aggregate_add(struct aggregate *aggregate, const struct gc_event *event);
+
+/* Ends the interval at that moment. Read it, then start the next. */
+void aggregate_end_interval(struct aggregate *aggregate, int64_t clock);
+
+/* `forget` has a last look at each ended process that is not kept. */
+typedef void forget_fn(void *context, const struct process *process);
+void aggregate_next_interval(struct aggregate *aggregate, forget_fn *forget,
+			     void *context);

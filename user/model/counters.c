@@ -1,0 +1,27 @@
+#include "model/counters.h"
+
+#include <string.h>
+
+static void add_one(counter_list *total, const struct counter *counter)
+{
+	VECTOR_FOREACH(known, total) {
+		if (known->name != counter->name &&
+		    strcmp(known->name, counter->name) != 0)
+			continue;
+		if (strstr(counter->name, "_now"))
+			known->value = counter->value;
+		else /* A target can make its numbers anything: let them wrap.
+		      */
+			__builtin_add_overflow(known->value, counter->value,
+					       &known->value);
+		return;
+	}
+	VECTOR_PUSH(total, *counter);
+}
+
+void counters_add(counter_list *total, const struct counter *counters,
+		  size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		add_one(total, &counters[i]);
+}

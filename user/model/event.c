@@ -1,0 +1,33 @@
+#include "model/event.h"
+
+struct gc_event gc_event_new(enum event_kind kind, struct process *process,
+			     int64_t time, int64_t clock)
+{
+	return (struct gc_event){
+		.kind = kind,
+		.process = process,
+		.time = time,
+		.clock = clock,
+		.tid = UNKNOWN,
+		.collection = UNKNOWN,
+		.total_ns = UNKNOWN,
+		.max_ns = UNKNOWN,
+		.cpu_ns = UNKNOWN,
+		.examined = UNKNOWN,
+		.collected = UNKNOWN,
+		.uncollectable = UNKNOWN,
+		.heap_bytes = UNKNOWN,
+	};
+}
+
+const char *gc_event_name(enum event_kind kind)
+{
+	static const char *const names[] = {
+		[EVENT_ATTACH] = "attach", [EVENT_PAUSE] = "pause",
+		[EVENT_LOST] = "lost",	   [EVENT_OMITTED] = "omitted",
+		[EVENT_SAMPLE] = "sample", [EVENT_UNFINISHED] = "unfinished",
+		[EVENT_DETACH] = "detach",
+	};
+
+	return names[kind];
+}

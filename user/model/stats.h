@@ -1,0 +1,38 @@
+/* Totals over the pauses of each generation, for any stretch of time. */
+#pragma once
+
+#include "model/event.h"
+#include "model/histogram.h"
+
+struct stats {
+	const char *generation;
+	int64_t collections;
+	int64_t pauses;
+	int64_t lost; /* Of the pauses; they are in total_ns and max_ns only. */
+	int64_t total_ns;
+	int64_t max_ns;
+	int64_t min_ns;
+	int64_t measured_max_ns; /* The longest that the histogram holds. */
+	int64_t cpu_ns;
+	int64_t cpu_known_ns; /* The wall time of the pauses in cpu_ns. */
+	int64_t examined;
+	int64_t collected;
+	int64_t uncollectable;
+	counter_list counters;
+	struct histogram histogram;
+};
+
+/* Sorted by generation. All zeroes is empty. */
+typedef VECTOR(struct stats) stats_list;
+
+/* Totals over no pauses. */
+struct stats stats_new(const char *generation);
+void stats_merge(struct stats *into, const struct stats *from);
+void stats_free(struct stats *stats);
+/* UNKNOWN if no pause was measured. */
+int64_t stats_percentile(const struct stats *stats, int percent);
+
+/* Counts a pause, or those that a lost or omitted event stands for. */
+void stats_list_add(stats_list *list, const struct gc_event *event);
+void stats_list_merge(stats_list *into, const stats_list *from);
+void stats_list_free(stats_list *list);

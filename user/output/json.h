@@ -1,0 +1,13 @@
+/* Rows as JSON Lines, and the pieces that other JSON output shares. */
+#pragma once
+
+#include <jansson.h>
+
+#include "output/row.h"
+
+void json_add_row(struct text *text, const struct row *row);
+
+/* Text escaped as in the CSV, so any bytes will do. Null for NULL or "". */
+json_t *json_words(const char *words);
+/* Adds the value as one line, and releases it. */
+void json_add_line(struct text *text, json_t *value);

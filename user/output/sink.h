@@ -1,0 +1,42 @@
+/* A sink turns events and totals into text on a stream. Every function is
+ * optional. */
+#pragma once
+
+#include "model/aggregate.h"
+#include "output/row.h"
+#include "output/stream.h"
+
+/* The end of an interval or of the run. */
+struct ending {
+	const struct aggregate *aggregate;
+	int64_t time; /* Since 1970. */
+	int64_t clock;
+	int64_t run_ns;
+};
+
+struct sink {
+	struct stream *stream;
+	/* Its intervals may not be dropped: they wait while it is congested. */
+	bool needs_every_interval;
+
+	void (*event)(struct sink *sink, const struct gc_event *event);
+	void (*interval)(struct sink *sink, const struct ending *ending);
+	/* A process that has ended will not be in the summary's aggregate. */
+	void (*forget)(struct sink *sink, const struct process *process,
+		       const struct ending *ending);
+	void (*summary)(struct sink *sink, const struct ending *ending);
+	/* What a new file needs after its header to stand on its own. */
+	void (*introduce)(struct sink *sink, const struct ending *now,
+			  struct text *text);
+};
+
+/* Release these with free(), once every process has been detached. */
+struct sink *snapshot_sink_new(struct stream *stream, row_format_fn *format);
+struct sink *summary_rows_sink_new(struct stream *stream,
+				   row_format_fn *format);
+struct sink *recording_sink_new(struct stream *stream, row_format_fn *format,
+				int64_t min_pause_ns);
+
+struct sink *table_sink_new(struct stream *stream);
+struct sink *each_sink_new(struct stream *stream, int64_t min_pause_ns);
+struct sink *summary_sink_new(struct stream *stream);

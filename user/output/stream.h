@@ -1,0 +1,43 @@
+/* An output that never makes the tracer wait. Text is queued, and a thread of
+ * the stream's own writes it. When the disk is full it keeps trying, and the
+ * file always ends in a whole line. */
+#pragma once
+
+#include "base/invoker.h"
+#include "base/text.h"
+
+struct stream;
+
+/* Opens path again, for stream_reopen. Returns a descriptor or -1. */
+typedef int stream_opener_fn(const char *path, const char *header,
+			     struct problem *problem);
+
+struct stream_target {
+	int fd; /* Closed with the stream, unless it is a standard one. */
+	const char *name;   /* Its path, or words such as "standard output". */
+	const char *header; /* If not NULL, what an empty file starts with. */
+	stream_opener_fn *reopen; /* NULL if it cannot be reopened. */
+	const struct invoker *invoker;
+};
+
+struct stream *stream_new(const struct stream_target *target);
+int stream_fd(const struct stream *stream);
+
+/* Where the event loop adds whole lines, until it flushes them. */
+struct text *stream_text(struct stream *stream);
+void stream_flush(struct stream *stream);
+/* Queues whole lines, from any thread. Dropped far into congestion. */
+void stream_post(struct stream *stream, const char *lines, size_t length);
+
+/* After what is queued, goes on in the file that now has the path. If that is
+ * new, the introduction follows its header. */
+void stream_reopen(struct stream *stream, const struct text *introduction);
+
+/* So much is waiting that producers should fold or drop what they have. */
+bool stream_congested(const struct stream *stream);
+/* Nothing more will be written: the reader has gone, or the device failed. */
+bool stream_broken(const struct stream *stream);
+
+/* Waits for the queue to be written, giving up after patience_ns without
+ * progress (0: never). Returns -1 if output was lost, and has said so. */
+int stream_close(struct stream *stream, int64_t patience_ns);

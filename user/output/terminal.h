@@ -1,0 +1,33 @@
+/* What the outputs for people share: width, colour and short forms. */
+#pragma once
+
+#include "base/units.h"
+#include "model/process.h"
+
+struct terminal {
+	bool is_real;
+	bool colour;
+	int columns;
+	int rows;
+};
+
+/* Measured anew each time, so that output follows a resized window. */
+struct terminal terminal_measure(int fd);
+
+void terminal_add_bold(struct text *text, const struct terminal *terminal,
+		       const char *format, ...) PRINTF_LIKE(3);
+/* A space and a pause's length, yellow from 10 ms and red from 100 ms. */
+void terminal_add_pause(struct text *text, const struct terminal *terminal,
+			int width, int64_t ns);
+
+/* The command without its interpreter and folders: "gunicorn app:app". */
+void terminal_add_command(struct text *text, const char *command,
+			  const char *runtime, int columns);
+
+/* These are "-" for what is unknown. */
+const char *name_or_dash(const char *name);
+struct label duration_or_dash(int64_t ns);
+struct label count_or_dash(int64_t count);
+
+/* Stops at 100: a pause may have begun before the stretch that it ends in. */
+double percent_of(int64_t part, int64_t whole);
