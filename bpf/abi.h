@@ -1,0 +1,181 @@
+/* Records, map values and settings that the BPF programs share with user/. */
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+#define MAX_PLANS 1024	 /* Files with probes, at one time. */
+#define MAX_IMAGES 65536 /* Traced processes, at one time. */
+#define MAX_GENERATIONS 8
+#define NO_GENERATION (MAX_GENERATIONS - 1)
+#define MAX_COUNTERS 24
+#define MAX_COMMAND 4096
+#define LAYOUT_WORDS 32
+#define STATE_WORDS 16
+#define NOT_KNOWN (-1)
+
+/* PIDs are reused, so a process is also its start. */
+struct process_key {
+	__u32 pid;   /* In the tracer's PID namespace; 0 if outside it. */
+	__u32 exec;  /* Rises at each exec. */
+	__u64 start; /* On CLOCK_BOOTTIME. */
+};
+
+/* One runtime in one process, from one exec to the next. */
+struct image_key {
+	struct process_key process;
+	__u32 runtime;
+	__u32 zero;
+};
+
+/* The daemon writes these while the programs run. */
+struct control {
+	__u32 pid_namespace; /* Its inode number. */
+	__u32 tracer_pid;
+	__u32 whole_host;
+	__u32 deep;
+	__u32 stopped;
+	__u32 epoch; /* Rises each time the daemon reads the ledgers. */
+};
+
+/* What the programs count about themselves, per CPU. */
+struct tallies {
+	__u64 hits;
+	__u64 unselected_hits;
+	__u64 untracked_hits; /* There was no room for the process or thread. */
+	__u64 lost_lifecycle;
+};
+
+/* The verdict on a PID. A child inherits "selected". */
+struct selection {
+	__u64 start;
+	__u32 selected;
+	__u32 over_limit;
+};
+
+struct loaded_plan {
+	__u32 live; /* Set only while all of the plan's probes are in place. */
+	__u32 runtime;
+	__u64 layout[LAYOUT_WORDS]; /* The runtime's own structure. */
+};
+
+enum argument_kind {
+	ARGUMENT_NONE,
+	ARGUMENT_REGISTER, /* The register's value plus the offset. */
+	ARGUMENT_MEMORY,   /* The word at that address. */
+	ARGUMENT_CONSTANT,
+};
+
+/* What a probe knows about its site. */
+union cookie {
+	struct {
+		__s32 offset;
+		__u16 plan;
+		__u8 role;
+		__u8 reg : 6; /* The DWARF number. */
+		__u8 kind : 2;
+	};
+	__u64 bits;
+};
+
+enum pause_flag {
+	PAUSE_UNFINISHED = 1,
+};
+
+/* Only as many counters as the runtime has are sent. */
+struct pause_record {
+	struct process_key process;
+	__u64 start; /* On CLOCK_MONOTONIC. */
+	__s64 pause_ns;
+	__s64 cpu_ns;
+	__s64 collection;
+	__s64 examined;
+	__s64 collected;
+	__s64 uncollectable;
+	__s64 heap_bytes;
+	__u32 tid;
+	__u32 known_counters; /* A bit for each. */
+	__u16 plan;
+	__u8 runtime;
+	__u8 flags;
+	__u8 collections;
+	__u8 generation; /* These three index the runtime's names. */
+	__u8 phase;
+	__u8 cause;
+	__s64 counters[MAX_COUNTERS];
+};
+
+#define LONGEST_BITS 44 /* Nearly five hours. */
+#define LONGEST_NS(tagged) ((tagged) & ((1ULL << LONGEST_BITS) - 1))
+
+/* The pauses of one generation that the ring had no room for. */
+struct ledger {
+	/* First here and raised last: whoever sees a pause sees its time. */
+	__u64 pauses;
+	__u64 collections;
+	__u64 total_ns;
+	/* Tagged with the epoch. The daemon cannot reset a maximum without a
+	 * race, so epochs take turns at two of them. */
+	__u64 longest[2];
+};
+
+struct image {
+	__u64 submitted;  /* Records that the ring took. */
+	__u64 first_hit;  /* On CLOCK_MONOTONIC. */
+	__u64 open_since; /* The start of a pause in progress, or 0. */
+	__u32 open_tid;
+	__u32 failed_checks; /* A bit for each of the runtime's checks. */
+	__u16 plan;
+	__u8 open_generation;
+	__u64 state[STATE_WORDS]; /* The runtime's own structure. */
+	struct ledger ledgers[MAX_GENERATIONS];
+};
+
+enum lifecycle_kind {
+	LIFECYCLE_FORK,
+	LIFECYCLE_EXEC,
+	LIFECYCLE_EXIT,
+};
+
+/* Only an exec carries a command, and only as much as there is. */
+struct lifecycle_record {
+	struct process_key process;
+	__u64 time; /* On CLOCK_MONOTONIC. */
+	__u32 kind;
+	__u32 parent;
+	__u32 uid;
+	__u32 command_length;
+	char command[MAX_COMMAND];
+};
+
+/* One live thread per process, or more if its first thread has exited. */
+struct task_record {
+	struct process_key process;
+	__u64 resident_pages;
+	__u64 code_pages;
+	__u64 cgroup;
+	__u32 tid;
+	__u32 parent;
+	__u32 uid;
+	__u32 zero;
+};
+
+/* The file that uprobes act on. Under overlayfs stat() names another. */
+struct file_key {
+	__u64 inode; /* Its address: btrfs repeats numbers within a device. */
+	__u64 number;
+	__u32 device;
+	__u32 generation;
+};
+
+struct mapping_record {
+	struct file_key file;
+	__u64 size;
+	__u64 start;
+	__u64 end;
+	__u32 pid;
+	__u32 exec;
+	__s32 writers;
+	__u32 zero;
+};

@@ -1,0 +1,219 @@
+/* Processes: their forks, execs and exits, and lists of them and their files.
+ */
+#include "shared.bpf.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 512 * 1024);
+} lifecycle SEC(".maps");
+
+/* A command line does not fit on the stack. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct lifecycle_record);
+} scratch SEC(".maps");
+
+#define LIFECYCLE_HEAD __builtin_offsetof(struct lifecycle_record, command)
+
+/* The head of a lifecycle_record, for those without a command. */
+struct lifecycle_head {
+	__u64 words[LIFECYCLE_HEAD / sizeof(__u64)];
+};
+
+static __always_inline void announce(struct lifecycle_record *record,
+				     __u64 size)
+{
+	record->time = bpf_ktime_get_ns();
+	if (bpf_ringbuf_output(&lifecycle, record, size, 0))
+		TALLY(lost_lifecycle);
+}
+
+static __always_inline void announce_briefly(__u32 kind,
+					     const struct process_key *process,
+					     __u32 parent,
+					     const struct task_struct *task)
+{
+	struct lifecycle_head head = {};
+	struct lifecycle_record *record = (void *)&head;
+
+	record->kind = kind;
+	record->process = *process;
+	record->parent = parent;
+	record->uid = task->real_cred->uid.val;
+	announce(record, sizeof(head));
+}
+
+/* The thread is leaving its program for good, perhaps inside a pause. */
+static __always_inline void abandon_open_pause(struct task_struct *task,
+					       const struct control *settings)
+{
+	struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+	struct pause_record *record;
+	struct image *image;
+
+	if (!thread || !thread->open || settings->stopped)
+		return;
+	thread->open = false;
+	image = bpf_map_lookup_elem(&images, &thread->key);
+	if (!image)
+		return;
+	record = &thread->record;
+	record->flags = PAUSE_UNFINISHED;
+	record->pause_ns = (__s64)(bpf_ktime_get_ns() - record->start);
+	/* If the ring is full, the daemon finds the pause in the image. */
+	if (send_record(image, record,
+			__builtin_offsetof(struct pause_record, counters)) &&
+	    image->open_tid == record->tid)
+		image->open_since = 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(__u64 *arguments)
+{
+	const struct task_struct *parent_task = (void *)arguments[0];
+	const struct task_struct *task = (void *)arguments[1];
+	const struct control *settings = only_entry(&control);
+	struct process_key parent, child;
+
+	if (!settings || task->pid != task->tgid)
+		return 0;
+	parent = process_of(parent_task, settings);
+	child = process_of(task, settings);
+	if (!settings->whole_host) {
+		struct selection inherited = { child.start, true, false };
+
+		if (!is_selected(&parent, settings))
+			return 0;
+		bpf_map_update_elem(&selections, &child.pid, &inherited,
+				    BPF_ANY);
+	}
+	if (child.pid)
+		announce_briefly(LIFECYCLE_FORK, &child, parent.pid, task);
+	return 0;
+}
+
+/* The command is taken here because a short process may be gone before the
+ * daemon can ask /proc. */
+SEC("tp_btf/sched_process_exec")
+int on_exec(void *arguments)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct control *settings = only_entry(&control);
+	struct lifecycle_record *record = only_entry(&scratch);
+	__u64 length = task->mm->arg_end - task->mm->arg_start;
+
+	if (!settings || !record)
+		return 0;
+	abandon_open_pause(task, settings);
+	record->process = process_of(task, settings);
+	if (!is_selected(&record->process, settings))
+		return 0;
+	if (length > MAX_COMMAND)
+		length = MAX_COMMAND;
+	if (bpf_probe_read_user(record->command, length,
+				(void *)task->mm->arg_start))
+		length = 0;
+	record->kind = LIFECYCLE_EXEC;
+	record->parent = 0;
+	record->uid = task->real_cred->uid.val;
+	record->command_length = length;
+	announce(record, LIFECYCLE_HEAD + length);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit(void *arguments)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct control *settings = only_entry(&control);
+	struct process_key process;
+
+	if (!settings)
+		return 0;
+	abandon_open_pause(task, settings);
+	if (task->signal->live.counter)
+		return 0;
+	process = process_of(task, settings);
+	if (!is_selected(&process, settings))
+		return 0;
+	bpf_map_delete_elem(&selections, &process.pid);
+	announce_briefly(LIFECYCLE_EXIT, &process, 0, task);
+	return 0;
+}
+
+static __always_inline __u64 resident_pages(const struct mm_struct *mm)
+{
+	const struct mm_struct___old *old = (const void *)mm;
+	__s64 pages;
+
+	/* File, anonymous and shared memory. The third counter is swap. */
+	if (bpf_core_type_exists(struct mm_rss_stat))
+		pages = old->rss_stat.count[0].counter +
+			old->rss_stat.count[1].counter +
+			old->rss_stat.count[3].counter;
+	else
+		pages = mm->rss_stat[0].count + mm->rss_stat[1].count +
+			mm->rss_stat[3].count;
+	return pages > 0 ? pages : 0;
+}
+
+static __always_inline bool is_running_a_program(const struct task_struct *task)
+{
+	return task->mm && !(task->flags & PF_EXITING);
+}
+
+/* Takes no lock that a target can hold, unlike most of /proc. */
+SEC("iter/task")
+int list_tasks(struct bpf_iter__task *item)
+{
+	const struct task_struct *task = item->task;
+	const struct control *settings = only_entry(&control);
+	struct task_record record = {};
+
+	if (!task || !settings || !is_running_a_program(task))
+		return 0;
+	if (task->pid != task->tgid && is_running_a_program(task->group_leader))
+		return 0;
+	record.process = process_of(task, settings);
+	record.tid = task->pid == task->tgid ? record.process.pid :
+					       visible_id(task, settings);
+	record.parent = visible_id(task->real_parent->group_leader, settings);
+	record.uid = task->real_cred->uid.val;
+	record.resident_pages = resident_pages(task->mm);
+	record.code_pages = task->mm->exec_vm;
+	record.cgroup = task->cgroups->dfl_cgrp->kn->id;
+	bpf_seq_write(item->meta->seq, &record, sizeof(record));
+	return 0;
+}
+
+/* Mappings of code. For the tracer itself, of any file: it maps one to learn
+ * which inode lies behind a descriptor. */
+SEC("iter/task_vma")
+int list_mappings(struct bpf_iter__task_vma *item)
+{
+	const struct task_struct *task = item->task;
+	const struct vm_area_struct *area = item->vma;
+	const struct control *settings = only_entry(&control);
+	struct mapping_record record = {};
+	const struct inode *inode;
+
+	if (!task || !area || !settings || !area->vm_file)
+		return 0;
+	record.pid = visible_id(task->group_leader, settings);
+	if (!(area->vm_flags & VM_EXEC) && record.pid != settings->tracer_pid)
+		return 0;
+	inode = area->vm_file->f_inode;
+	record.file.inode = (__u64)inode;
+	record.file.number = inode->i_ino;
+	record.file.device = inode->i_sb->s_dev;
+	record.file.generation = inode->i_generation;
+	record.size = inode->i_size;
+	record.writers = inode->i_writecount.counter;
+	record.start = area->vm_start;
+	record.end = area->vm_end;
+	record.exec = task->self_exec_id;
+	bpf_seq_write(item->meta->seq, &record, sizeof(record));
+	return 0;
+}

@@ -1,0 +1,163 @@
+/* The maps that every BPF object shares, and who a task is. The daemon creates
+ * the maps with process.bpf.c and hands them to each runtime's handlers. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "abi.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+/* A thread that has collected. */
+struct thread {
+	struct image_key key;
+	__u32 open; /* Whether record is a pause that has begun. */
+	__s64 off_cpu_at_start;
+	struct pause_record record;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct control);
+} control SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct tallies);
+} tallies SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, MAX_PLANS);
+	__type(key, __u32);
+	__type(value, struct loaded_plan);
+} plans SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 2 * MAX_IMAGES);
+	__type(key, __u32);
+	__type(value, struct selection);
+} selections SEC(".maps");
+
+/* Only the daemon deletes from this, after it has read the ledgers. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_IMAGES);
+	__type(key, struct image_key);
+	__type(value, struct image);
+} images SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread);
+} threads SEC(".maps");
+
+/* The daemon sets the size. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096);
+} pauses SEC(".maps");
+
+static __always_inline void *only_entry(void *map)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(map, &zero);
+}
+
+#define TALLY(field)                                         \
+	do {                                                 \
+		struct tallies *mine = only_entry(&tallies); \
+		if (mine)                                    \
+			mine->field++;                       \
+	} while (0)
+
+#define DEEPEST_PID_NAMESPACE 32
+
+/* The task's id in the tracer's PID namespace, or 0 if it has none there.
+ * bpf_get_ns_current_pid_tgid() fails for a task in a nested namespace. */
+static __always_inline __u32 visible_id(const struct task_struct *task,
+					const struct control *settings)
+{
+	const struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	const char *numbers =
+		(const char *)pid + bpf_core_field_offset(pid->numbers);
+	__u32 deepest = BPF_CORE_READ(pid, level);
+
+	for (__u32 level = 0;
+	     level <= DEEPEST_PID_NAMESPACE && level <= deepest; level++) {
+		const struct upid *upid =
+			(const void *)(numbers +
+				       (__u64)level *
+					       bpf_core_type_size(struct upid));
+
+		if (BPF_CORE_READ(upid, ns, ns.inum) == settings->pid_namespace)
+			return BPF_CORE_READ(upid, nr);
+	}
+	return 0;
+}
+
+static __always_inline struct process_key process_of(
+	const struct task_struct *task, const struct control *settings)
+{
+	const struct task_struct *leader = task->group_leader;
+
+	return (struct process_key){
+		.pid = visible_id(leader, settings),
+		.exec = task->self_exec_id,
+		.start = leader->start_boottime,
+	};
+}
+
+static __always_inline const struct selection *selection_of(
+	const struct process_key *process)
+{
+	const struct selection *selection =
+		bpf_map_lookup_elem(&selections, &process->pid);
+
+	return selection && selection->start == process->start ? selection :
+								 NULL;
+}
+
+static __always_inline bool is_selected(const struct process_key *process,
+					const struct control *settings)
+{
+	const struct selection *selection;
+
+	if (!process->pid)
+		return false;
+	if (settings->whole_host)
+		return true;
+	selection = selection_of(process);
+	return selection && selection->selected;
+}
+
+/* Waking the daemon costs the target 6-10 us, so it drains on a timer and is
+ * woken only as the ring passes a quarter full. The window is a few records
+ * wide because other CPUs add theirs at the same time. */
+static __always_inline bool send_record(struct image *image,
+					struct pause_record *record, __u64 size)
+{
+	__u64 mark = bpf_ringbuf_query(&pauses, BPF_RB_RING_SIZE) / 4;
+	__u64 used = bpf_ringbuf_query(&pauses, BPF_RB_AVAIL_DATA);
+	bool wake = used >= mark && used < mark + 4 * size;
+
+	if (bpf_ringbuf_output(&pauses, record, size,
+			       wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+		return false;
+	__sync_fetch_and_add(&image->submitted, 1);
+	return true;
+}

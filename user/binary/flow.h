@@ -1,0 +1,31 @@
+/* Where control can go within a routine, and which places it must pass. */
+#pragma once
+
+#include "binary/routine.h"
+
+typedef VECTOR(const struct instruction *) instruction_list;
+
+struct walk {
+	struct binary *binary;
+	/* Imported functions that never return, beside libc's. Ends in NULL. */
+	const char *const *fatal_imports;
+	/* Sees each instruction once. Returns false to end that path there. */
+	bool (*visit)(struct walk *walk, const struct routine *routine,
+		      const struct instruction *instruction);
+};
+
+/* Follows every path that goes on from an instruction. Says whether one of
+ * them leaves the routine, by a return or a tail call. */
+bool walk_after(struct walk *walk, const struct routine *routine,
+		const struct instruction *start);
+
+/* The cheapest place to probe that runs exactly when this one does, not before
+ * it, with the kept registers and all memory but the stack as it left them. */
+const struct instruction *cheap_site_from(const struct routine *routine,
+					  const struct instruction *instruction,
+					  uint32_t kept_registers);
+/* The same for a routine's entry, with its arguments in place. */
+const struct instruction *cheap_entry(const struct routine *routine);
+/* The same for a return, after the last store. The result may not be ready. */
+const struct instruction *cheap_exit(const struct routine *routine,
+				     const struct instruction *ret);

@@ -1,0 +1,256 @@
+#include "binary/routine.h"
+
+#include <sys/param.h>
+
+#include "binary/unwind.h"
+
+#define MOST_PARTS 16
+#define LONGEST_INSTRUCTION 15
+/* For one file. Real ones need a twentieth of this. */
+#define MOST_DECODED 1000000
+
+bool binary_decode(struct binary *binary, uint64_t address,
+		   struct instruction *instruction)
+{
+	const struct segment *segment = binary_segment_at(binary, address);
+	uint64_t available;
+
+	if (!address || !segment || !segment->executable || !binary->native ||
+	    binary->decoded >= MOST_DECODED)
+		return false;
+	if (!binary->decoder)
+		binary->decoder = decoder_new();
+	binary->decoded++;
+	available = MIN(LONGEST_INSTRUCTION,
+			segment->address + segment->size - address);
+	return decoder_decode(binary->decoder,
+			      binary_bytes(binary, address, available),
+			      available, address, instruction);
+}
+
+static bool is_jump(const struct instruction *instruction)
+{
+	return instruction->operation == OP_JUMP ||
+	       instruction->operation == OP_BRANCH;
+}
+
+/* 0 unless it is a direct jump or branch. */
+static uint64_t jump_address(const struct instruction *instruction)
+{
+	return is_jump(instruction) &&
+			       instruction->first.kind == OPERAND_CONSTANT ?
+		       (uint64_t)instruction->first.value :
+		       0;
+}
+
+static bool covers(const struct routine *routine, uint64_t address)
+{
+	VECTOR_FOREACH(part, &routine->parts)
+		if (address >= (*part)->start && address < (*part)->end)
+			return true;
+	return false;
+}
+
+/* A jump to the start of a whole function is a tail call. So is one into the
+ * PLT, which has a single record for all of its stubs. */
+static void follow(struct binary *binary, struct routine *routine,
+		   const struct instruction *jump)
+{
+	uint64_t target = jump_address(jump);
+	const struct function *function;
+
+	if (!target || covers(routine, target) ||
+	    instruction_destination(binary, jump).name)
+		return;
+	function = binary_function_at(binary, target);
+	if (function && (function->fragment || target != function->start))
+		VECTOR_PUSH(&routine->parts, function);
+}
+
+static bool decode_part(struct binary *binary, struct routine *routine,
+			const struct function *part)
+{
+	uint64_t address = part->start;
+
+	while (address < part->end) {
+		struct instruction instruction;
+
+		if (!binary_decode(binary, address, &instruction))
+			return false;
+		VECTOR_PUSH(&routine->code, instruction);
+		follow(binary, routine, &instruction);
+		address += instruction.size;
+	}
+	return address == part->end;
+}
+
+/* Also for routines and instructions, which start with their address. */
+static int compare_addresses(const void *one, const void *other)
+{
+	uint64_t first = *(const uint64_t *)one;
+	uint64_t second = *(const uint64_t *)other;
+
+	return (first > second) - (first < second);
+}
+
+static struct instruction *find_instruction(const struct routine *routine,
+					    uint64_t address)
+{
+	return bsearch(&address, routine->code.items, routine->code.count,
+		       sizeof(struct instruction), compare_addresses);
+}
+
+static bool mark_targets(struct routine *routine)
+{
+	VECTOR_FOREACH(instruction, &routine->code) {
+		uint64_t address = jump_address(instruction);
+		struct instruction *target =
+			address ? find_instruction(routine, address) : NULL;
+
+		if (target)
+			target->is_target = true;
+		else if (covers(routine, address))
+			return false;
+	}
+	return true;
+}
+
+static bool decode_routine(struct binary *binary, struct routine *routine)
+{
+	for (size_t i = 0; i < routine->parts.count; i++)
+		if (i == MOST_PARTS ||
+		    !decode_part(binary, routine, routine->parts.items[i]))
+			return false;
+	if (!routine->code.count)
+		return false;
+	if (routine->parts.count > 1)
+		qsort(routine->code.items, routine->code.count,
+		      sizeof(struct instruction), compare_addresses);
+	return mark_targets(routine);
+}
+
+const struct routine *routine_at(struct binary *binary, uint64_t entry)
+{
+	const struct function *function = binary_function_at(binary, entry);
+	struct routine *routine;
+
+	if (!function || function->start != entry || function->fragment)
+		return NULL;
+	binary->routines.compare = compare_addresses;
+	routine = index_find(&binary->routines, &entry);
+	if (!routine) {
+		routine = xcalloc(1, sizeof(*routine));
+		routine->entry = entry;
+		VECTOR_PUSH(&routine->parts, function);
+		routine->sound = decode_routine(binary, routine);
+		index_add(&binary->routines, routine);
+	}
+	return routine->sound ? routine : NULL;
+}
+
+void routine_free(void *argument)
+{
+	struct routine *routine = argument;
+
+	VECTOR_FREE(&routine->parts);
+	VECTOR_FREE(&routine->code);
+	free(routine);
+}
+
+void routine_list_add(routine_list *list, const struct routine *routine)
+{
+	VECTOR_FOREACH(known, list)
+		if (*known == routine)
+			return;
+	if (routine)
+		VECTOR_PUSH(list, routine);
+}
+
+const struct instruction *routine_instruction(const struct routine *routine,
+					      uint64_t address)
+{
+	return find_instruction(routine, address);
+}
+
+const struct instruction *routine_next(const struct routine *routine,
+				       const struct instruction *instruction)
+{
+	const struct instruction *next = instruction + 1;
+
+	if (next == routine->code.items + routine->code.count ||
+	    next->address != instruction->address + instruction->size)
+		return NULL;
+	return next;
+}
+
+const struct instruction *routine_previous(
+	const struct routine *routine, const struct instruction *instruction)
+{
+	if (instruction == routine->code.items ||
+	    !routine_next(routine, instruction - 1))
+		return NULL;
+	return instruction - 1;
+}
+
+const struct instruction *routine_target(const struct routine *routine,
+					 const struct instruction *instruction)
+{
+	uint64_t address = jump_address(instruction);
+
+	return address ? find_instruction(routine, address) : NULL;
+}
+
+bool routine_leaves_by(const struct routine *routine,
+		       const struct instruction *instruction)
+{
+	const struct operand *operand = &instruction->first;
+
+	if (!is_jump(instruction))
+		return false;
+	if (operand->kind == OPERAND_CONSTANT)
+		return !covers(routine, (uint64_t)operand->value);
+	return operand->kind == OPERAND_MEMORY && operand->reg == REGISTER_NONE;
+}
+
+static bool operand_is(const struct operand *operand, uint64_t value)
+{
+	bool absolute = operand->kind == OPERAND_MEMORY &&
+			operand->reg == REGISTER_NONE;
+
+	return (absolute || operand->kind == OPERAND_CONSTANT) &&
+	       (uint64_t)operand->value == value;
+}
+
+bool routine_mentions(const struct routine *routine, uint64_t value)
+{
+	VECTOR_FOREACH(instruction, &routine->code)
+		if (operand_is(&instruction->second, value))
+			return true;
+	return false;
+}
+
+static struct reference through_slot(struct binary *binary,
+				     const struct operand *operand)
+{
+	if (operand->kind != OPERAND_MEMORY || operand->reg != REGISTER_NONE)
+		return (struct reference){ 0 };
+	return binary_slot(binary, (uint64_t)operand->value);
+}
+
+struct reference instruction_destination(struct binary *binary,
+					 const struct instruction *instruction)
+{
+	struct reference direct = { (uint64_t)instruction->first.value, NULL },
+			 linked;
+	struct instruction stub;
+
+	if (instruction->first.kind != OPERAND_CONSTANT)
+		return through_slot(binary, &instruction->first);
+	if (!binary_decode(binary, direct.address, &stub) ||
+	    (stub.operation == OP_NOP &&
+	     !binary_decode(binary, direct.address + stub.size, &stub)) ||
+	    stub.operation != OP_JUMP)
+		return direct;
+	linked = through_slot(binary, &stub.first);
+	return linked.name ? linked : direct;
+}

@@ -1,0 +1,14 @@
+/* Symbols, and what the loader will put in a slot of the GOT. */
+#pragma once
+
+#include "binary/binary.h"
+
+/* The address of a symbol that the file defines, exported or not, or 0. */
+uint64_t binary_symbol(struct binary *binary, const char *name);
+
+struct reference {
+	uint64_t address; /* 0 if it lies in another file, or is not known. */
+	const char *name; /* NULL if it has none. */
+};
+
+struct reference binary_slot(struct binary *binary, uint64_t slot);

@@ -1,0 +1,129 @@
+#include "runtimes/analysis.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+typedef int planner_fn(struct binary *binary, struct plan *plan,
+		       struct problem *problem);
+
+static bool try_method(struct binary *binary, planner_fn *planner,
+		       enum method method, struct plan *plan,
+		       struct problem *problem)
+{
+	plan->method = method;
+	plan->site_count = 0;
+	memset(plan->layout, 0, sizeof(plan->layout));
+	if (!planner)
+		problem_set(problem,
+			    "gctrace does not trace this runtime that way");
+	else if (!planner(binary, plan, problem))
+		return true;
+	plan->site_count = 0;
+	return false;
+}
+
+static void add_attempt(struct text *tried, const char *method,
+			const struct problem *problem)
+{
+	text_addf(tried, "%s: %s; ", method, problem->text);
+}
+
+static enum verdict make_plan(struct binary *binary,
+			      const struct runtime *runtime, enum method method,
+			      struct plan *plan, struct text *reason)
+{
+	struct problem problem;
+
+	if (!binary->native) {
+		text_add(reason,
+			 "it is not built for " ARCHITECTURE
+			 ", the only architecture that gctrace supports");
+		return VERDICT_REFUSED;
+	}
+	if (method != METHOD_USDT) {
+		if (try_method(binary, runtime->plan_by_code, METHOD_CODE, plan,
+			       &problem))
+			return VERDICT_ACCEPTED;
+		if (runtime->plan_by_code || method == METHOD_CODE)
+			add_attempt(reason, "code analysis", &problem);
+	}
+	if (method != METHOD_CODE) {
+		if (try_method(binary, runtime->plan_by_usdt, METHOD_USDT, plan,
+			       &problem)) {
+			if (runtime->usdt_limits)
+				text_addf(reason, "with its USDT probes, %s",
+					  runtime->usdt_limits);
+			return VERDICT_ACCEPTED;
+		}
+		add_attempt(reason, "USDT", &problem);
+	}
+	text_add(reason, method == METHOD_BEST ? runtime->remedy :
+						 "try without --method");
+	return VERDICT_REFUSED;
+}
+
+static void analyse_binary(struct binary *binary,
+			   const struct analysis_request *request,
+			   struct analysis *analysis)
+{
+	struct text reason = { 0 };
+
+	for (uint32_t i = 0; i < runtime_count; i++) {
+		if (!(request->runtimes & 1U << i) ||
+		    !runtimes[i]->recognise(binary, &analysis->plan))
+			continue;
+		analysis->plan.runtime = i;
+		analysis->verdict =
+			make_plan(binary, runtimes[i], request->method,
+				  &analysis->plan, &reason);
+		problem_set(&analysis->reason, "%s", text_string(&reason));
+		text_free(&reason);
+		return;
+	}
+	problem_set(&analysis->reason,
+		    "it holds no collector that gctrace knows");
+}
+
+void analyse(void *bytes, size_t size, const struct analysis_request *request,
+	     struct analysis *analysis)
+{
+	struct binary *binary;
+
+	memset(analysis, 0, sizeof(*analysis));
+	binary = binary_open(bytes, size, &analysis->reason);
+	if (!binary)
+		return;
+	analyse_binary(binary, request, analysis);
+	binary_close(binary);
+}
+
+static bool sites_are_well_formed(const struct plan *plan, uint64_t file_size)
+{
+	if (!plan->site_count || plan->site_count > MAX_SITES ||
+	    plan->method == METHOD_BEST || plan->method >= METHOD_COUNT)
+		return false;
+	for (uint32_t i = 0; i < plan->site_count; i++) {
+		const struct site *site = &plan->sites[i];
+
+		if (site->offset >= file_size || site->semaphore >= file_size ||
+		    !name_at(&runtimes[plan->runtime]->roles,
+			     site->cookie.role))
+			return false;
+	}
+	return true;
+}
+
+bool analysis_is_well_formed(const struct analysis *analysis,
+			     uint64_t file_size)
+{
+	const struct plan *plan = &analysis->plan;
+
+	if (analysis->verdict >= VERDICT_COUNT ||
+	    plan->runtime >= runtime_count ||
+	    !memchr(plan->version, '\0', sizeof(plan->version)) ||
+	    !memchr(analysis->reason.text, '\0', sizeof(analysis->reason.text)))
+		return false;
+	return analysis->verdict != VERDICT_ACCEPTED ||
+	       sites_are_well_formed(plan, file_size);
+}

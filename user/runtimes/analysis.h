@@ -1,0 +1,32 @@
+/* From a file's bytes to a plan, or to the reason why there is none. */
+#pragma once
+
+#include "runtimes/runtime.h"
+
+enum verdict {
+	VERDICT_NO_RUNTIME,
+	VERDICT_REFUSED, /* It holds a runtime that cannot be traced. */
+	VERDICT_ACCEPTED,
+	VERDICT_FAILED, /* The analysis itself did not finish. */
+	VERDICT_COUNT,
+};
+
+struct analysis_request {
+	uint32_t runtimes; /* A bit for each that is wanted. */
+	uint32_t method;
+};
+
+struct analysis {
+	uint32_t verdict;
+	/* Why not, with the remedy. For an accepted file, its limits, if any.
+	 */
+	struct problem reason;
+	struct plan plan; /* Of a refused file, only runtime and version. */
+};
+
+void analyse(void *bytes, size_t size, const struct analysis_request *request,
+	     struct analysis *analysis);
+
+/* For a result from a process that the file may have subverted. */
+bool analysis_is_well_formed(const struct analysis *analysis,
+			     uint64_t file_size);

@@ -1,0 +1,57 @@
+/* A plan says where to probe one file, and holds the offsets that its handlers
+ * need. It is plain data, because it crosses a pipe from the analysis. */
+#pragma once
+
+#include "binary/routine.h"
+#include "bpf/abi.h"
+
+#define MAX_SITES 64
+
+enum method {
+	METHOD_BEST,
+	METHOD_CODE,
+	METHOD_USDT,
+	METHOD_USDT_PARTIAL,
+	METHOD_COUNT
+};
+
+struct site {
+	uint64_t offset; /* In the file, like the semaphore. */
+	uint64_t semaphore;
+	uint64_t address;
+	union cookie cookie; /* Its role and argument. */
+};
+
+struct plan {
+	uint32_t runtime; /* Its place in the table of runtimes. */
+	uint32_t method;
+	char version[32]; /* Empty if the file does not say. */
+	uint32_t site_count;
+	struct site sites[MAX_SITES];
+	uint64_t layout[LAYOUT_WORDS];
+};
+
+const char *method_name(enum method method);
+
+/* A site without an argument, and one whose argument is in a register. */
+union cookie site_role(int role);
+union cookie site_with_register(int role, int reg, int32_t offset);
+
+int plan_add_site(struct plan *plan, const struct binary *binary,
+		  const struct instruction *instruction, union cookie cookie,
+		  struct problem *problem);
+/* Adds the routine's entry, and each of its returns. */
+int plan_add_bracket(struct plan *plan, const struct binary *binary,
+		     const struct routine *routine, union cookie entry,
+		     union cookie exit, struct problem *problem);
+/* Adds each site of a USDT probe, with its first argument. */
+int plan_add_usdt(struct plan *plan, struct binary *binary,
+		  const char *provider, const char *name, int role,
+		  struct problem *problem);
+
+#define PLAN_SET_LAYOUT(plan, value)                                    \
+	do {                                                            \
+		_Static_assert(sizeof(value) <= sizeof((plan)->layout), \
+			       "layout too large");                     \
+		memcpy((plan)->layout, &(value), sizeof(value));        \
+	} while (0)

@@ -1,0 +1,249 @@
+/* Which CPython a file holds, and where that keeps the collector's numbers. */
+#include <stdio.h>
+#include <string.h>
+
+#include "binary/getter.h"
+#include "runtimes/python/python.h"
+
+#define OLDEST_MINOR 8
+#define NEWEST_MINOR 15
+
+/* From 3.13 a table of offsets for debuggers opens _PyRuntime. */
+#define DEBUG_COOKIE "xdebugpy"
+#define DEBUG_VERSION 8
+#define DEBUG_FREE_THREADED 16
+
+static const struct python_layout classic = {
+	.interpreter = 16,
+	.enabled = 12,
+	.generations = 24,
+	.own_address = 96,
+	.stats = 128,
+	.collecting = 200,
+	.long_lived_total = 224,
+};
+
+static uint64_t find_debug_offsets(struct binary *binary)
+{
+	uint64_t runtime = binary_symbol(binary, "_PyRuntime");
+	const uint8_t *cookie =
+		binary_bytes(binary, runtime, strlen(DEBUG_COOKIE));
+
+	if (!runtime)
+		return binary_find_text(binary, DEBUG_COOKIE, true, 0);
+	return cookie && !memcmp(cookie, DEBUG_COOKIE, strlen(DEBUG_COOKIE)) ?
+		       runtime :
+		       0;
+}
+
+/* The micro version in a string such as "3.9.18", if all such strings agree.
+ * Linkers merge it into the end of a path that ends alike, as pyenv's do. */
+static int find_micro(const struct binary *binary, int minor)
+{
+	uint64_t at = 0;
+	char prefix[16];
+	int micro = -1;
+
+	snprintf(prefix, sizeof(prefix), "3.%d.", minor);
+	while ((at = binary_find_text(binary, prefix, false, at))) {
+		const char *string = binary_string(binary, at - 1);
+		const char *digits =
+			string && (!string[0] || string[0] == '/') ?
+				binary_string(binary, at + strlen(prefix)) :
+				NULL;
+		size_t length = digits ? strspn(digits, "0123456789") : 0;
+		int found;
+
+		if (!length || length > 2 ||
+		    (digits[length] && digits[length] != '+'))
+			continue;
+		found = (int)strtol(digits, NULL, 10);
+		if (micro >= 0 && found != micro)
+			return -1;
+		micro = found;
+	}
+	return micro;
+}
+
+/* Before 3.11 no symbol holds the version, but each has functions of its own.
+ * A program that exports nothing leaves only the version's string. */
+static int guess_minor(struct binary *binary)
+{
+	int minor = 0;
+
+	if (binary_symbol(binary, "PyGC_IsEnabled"))
+		return 10;
+	if (binary_symbol(binary, "_PyGC_InitState"))
+		return 9;
+	if (binary_symbol(binary, "PyGC_Collect"))
+		return binary_symbol(binary, "PyConfig_Read") ? 8 : 0;
+	for (int candidate = 9; candidate <= 12; candidate++) {
+		if (find_micro(binary, candidate) < 0)
+			continue;
+		if (minor)
+			return 0;
+		minor = candidate;
+	}
+	return minor;
+}
+
+struct python_build python_identify(struct binary *binary)
+{
+	struct python_build build = { .debug_offsets =
+					      find_debug_offsets(binary) };
+	uint64_t hex = 0, free_threaded = 0;
+
+	if (!binary_word(binary, binary_symbol(binary, "Py_Version"), &hex) &&
+	    build.debug_offsets)
+		binary_word(binary, build.debug_offsets + DEBUG_VERSION, &hex);
+	if (build.debug_offsets)
+		binary_word(binary, build.debug_offsets + DEBUG_FREE_THREADED,
+			    &free_threaded);
+	build.free_threaded = free_threaded;
+	build.hex = (uint32_t)hex;
+	if (hex) {
+		build.minor = hex >> 24 == 3 ? (uint8_t)(hex >> 16) : 0;
+		build.micro = (uint8_t)(hex >> 8);
+	} else {
+		build.minor = guess_minor(binary);
+		build.micro =
+			build.minor ? find_micro(binary, build.minor) : -1;
+	}
+	return build;
+}
+
+void python_describe(const struct python_build *build, char *text, size_t size)
+{
+	static const char *const levels[16] = {
+		[0xa] = "a", [0xb] = "b", [0xc] = "rc"
+	};
+	const char *level = levels[build->hex >> 4 & 0xf];
+	char micro[16] = "", serial[16] = "";
+
+	if (build->micro >= 0)
+		snprintf(micro, sizeof(micro), ".%d", build->micro);
+	if (level)
+		snprintf(serial, sizeof(serial), "%s%u", level,
+			 build->hex & 0xf);
+	if (build->minor)
+		snprintf(text, size, "3.%d%s%s%s", build->minor, micro, serial,
+			 build->free_threaded ? "t" : "");
+}
+
+/* Up to 3.12 only the place of the collector's state varies. */
+static void classic_layout(struct binary *binary, int minor,
+			   struct python_layout *layout)
+{
+	static const uint32_t usual_places[] = {
+		[8] = 344, [9] = 616, [10] = 616, [11] = 648, [12] = 112
+	};
+	int64_t enabled;
+
+	*layout = classic;
+	layout->state = usual_places[minor];
+	layout->state_in_runtime = minor == 8;
+	if (getter_field(binary, binary_symbol(binary, "PyGC_IsEnabled"),
+			 &enabled) &&
+	    enabled > classic.enabled && enabled < UINT16_MAX)
+		layout->state = (uint32_t)(enabled - classic.enabled);
+}
+
+/* 0 for one that is missing or absurd. */
+static uint16_t debug_offset(const struct binary *binary,
+			     const struct python_build *build, uint64_t entry)
+{
+	uint64_t value = 0;
+
+	binary_word(binary, build->debug_offsets + entry, &value);
+	return value < UINT16_MAX ? (uint16_t)value : 0;
+}
+
+static void layout_3_14(const struct python_build *build,
+			struct python_layout *layout)
+{
+	/* 3.14.5 went back to generations. */
+	layout->incremental = build->micro < 5 && !build->free_threaded;
+	layout->own_address = 0;
+	layout->heap_size = (uint16_t)(layout->collecting + 24);
+	layout->phase = (uint16_t)(layout->collecting + 44);
+	layout->long_lived_total =
+		layout->incremental ? 0 : (uint16_t)(layout->collecting + 48);
+}
+
+/* 3.15 keeps recent collections in a ring per generation, each followed by the
+ * index of its newest. A free-threaded build's rings hold one record. */
+static bool layout_3_15(const struct binary *binary,
+			const struct python_build *build,
+			struct python_layout *layout)
+{
+	static const uint8_t usual_lengths[GENERATIONS] = { 11, 3, 3 };
+	uint16_t block_size = debug_offset(binary, build, 776), at = 0;
+
+	layout->own_address = layout->long_lived_total = layout->enabled = 0;
+	layout->generations = 8;
+	layout->stats = debug_offset(binary, build, 784);
+	for (int i = 0; i < GENERATIONS; i++) {
+		layout->ring_start[i] = at;
+		at += (build->free_threaded ? 1 : usual_lengths[i]) *
+		      RING_RECORD_BYTES;
+		layout->ring_index[i] = at;
+		at += sizeof(uint64_t);
+	}
+	layout->ring_bytes = at;
+	/* 3.15.1 appends a sequence number. */
+	return layout->stats &&
+	       (block_size == at || block_size == at + sizeof(uint64_t));
+}
+
+static int published_layout(const struct binary *binary,
+			    const struct python_build *build,
+			    struct python_layout *layout,
+			    struct problem *problem)
+{
+	static const struct {
+		uint16_t state, collecting;
+	} entries[] = {
+		[13] = { 80, 576 }, [14] = { 88, 656 }, [15] = { 88, 760 }
+	};
+	const uint16_t stats_bytes = GENERATIONS * STATS_RECORD_BYTES;
+
+	if (!build->debug_offsets)
+		return FAIL(problem,
+			    "its table of offsets for debuggers is missing");
+	*layout = classic;
+	layout->decides_inside = true;
+	layout->free_threaded = build->free_threaded;
+	layout->state =
+		debug_offset(binary, build, entries[build->minor].state);
+	layout->collecting =
+		debug_offset(binary, build, entries[build->minor].collecting);
+	layout->stats = (uint16_t)(layout->collecting - stats_bytes);
+	if (build->free_threaded)
+		layout->own_address = 0;
+	if (build->minor == 14)
+		layout_3_14(build, layout);
+	if (!layout->state || layout->collecting < stats_bytes ||
+	    layout->collecting >= STATE_COPY_BYTES ||
+	    (build->minor == 15 && !layout_3_15(binary, build, layout)))
+		return FAIL(problem, "its table of offsets for debuggers has "
+				     "an unknown form");
+	return 0;
+}
+
+int python_find_layout(struct binary *binary, const struct python_build *build,
+		       struct python_layout *layout, struct problem *problem)
+{
+	if (build->minor > NEWEST_MINOR)
+		return FAIL(problem,
+			    "3.%d is newer than 3.%d, the newest that this "
+			    "gctrace knows",
+			    build->minor, NEWEST_MINOR);
+	if (build->minor < OLDEST_MINOR)
+		return FAIL(problem,
+			    "it is older than 3.%d, or hides its version",
+			    OLDEST_MINOR);
+	if (build->minor >= 13)
+		return published_layout(binary, build, layout, problem);
+	classic_layout(binary, build->minor, layout);
+	return 0;
+}

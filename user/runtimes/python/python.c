@@ -1,0 +1,240 @@
+/* CPython: finds the function that runs one collection. */
+#include "runtimes/python/python.h"
+
+#include <string.h>
+
+#include "binary/flow.h"
+#include "binary/search.h"
+
+/* Only the collector prints this, under gc.DEBUG_STATS. */
+#define ANCHOR "gc: collecting generation %d"
+/* Stopping the world waits for the other threads in steps of this many ns. */
+#define STOP_WAIT_STEP 1000000
+#define MOST_CLONES 4
+
+/* CPython's string goes on with dots, and the copy in gctrace does not. */
+static uint64_t find_anchor(const struct binary *binary)
+{
+	uint64_t at = 0;
+
+	while ((at = binary_find_text(binary, ANCHOR, false, at))) {
+		const char *string = binary_string(binary, at);
+
+		if (string && string[strlen(ANCHOR)] == '.')
+			break;
+	}
+	return at;
+}
+
+static bool recognise(struct binary *binary, struct plan *plan)
+{
+	struct python_build build;
+
+	/* A program that embeds the interpreter need not export any of it. */
+	if (!binary_symbol(binary, "PyGC_Collect") &&
+	    !(binary->is_program && find_anchor(binary)))
+		return false;
+	build = python_identify(binary);
+	python_describe(&build, plan->version, sizeof(plan->version));
+	return true;
+}
+
+/* 3.8's clones drop arguments, so its state is found from the probe's address.
+ */
+static int entry_cookie(struct binary *binary, const struct routine *collector,
+			const struct python_layout *layout,
+			union cookie *cookie, struct problem *problem)
+{
+	uint64_t runtime = binary_symbol(binary, "_PyRuntime");
+	int64_t distance = (int64_t)(runtime - cheap_entry(collector)->address);
+
+	*cookie = site_role(PYTHON_ENTRY);
+	if (!layout->state_in_runtime)
+		return 0;
+	if (!runtime || distance != (int32_t)distance)
+		return FAIL(problem, "it does not export _PyRuntime");
+	*cookie = site_with_register(PYTHON_ENTRY, REGISTER_PROGRAM_COUNTER,
+				     (int32_t)distance);
+	return 0;
+}
+
+/* Without link-time optimisation, a wrapper jumps to the real function. */
+static bool stops_the_world(struct binary *binary, uint64_t function)
+{
+	const struct routine *routine = routine_at(binary, function);
+
+	if (!routine)
+		return false;
+	VECTOR_FOREACH(instruction, &routine->code)
+		if (routine_leaves_by(routine, instruction) &&
+		    function_may_use(
+			    binary,
+			    instruction_destination(binary, instruction)
+				    .address,
+			    STOP_WAIT_STEP))
+			return true;
+	return routine_mentions(routine, STOP_WAIT_STEP);
+}
+
+/* An exported function that stops the world, visits the heap and starts the
+ * world again names both for us: they are static, or hidden in 3.13. */
+static int find_world_functions(struct binary *binary,
+				const struct routine *collector, uint64_t *stop,
+				uint64_t *start)
+{
+	const struct routine *visitor = routine_at(
+		binary, binary_symbol(binary, "PyUnstable_GC_VisitObjects"));
+	address_list of_visitor = { 0 }, of_collector = { 0 };
+
+	*stop = *start = 0;
+	if (visitor)
+		routine_callees(binary, visitor, &of_visitor);
+	routine_callees(binary, collector, &of_collector);
+	VECTOR_FOREACH(callee, &of_visitor) {
+		if (!address_list_has(&of_collector, *callee))
+			continue;
+		if (*stop)
+			*start = *callee;
+		else if (stops_the_world(binary, *callee))
+			*stop = *callee;
+	}
+	VECTOR_FREE(&of_visitor);
+	VECTOR_FREE(&of_collector);
+	return *stop && *start ? 0 : -1;
+}
+
+/* Free-threaded builds run finalizers between two stops of the world, while
+ * the other threads go on. Only the stops are pauses. */
+static int add_world_stops(struct binary *binary,
+			   const struct routine *collector, struct plan *plan,
+			   struct problem *problem)
+{
+	int stops = 0, starts = 0;
+	uint64_t stop, start;
+
+	if (find_world_functions(binary, collector, &stop, &start))
+		return FAIL(problem, "the collector's calls to stop the world "
+				     "were not found");
+	VECTOR_FOREACH(instruction, &collector->code) {
+		uint64_t callee =
+			instruction->operation == OP_CALL ?
+				instruction_destination(binary, instruction)
+					.address :
+				0;
+
+		stops += callee == stop;
+		starts += callee == start;
+		if ((callee == stop || callee == start) &&
+		    plan_add_site(plan, binary, instruction,
+				  site_role(callee == stop ?
+						    PYTHON_STOP_WORLD :
+						    PYTHON_START_WORLD),
+				  problem))
+			return -1;
+	}
+	return stops >= 2 && starts >= 2 ?
+		       0 :
+		       FAIL(problem,
+			    "the collector does not stop the world twice");
+}
+
+static int add_collector(struct binary *binary, const struct routine *collector,
+			 const struct python_layout *layout, struct plan *plan,
+			 struct problem *problem)
+{
+	union cookie entry;
+
+	if (entry_cookie(binary, collector, layout, &entry, problem) ||
+	    plan_add_bracket(plan, binary, collector, entry,
+			     site_role(PYTHON_EXIT), problem))
+		return -1;
+	return layout->free_threaded ?
+		       add_world_stops(binary, collector, plan, problem) :
+		       0;
+}
+
+static int plan_by_code(struct binary *binary, struct plan *plan,
+			struct problem *problem)
+{
+	struct python_build build = python_identify(binary);
+	uint64_t anchor = find_anchor(binary);
+	routine_list collectors = { 0 };
+	struct python_layout layout;
+	int result = 0;
+
+	if (python_find_layout(binary, &build, &layout, problem))
+		return -1;
+	PLAN_SET_LAYOUT(plan, layout);
+	if (!anchor)
+		return FAIL(problem,
+			    "the collector's debug message is missing");
+	/* Clones, and the original that BOLT leaves behind, all get probes. */
+	if (!routines_using_address(binary, anchor, &collectors))
+		result = FAIL(problem, "the collector's code does not decode");
+	else if (!collectors.count || collectors.count > MOST_CLONES)
+		result = FAIL(problem,
+			      "%zu functions with unwind records use the "
+			      "collector's debug message",
+			      collectors.count);
+	for (size_t i = 0; i < collectors.count && !result; i++)
+		result = add_collector(binary, collectors.items[i], &layout,
+				       plan, problem);
+	VECTOR_FREE(&collectors);
+	return result;
+}
+
+static int plan_by_usdt(struct binary *binary, struct plan *plan,
+			struct problem *problem)
+{
+	if (plan_add_usdt(plan, binary, "python", "gc__start",
+			  PYTHON_USDT_START, problem))
+		return -1;
+	return plan_add_usdt(plan, binary, "python", "gc__done",
+			     PYTHON_USDT_DONE, problem);
+}
+
+static const char *const roles[] = {
+	[PYTHON_ENTRY] = "entry",
+	[PYTHON_EXIT] = "exit",
+	[PYTHON_STOP_WORLD] = "stop-world",
+	[PYTHON_START_WORLD] = "start-world",
+	[PYTHON_USDT_START] = "gc__start",
+	[PYTHON_USDT_DONE] = "gc__done",
+};
+static const char *const generations[] = { "0", "1", "2" };
+static const char *const phases[] = { [PYTHON_MARK] = "mark" };
+static const char *const causes[] = {
+	[PYTHON_THRESHOLD] = "threshold",
+	[PYTHON_SHUTDOWN] = "shutdown",
+	[PYTHON_EXPLICIT] = "explicit",
+};
+static const char *const counters[] = {
+	[PYTHON_EXAMINED_EST] = "examined_est",
+	[PYTHON_COLLECTED_EST] = "collected_est",
+};
+static const char *const failed_checks[] = {
+	[PYTHON_CHECK_STATE] =
+		"the collector's state is not where this version keeps it, so "
+		"causes and object counts are left empty, and from 3.13 pauses "
+		"are missed",
+	[PYTHON_CHECK_STATS] = "the collector's statistics did not move as "
+			       "they should, so object counts are left empty",
+	[PYTHON_CHECK_ARGUMENTS] = "the collector's arguments are not the "
+				   "usual ones, so causes are left empty",
+};
+
+const struct runtime python_runtime = {
+	.name = "python",
+	.recognise = recognise,
+	.plan_by_code = plan_by_code,
+	.plan_by_usdt = plan_by_usdt,
+	.remedy =
+		"use CPython 3.8 to 3.15, or a build configured --with-dtrace",
+	.usdt_limits = "causes and exact object counts are left empty",
+	.roles = NAMES(roles),
+	.generations = NAMES(generations),
+	.phases = NAMES(phases),
+	.causes = NAMES(causes),
+	.counters = NAMES(counters),
+	.failed_checks = NAMES(failed_checks),
+};

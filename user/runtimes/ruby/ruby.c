@@ -1,0 +1,276 @@
+/* CRuby: the layout of each version's objspace, and the names of its numbers.
+ */
+#include "runtimes/ruby/ruby.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "binary/getter.h"
+
+#define VERSION(major, minor) (100 * (major) + (minor))
+#define OLDEST VERSION(2, 7)
+#define FIRST_TO_SPLIT_ITS_TIME VERSION(3, 3)
+
+/* Fields that no getter reveals. 0 means that the version lacks it. */
+static const struct known_version {
+	int version;
+	int flags;
+	int count;
+	/* These are from the count. */
+	int marked;
+	int total_time;
+	int freed;
+	/* These are from objspace. From 3.3 each size pool counts what it
+	 * frees. */
+	int pool_slot_size;
+	int pool_freed;
+	int pool_stride;
+} known_versions[] = {
+	{ VERSION(2, 7), .marked = -0xb8, .freed = 8 },
+	{ VERSION(3, 0), .marked = -0xc0, .freed = 8 },
+	{ VERSION(3, 1), .marked = -0xc0, .total_time = 0x20, .freed = 8 },
+	{ VERSION(3, 2), .marked = -0xc0, .total_time = 0x10, .freed = 8 },
+	{ VERSION(3, 3), .marked = -0xc0, .pool_slot_size = 0x20,
+	  .pool_freed = 0x58, .pool_stride = 0xe0 },
+	{ VERSION(3, 4), .flags = 0x14, .count = 0x3f0, .marked = -0xb8,
+	  .pool_slot_size = 0x28, .pool_freed = 0x50, .pool_stride = 0x90 },
+	{ VERSION(4, 0), .flags = 0x1c, .count = 0x418, .marked = -0xb8,
+	  .pool_slot_size = 0x28, .pool_freed = 0x58, .pool_stride = 0x98 },
+};
+
+/* A collector built as a library exports only the second. */
+static bool recognise(struct binary *binary, struct plan *plan)
+{
+	const char *version =
+		binary_string(binary, binary_symbol(binary, "ruby_version"));
+
+	if (!binary_symbol(binary, "rb_gc_count") &&
+	    !binary_symbol(binary, "rb_gc_impl_gc_count"))
+		return false;
+	snprintf(plan->version, sizeof(plan->version), "%s",
+		 version ? version : "");
+	return true;
+}
+
+/* 0 if the text is not a version. */
+static int parse_version(const char *text)
+{
+	char *rest;
+	long major = strtol(text, &rest, 10);
+	long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : -1;
+
+	return major > 0 && major < 100 && minor >= 0 && minor < 100 ?
+		       (int)VERSION(major, minor) :
+		       0;
+}
+
+/* A collector's library has no version, but its anchors tell which it is for.
+ */
+static const struct known_version *find_known(
+	int version, const struct ruby_anchors *anchors)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known_versions); i++) {
+		const struct known_version *known = &known_versions[i];
+
+		if (version ? known->version == version :
+			      known->flags == anchors->flags &&
+				      known->count == anchors->count)
+			return known;
+	}
+	return NULL;
+}
+
+/* Of a version that is not known, only what can be checked is read. */
+static struct ruby_layout layout_for(const struct known_version *known,
+				     const struct ruby_anchors *anchors)
+{
+	bool is_2_7 = known && known->version == OLDEST;
+	int count = (int)anchors->count;
+	struct ruby_layout layout = {
+		.flags = (uint16_t)anchors->flags,
+		.count = (uint16_t)count,
+		.info = (uint16_t)(count - (is_2_7 ? INFO_BELOW_COUNT_2_7 :
+						     INFO_BELOW_COUNT)),
+		.majors = (uint16_t)(count - (is_2_7 ? 0x28 : 0x30)),
+		.bytes = (uint16_t)(count + FARTHEST_PAST_COUNT),
+	};
+
+	if (!known)
+		return layout;
+	layout.marked = (uint16_t)(count + known->marked);
+	layout.compactions = is_2_7 ? 0 : (uint16_t)(layout.majors + 8);
+	layout.freed = (uint16_t)(known->freed ? count + known->freed :
+						 known->pool_freed);
+	layout.pool_slot_size = (uint16_t)known->pool_slot_size;
+	layout.pool_stride = (uint16_t)known->pool_stride;
+	if (known->total_time)
+		layout.total_time = (uint16_t)(count + known->total_time);
+	if (known->version >= FIRST_TO_SPLIT_ITS_TIME) {
+		layout.mark_time = (uint16_t)(count + 8);
+		layout.sweep_time = (uint16_t)(count + 0x20);
+	}
+	return layout;
+}
+
+static int64_t field_of(struct binary *binary, const char *getter,
+			const char *library_getter)
+{
+	uint64_t entry = binary_symbol(binary, getter);
+	int64_t offset;
+
+	if (!entry)
+		entry = binary_symbol(binary, library_getter);
+	return getter_field(binary, entry, &offset) && offset > 0 &&
+			       offset < OBJSPACE_COPY_BYTES ?
+		       offset :
+		       0;
+}
+
+static int complete_plan(struct binary *binary, int version,
+			 const struct ruby_anchors *anchors,
+			 const routine_list *holders, struct plan *plan,
+			 struct problem *problem)
+{
+	const struct known_version *known = find_known(version, anchors);
+	struct ruby_layout layout;
+
+	if (anchors->count < 0x100 ||
+	    anchors->count > OBJSPACE_COPY_BYTES - FARTHEST_PAST_COUNT)
+		return FAIL(problem,
+			    "the collector's state has an unknown layout");
+	layout = layout_for(known, anchors);
+	PLAN_SET_LAYOUT(plan, layout);
+	if (known && known->version < FIRST_TO_SPLIT_ITS_TIME)
+		return ruby_find_end_of_marking(binary, anchors, holders, plan,
+						problem);
+	return 0;
+}
+
+static int plan_by_code(struct binary *binary, struct plan *plan,
+			struct problem *problem)
+{
+	struct ruby_anchors anchors = {
+		.flags = field_of(binary, "rb_during_gc",
+				  "rb_gc_impl_during_gc_p"),
+		.count = field_of(binary, "rb_gc_count", "rb_gc_impl_gc_count"),
+	};
+	int version = parse_version(plan->version);
+	routine_list holders = { 0 };
+	int result;
+
+	if (version && version < OLDEST)
+		return FAIL(problem, "it is older than 2.7");
+	result = ruby_find_pauses(binary, &anchors, &holders, plan, problem);
+	if (!result)
+		result = complete_plan(binary, version, &anchors, &holders,
+				       plan, problem);
+	VECTOR_FREE(&holders);
+	return result;
+}
+
+static const char *const roles[] = {
+	[RUBY_ENTER] = "enter",
+	[RUBY_EXIT] = "exit",
+	[RUBY_MARKED] = "marked",
+	[RUBY_USDT_MARK_BEGIN] = "gc__mark__begin",
+	[RUBY_USDT_MARK_END] = "gc__mark__end",
+	[RUBY_USDT_SWEEP_BEGIN] = "gc__sweep__begin",
+	[RUBY_USDT_SWEEP_END] = "gc__sweep__end",
+};
+
+static int plan_by_usdt(struct binary *binary, struct plan *plan,
+			struct problem *problem)
+{
+	plan->method = METHOD_USDT_PARTIAL;
+	for (int role = RUBY_USDT_MARK_BEGIN; role <= RUBY_USDT_SWEEP_END;
+	     role++)
+		if (plan_add_usdt(plan, binary, "ruby", roles[role], role,
+				  problem))
+			return -1;
+	return 0;
+}
+
+static const char *const counters[] = {
+	[RUBY_MARK_NS] = "mark_ns",
+	[RUBY_SWEEP_NS] = "sweep_ns",
+	[RUBY_RUNTIME_NS] = "runtime_ns",
+};
+
+/* 3.1 and 3.2 add a pause to GC.total_time after its exit probe, so the last
+ * one is still owed. It is left out if another pause has run since. */
+static void last_sample(const struct plan *plan, const void *image_state,
+			const struct memory_reader *memory,
+			counter_list *sample)
+{
+	const struct ruby_layout *layout = (const void *)plan->layout;
+	const struct ruby_process *state = image_state;
+	uint8_t objspace[OBJSPACE_COPY_BYTES];
+	const uint16_t offsets[] = { layout->count, layout->freed,
+				     layout->marked, layout->total_time };
+	uint64_t now[ARRAY_SIZE(offsets)];
+
+	if (!layout->total_time || !state->objspace || state->distrusted ||
+	    layout->bytes > sizeof(objspace) ||
+	    !memory->read(memory, state->objspace, objspace, layout->bytes))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++) {
+		if (offsets[i] + sizeof(uint64_t) > layout->bytes)
+			return;
+		memcpy(&now[i], objspace + offsets[i], sizeof(uint64_t));
+	}
+	if (now[0] == state->count && now[1] == state->freed &&
+	    now[2] == state->marked && now[3] > state->runtime_ns)
+		VECTOR_PUSH(sample,
+			    ((struct counter){
+				    counters[RUBY_RUNTIME_NS],
+				    (int64_t)(now[3] - state->runtime_ns) }));
+}
+
+static const char *const generations[] = {
+	[RUBY_MINOR] = "minor", [RUBY_MAJOR] = "major"
+};
+static const char *const phases[] = {
+	[RUBY_MARK] = "mark",
+	[RUBY_SWEEP] = "sweep",
+	[RUBY_MARK | RUBY_SWEEP] = "mark+sweep",
+	[RUBY_COMPACT] = "compact",
+};
+
+#define TRIGGERS(reason)                                         \
+	NULL, "newobj" reason, "malloc" reason, "method" reason, \
+		"capi" reason, "stress" reason
+static const char *const causes[] = {
+	TRIGGERS(""),	    TRIGGERS("/nofree"), TRIGGERS("/oldgen"),
+	TRIGGERS("/shady"), TRIGGERS("/force"),	 TRIGGERS("/oldmalloc"),
+};
+_Static_assert(ARRAY_SIZE(causes) == 6 * (size_t)RUBY_TRIGGERS,
+	       "a cause for each trigger and reason");
+
+static const char *const failed_checks[] = {
+	[RUBY_CHECK_COUNTS] =
+		"minor and major collections do not add up to GC.count, so "
+		"generations, causes and counters are left empty",
+	[RUBY_CHECK_POOLS] = "the size pools are not where this version keeps "
+			     "them, so freed objects are left empty",
+	[RUBY_CHECK_TOTALS] = "a running total of Ruby's moved in a way that "
+			      "it cannot, so it is left empty",
+	[RUBY_CHECK_COVERAGE] = "a collection began outside the probes, so "
+				"counts and times are lower bounds",
+};
+
+const struct runtime ruby_runtime = {
+	.name = "ruby",
+	.recognise = recognise,
+	.plan_by_code = plan_by_code,
+	.plan_by_usdt = plan_by_usdt,
+	.remedy = "use CRuby 2.7 or later with its default collector",
+	.usdt_limits = "times are lower bounds, and generations and causes are "
+		       "left empty",
+	.roles = NAMES(roles),
+	.generations = NAMES(generations),
+	.phases = NAMES(phases),
+	.causes = NAMES(causes),
+	.counters = NAMES(counters),
+	.failed_checks = NAMES(failed_checks),
+	.last_sample = last_sample,
+};

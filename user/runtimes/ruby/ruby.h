@@ -1,0 +1,26 @@
+/* What the files of the CRuby locator share. */
+#pragma once
+
+#include "runtimes/runtime.h"
+
+#include "ruby.abi.h"
+
+/* Offsets in objspace, the structure that holds the collector's state. */
+struct ruby_anchors {
+	int64_t flags; /* 0 until known, like count. */
+	int64_t count;
+};
+
+/* latest_gc_info lies this far below the count: from 3.0, and before. */
+#define INFO_BELOW_COUNT 0x64
+#define INFO_BELOW_COUNT_2_7 0x5c
+
+/* Adds the sites at which pauses begin and end, and completes the anchors. */
+int ruby_find_pauses(struct binary *binary, struct ruby_anchors *anchors,
+		     routine_list *holders, struct plan *plan,
+		     struct problem *problem);
+/* Adds those at which marking ends, if it finds any. */
+int ruby_find_end_of_marking(struct binary *binary,
+			     const struct ruby_anchors *anchors,
+			     const routine_list *holders, struct plan *plan,
+			     struct problem *problem);
