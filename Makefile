@@ -1,0 +1,80 @@
+# `make` builds build/gctrace, without root and without installing anything.
+# `make help` lists the other targets.
+
+BUILD ?= build
+CLANG ?= clang
+ifeq ($(origin CC),default)
+CC = $(CLANG)
+endif
+# Ubuntu's bpftool on PATH is a wrapper that insists on the running kernel's.
+BPFTOOL ?= $(or $(lastword $(wildcard /usr/lib/linux-tools*/*/bpftool \
+	/usr/lib/linux-tools-*/bpftool)),$(wildcard /usr/sbin/bpftool),bpftool)
+LLVM_STRIP ?= llvm-strip
+
+LIBRARIES = libbpf libelf libdw capstone libevent_core jansson libseccomp
+# CI sets WERROR=-Werror. A newer compiler's warnings should not stop a user.
+WARNINGS = -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR)
+CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
+INCLUDES = -Iuser -I. -isystem $(BUILD)/bpf
+LANGUAGE = -std=gnu11 -D_GNU_SOURCE -pthread
+LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -pthread
+BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I. -Wall -Wextra \
+	-Wno-unused-parameter $(WERROR)
+
+SOURCES := $(sort $(shell find user -name '*.c'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+LIBRARY_OBJECTS := $(filter-out $(BUILD)/user/main.o,$(OBJECTS))
+RUNTIMES := $(filter-out process,$(patsubst bpf/%.bpf.c,%,$(wildcard bpf/*.bpf.c)))
+ABI_HEADERS := $(RUNTIMES:%=$(BUILD)/bpf/%.abi.h)
+SKELETONS := $(BUILD)/bpf/process.skel.h $(BUILD)/bpf/handlers.h
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean help setup demo
+
+all: $(BUILD)/gctrace ## build build/gctrace
+
+$(BUILD)/gctrace: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/%.o: %.c | $(ABI_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(INCLUDES) -MD -MP -c -o $@ $<
+
+$(BUILD)/user/trace/kernel.o $(BUILD)/user/trace/probes.o: $(SKELETONS)
+
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h) vmlinux.h
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
+	$(LLVM_STRIP) -g $@
+
+$(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	$(BPFTOOL) gen skeleton $< > $@
+
+# A runtime's handlers open with the definitions that its locator shares.
+$(BUILD)/bpf/%.abi.h: bpf/%.bpf.c
+	@mkdir -p $(@D)
+	{ echo '#pragma once'; sed '/^#include/,$$d' $<; } > $@
+
+$(BUILD)/bpf/handlers.h: $(RUNTIMES:%=$(BUILD)/bpf/%.skel.h)
+	printf '#include "%s.skel.h"\n' $(RUNTIMES) > $@
+	echo '#define EVERY_RUNTIMES_HANDLERS ${RUNTIMES:%=HANDLERS(%)}' >> $@
+
+setup: ## install the packages that building, the demo and the tests need
+	tests/tools/install-packages
+
+# With -j, `make setup demo` must not build while packages are on their way.
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+demo: all ## trace a small Python and Ruby workload, and leave a CSV
+	tests/tools/demo $(BUILD)/gctrace
+
+clean: ## remove what was built
+	rm -rf $(BUILD)
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
+
+-include tests/tests.mk $(OBJECTS:.o=.d)

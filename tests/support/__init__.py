@@ -1,0 +1,1 @@
+"""What the live tests, the benchmark and the tools share."""

@@ -1,0 +1,9 @@
+/* The commands. Each takes its own name as argv[0], and returns the exit
+ * status. */
+#pragma once
+
+#define EXIT_USAGE 2
+
+int command_trace(int argc, char **argv);
+int command_list(int argc, char **argv);
+int command_inspect(int argc, char **argv);

@@ -1,0 +1,232 @@
+#include "cli/options.h"
+
+#include <string.h>
+
+#define SHORTEST_INTERVAL (10 * MILLISECOND)
+#define LARGEST_RING_BYTES (1024 * MIB)
+
+enum {
+	OPTION_CSV = FIRST_OWN_OPTION,
+	OPTION_RING_SIZE,
+	OPTION_DEEP,
+	OPTION_AS_ROOT
+};
+
+static const struct argp_option option_list[] = {
+	{ NULL, 0, NULL, 0,
+	  "What to trace (default: every process, now and later):", 1 },
+	{ "pid", 'p', "PID[,PID...]", 0,
+	  "These processes and their descendants", 1 },
+	{ "duration", 'd', "TIME", 0, "Stop after this long", 1 },
+	{ "as-root", OPTION_AS_ROOT, NULL, 0,
+	  "Under sudo, run COMMAND as root, not as you", 1 },
+	{ NULL, 0, NULL, 0, "What to show:", 2 },
+	{ "interval", 'i', "TIME", 0,
+	  "Length of a table block and a snapshot (1s)", 2 },
+	{ "each", 'e', NULL, 0, "A line per pause in place of the table", 2 },
+	{ "min-pause", 'm', "TIME", 0, "Leave shorter pauses out of -e and -w",
+	  2 },
+	{ "json", OPTION_JSON, NULL, 0, "JSON Lines in place of text", 2 },
+	{ "quiet", 'q', NULL, 0, "No table and no summary", 2 },
+	{ NULL, 0, NULL, 0, "What to save (FILE may be -):", 3 },
+	{ "csv", OPTION_CSV, "FILE", 0, "Append a snapshot every interval", 3 },
+	{ "record", 'w', "FILE", 0,
+	  "Write every pause; an old FILE becomes FILE.old", 3 },
+	{ NULL, 0, NULL, 0, "How to probe:", 4 },
+	{ "deep", OPTION_DEEP, NULL, 0,
+	  "Count objects examined exactly; slows the target", 4 },
+	{ "ring-size", OPTION_RING_SIZE, "SIZE", 0,
+	  "Size of the ring buffer, 4K to 1G (4M)", 4 },
+	{ 0 },
+};
+
+static const char documentation[] =
+	"Times every garbage-collection pause in running programs, from "
+	"outside.\v"
+	"TIME is like 250us, 5ms, 1.5s, 2m or 1h. A bare number is seconds, "
+	"but\n"
+	"milliseconds for -m.\n\n"
+	"Other commands, each with a --help of its own:\n"
+	"  gctrace list             processes with a collector, and how each "
+	"is traced\n"
+	"  gctrace inspect FILE     the probes that gctrace would place in a "
+	"binary\n\n"
+	"Examples:\n"
+	"  sudo gctrace                        every process on the host\n"
+	"  sudo gctrace -p 1234                a service and its workers\n"
+	"  sudo gctrace -p 1234 -e -m 10ms     each pause of 10 ms or more\n"
+	"  sudo gctrace -- python3 job.py      a command, from its first "
+	"collection\n"
+	"  sudo gctrace -q -i 1m --csv gc.csv  a snapshot every minute";
+
+bool is_standard_output(const char *path)
+{
+	return path && !strcmp(path, "-");
+}
+
+static void add_pids(pid_list *pids, const char *list)
+{
+	const char *rest = list;
+
+	/* Spaces and newlines too, for -p "$(pidof ruby)". */
+	do {
+		size_t digits = strspn(rest, "0123456789");
+		unsigned long pid =
+			digits && digits < 10 ? strtoul(rest, NULL, 10) : 0;
+		size_t separators = strspn(rest + digits, ", \n");
+
+		if (!pid || (rest[digits] && !separators))
+			usage_error("--pid: '%s' is not a list of process ids; "
+				    "give one like 1234 or 1234,1240, or use "
+				    "--match for a name",
+				    list);
+		VECTOR_PUSH(pids, (uint32_t)pid);
+		rest += digits + separators;
+	} while (*rest);
+}
+
+static int64_t duration_of(const char *option, const char *value,
+			   int64_t bare_unit, int64_t least)
+{
+	int64_t ns;
+
+	if (!parse_duration(value, bare_unit, &ns))
+		usage_error("--%s: '%s' is not a time; give one like 250us, "
+			    "5ms, 1.5s, 2m or 1h",
+			    option, value);
+	if (ns < least)
+		usage_error("--%s: %s is too short; give at least %s", option,
+			    value, duration_label(least).text);
+	return ns;
+}
+
+/* The kernel takes only powers of two, and at least a page. */
+static uint32_t ring_size_of(const char *value)
+{
+	uint32_t size = SMALLEST_RING_BYTES;
+	int64_t bytes;
+
+	if (!parse_size(value, &bytes) || !bytes || bytes > LARGEST_RING_BYTES)
+		usage_error("--ring-size: '%s' is not a size from 4K to 1G; "
+			    "give one like 16M",
+			    value);
+	while (size < bytes)
+		size *= 2;
+	return size;
+}
+
+static void take_command(struct options *options, struct argp_state *state)
+{
+	char **words = state->argv + state->next - 1;
+
+	if (!state->quoted && strspn(*words, "0123456789") == strlen(*words))
+		usage_error("unexpected '%s'; to trace a process, use -p %s",
+			    *words, *words);
+	if (!state->quoted)
+		usage_error("'%s' is not one of gctrace's commands; to run and "
+			    "trace a program, use gctrace -- %s",
+			    *words, *words);
+	options->tracer.command = words;
+	state->next = state->argc;
+}
+
+static void check_combination(const struct options *options,
+			      const struct argp_state *state)
+{
+	int on_standard_output = is_standard_output(options->csv_path) +
+				 is_standard_output(options->record_path) +
+				 options->json;
+
+	if (state->quoted && !options->tracer.command)
+		usage_error("no command follows --; give one, or leave -- out");
+	if (options->tracer.command && options->tracer.pids.count)
+		usage_error("-p and -- COMMAND exclude each other; give one of "
+			    "them");
+	if (on_standard_output > 1)
+		usage_error("only one of --csv -, --record - and --json can "
+			    "have standard output; give the others a file");
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct options *options = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = state->child_inputs[1] =
+			&options->selection;
+		break;
+	case 'p':
+		add_pids(&options->tracer.pids, value);
+		break;
+	case 'd':
+		options->duration_ns =
+			duration_of("duration", value, SECOND, MILLISECOND);
+		break;
+	case 'i':
+		options->interval_ns = duration_of("interval", value, SECOND,
+						   SHORTEST_INTERVAL);
+		break;
+	case 'm':
+		options->min_pause_ns =
+			duration_of("min-pause", value, MILLISECOND, 0);
+		break;
+	case OPTION_CSV:
+		options->csv_path = value;
+		break;
+	case 'w':
+		options->record_path = value;
+		break;
+	case OPTION_RING_SIZE:
+		options->tracer.ring_bytes = ring_size_of(value);
+		break;
+	case 'e':
+		options->each = true;
+		break;
+	case 'q':
+		options->quiet = true;
+		break;
+	case OPTION_JSON:
+		options->json = true;
+		break;
+	case OPTION_DEEP:
+		options->tracer.deep = true;
+		break;
+	case OPTION_AS_ROOT:
+		options->as_root = true;
+		break;
+	case ARGP_KEY_ARG:
+		take_command(options, state);
+		break;
+	case ARGP_KEY_END:
+		check_combination(options, state);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+void options_parse(struct options *options, int argc, char **argv)
+{
+	static const struct argp_child children[] = {
+		{ .argp = &filter_parser }, { .argp = &method_parser }, { 0 }
+	};
+	static const struct argp parser = { .options = option_list,
+					    .parser = parse_option,
+					    .args_doc = "[-- COMMAND [ARG...]]",
+					    .doc = documentation,
+					    .children = children };
+
+	*options = (struct options){ .interval_ns = SECOND };
+	selection_options_init(&options->selection, &options->tracer);
+	parse_arguments(&parser, "gctrace", argc, argv, options);
+	invoker_find(&options->invoker);
+	options->tracer.run_as = options->as_root ? NULL : &options->invoker;
+}
+
+void options_free(struct options *options)
+{
+	selection_options_free(&options->selection);
+	invoker_free(&options->invoker);
+}

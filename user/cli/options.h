@@ -1,0 +1,25 @@
+/* The options of a tracing run. */
+#pragma once
+
+#include "cli/usage.h"
+
+struct options {
+	struct tracer_options tracer;
+	struct selection_options selection;
+	struct invoker invoker;
+	int64_t interval_ns;
+	int64_t duration_ns; /* 0 for no limit. */
+	int64_t min_pause_ns;
+	const char *csv_path;
+	const char *record_path;
+	bool each;
+	bool json;
+	bool quiet;
+	bool as_root;
+};
+
+/* Exits on bad usage. */
+void options_parse(struct options *options, int argc, char **argv);
+void options_free(struct options *options);
+
+bool is_standard_output(const char *path);

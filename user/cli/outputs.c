@@ -1,0 +1,247 @@
+#include "cli/outputs.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "output/csv.h"
+#include "output/csv_file.h"
+#include "output/json.h"
+
+static struct stream *add_stream(struct outputs *outputs,
+				 const struct stream_target *target)
+{
+	struct stream *stream = stream_new(target);
+
+	VECTOR_PUSH(&outputs->streams, stream);
+	return stream;
+}
+
+static struct stream *open_csv(struct outputs *outputs,
+			       const struct options *options, const char *path,
+			       const char *header, stream_opener_fn *opener,
+			       struct problem *problem)
+{
+	struct stream_target target = { STDOUT_FILENO, "standard output",
+					header, NULL, NULL };
+
+	if (!is_standard_output(path)) {
+		invoker_enter(&options->invoker);
+		target = (struct stream_target){ opener(path, header, problem),
+						 path, header, csv_file_append,
+						 &options->invoker };
+		invoker_leave(&options->invoker);
+	}
+	return target.fd < 0 ? NULL : add_stream(outputs, &target);
+}
+
+static bool is_same_file(const char *one, const char *other)
+{
+	struct stat first, second;
+
+	return one && !is_standard_output(one) && !is_standard_output(other) &&
+	       !stat(one, &first) && !stat(other, &second) &&
+	       S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+/* The recording is opened last, because that moves the previous one aside. */
+static int open_files(struct outputs *outputs, const struct options *options,
+		      struct problem *problem)
+{
+	struct stream *stream;
+
+	if (options->csv_path) {
+		csv_add_header(&outputs->snapshot_header, snapshot_columns);
+		stream = open_csv(outputs, options, options->csv_path,
+				  outputs->snapshot_header.data,
+				  csv_file_append, problem);
+		if (!stream)
+			return -1;
+		VECTOR_PUSH(&outputs->sinks,
+			    snapshot_sink_new(stream, csv_add_row));
+	}
+	if (!options->record_path)
+		return 0;
+	if (is_same_file(options->csv_path, options->record_path))
+		return FAIL(problem,
+			    "--csv and --record both name %s; give each a file "
+			    "of its own",
+			    options->record_path);
+	csv_add_header(&outputs->event_header, event_columns);
+	stream =
+		open_csv(outputs, options, options->record_path,
+			 outputs->event_header.data, csv_file_replace, problem);
+	if (!stream)
+		return -1;
+	VECTOR_PUSH(&outputs->sinks, recording_sink_new(stream, csv_add_row,
+							options->min_pause_ns));
+	return 0;
+}
+
+static void add_display(struct outputs *outputs, const struct options *options)
+{
+	bool output_is_taken = options->tracer.command ||
+			       is_standard_output(options->csv_path) ||
+			       is_standard_output(options->record_path);
+	struct stream *stream = outputs->errors;
+
+	if (options->quiet && !options->each && !options->json)
+		return;
+	if (!output_is_taken)
+		stream = add_stream(
+			outputs,
+			&(struct stream_target){ .fd = STDOUT_FILENO,
+						 .name = "standard output" });
+	if (options->each)
+		VECTOR_PUSH(
+			&outputs->sinks,
+			options->json ?
+				recording_sink_new(stream, json_add_row,
+						   options->min_pause_ns) :
+				each_sink_new(stream, options->min_pause_ns));
+	else
+		VECTOR_PUSH(&outputs->sinks,
+			    options->json ?
+				    snapshot_sink_new(stream, json_add_row) :
+				    table_sink_new(stream));
+	if (!options->quiet)
+		VECTOR_PUSH(&outputs->sinks,
+			    options->json ? summary_rows_sink_new(
+						    stream, json_add_row) :
+					    summary_sink_new(stream));
+}
+
+int outputs_open(struct outputs *outputs, const struct options *options,
+		 struct problem *problem)
+{
+	memset(outputs, 0, sizeof(*outputs));
+	aggregate_init(&outputs->aggregate);
+	outputs->errors = stream_new(&(struct stream_target){
+		.fd = STDERR_FILENO, .name = "standard error" });
+	if (open_files(outputs, options, problem))
+		return -1;
+	add_display(outputs, options);
+	outputs->began = clock_monotonic();
+	return 0;
+}
+
+static void queue_message(void *stream, const char *line, size_t length)
+{
+	stream_post(stream, line, length);
+}
+
+void outputs_begin(struct outputs *outputs)
+{
+	log_set_writer(queue_message, outputs->errors);
+}
+
+int outputs_close(struct outputs *outputs, int64_t patience_ns)
+{
+	int result = 0;
+
+	VECTOR_FOREACH(stream, &outputs->streams)
+		result |= stream_close(*stream, patience_ns);
+	log_set_writer(NULL, NULL);
+	result |= stream_close(outputs->errors, patience_ns);
+	VECTOR_FOREACH(sink, &outputs->sinks)
+		free(*sink);
+	VECTOR_FREE(&outputs->sinks);
+	VECTOR_FREE(&outputs->streams);
+	/* A writer that is stuck may still need its header. */
+	if (!result) {
+		text_free(&outputs->snapshot_header);
+		text_free(&outputs->event_header);
+	}
+	aggregate_free(&outputs->aggregate);
+	return result;
+}
+
+void outputs_add(struct outputs *outputs, const struct gc_event *event)
+{
+	aggregate_add(&outputs->aggregate, event);
+	VECTOR_FOREACH(sink, &outputs->sinks)
+		if ((*sink)->event)
+			(*sink)->event(*sink, event);
+}
+
+void outputs_flush(struct outputs *outputs)
+{
+	VECTOR_FOREACH(stream, &outputs->streams)
+		stream_flush(*stream);
+	stream_flush(outputs->errors);
+}
+
+static struct ending ending_now(const struct outputs *outputs)
+{
+	int64_t clock = clock_monotonic();
+
+	return (struct ending){ &outputs->aggregate,
+				clock + clock_wall_offset(CLOCK_MONOTONIC),
+				clock, clock - outputs->began };
+}
+
+static void forget_process(void *context, const struct process *process)
+{
+	struct outputs *outputs = context;
+	struct ending ending = ending_now(outputs);
+
+	VECTOR_FOREACH(sink, &outputs->sinks)
+		if ((*sink)->forget)
+			(*sink)->forget(*sink, process, &ending);
+}
+
+static void end_interval(struct outputs *outputs, const struct ending *ending)
+{
+	aggregate_end_interval(&outputs->aggregate, ending->clock);
+	VECTOR_FOREACH(sink, &outputs->sinks)
+		if ((*sink)->interval)
+			(*sink)->interval(*sink, ending);
+	aggregate_next_interval(&outputs->aggregate, forget_process, outputs);
+}
+
+void outputs_end_interval(struct outputs *outputs)
+{
+	struct ending ending = ending_now(outputs);
+
+	VECTOR_FOREACH(sink, &outputs->sinks)
+		if ((*sink)->needs_every_interval &&
+		    stream_congested((*sink)->stream))
+			return;
+	end_interval(outputs, &ending);
+	outputs_flush(outputs);
+}
+
+void outputs_end_run(struct outputs *outputs, bool with_summary)
+{
+	struct ending ending = ending_now(outputs);
+
+	end_interval(outputs, &ending);
+	VECTOR_FOREACH(sink, &outputs->sinks)
+		if ((*sink)->summary && with_summary)
+			(*sink)->summary(*sink, &ending);
+	outputs_flush(outputs);
+}
+
+void outputs_reopen(struct outputs *outputs)
+{
+	struct ending now = ending_now(outputs);
+
+	VECTOR_FOREACH(sink, &outputs->sinks) {
+		struct text introduction = { 0 };
+
+		if ((*sink)->introduce)
+			(*sink)->introduce(*sink, &now, &introduction);
+		stream_reopen((*sink)->stream, &introduction);
+		text_free(&introduction);
+	}
+}
+
+bool outputs_are_gone(const struct outputs *outputs)
+{
+	VECTOR_FOREACH(stream, &outputs->streams)
+		if (!stream_broken(*stream))
+			return false;
+	return outputs->streams.count;
+}

@@ -1,0 +1,31 @@
+/* The sinks that the options ask for, and the totals that feed them. */
+#pragma once
+
+#include "cli/options.h"
+#include "output/sink.h"
+
+struct outputs {
+	struct aggregate aggregate;
+	VECTOR(struct sink *) sinks;
+	VECTOR(struct stream *) streams; /* Those that carry data. */
+	struct stream *errors;
+	struct text snapshot_header;
+	struct text event_header;
+	int64_t began;
+};
+
+int outputs_open(struct outputs *outputs, const struct options *options,
+		 struct problem *problem);
+/* From here on, messages too are queued, so that they cannot stall tracing. */
+void outputs_begin(struct outputs *outputs);
+/* Returns -1 if output was lost. See stream_close for the patience. */
+int outputs_close(struct outputs *outputs, int64_t patience_ns);
+
+void outputs_add(struct outputs *outputs, const struct gc_event *event);
+void outputs_flush(struct outputs *outputs);
+/* Does nothing while a stalled output has a backlog: the interval grows. */
+void outputs_end_interval(struct outputs *outputs);
+void outputs_end_run(struct outputs *outputs, bool with_summary);
+void outputs_reopen(struct outputs *outputs);
+/* Whether every output has lost its reader or its device. */
+bool outputs_are_gone(const struct outputs *outputs);

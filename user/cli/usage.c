@@ -1,0 +1,212 @@
+#include "cli/usage.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "trace/cgroup.h"
+
+#define VERSION "0.1.0"
+
+void usage_error(const char *format, ...)
+{
+	char message[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	log_line("%s", message);
+	exit(EXIT_USAGE);
+}
+
+static uint32_t runtime_bit(const char *name, size_t length)
+{
+	struct text known = { 0 };
+
+	for (size_t i = 0; i < runtime_count; i++)
+		if (strlen(runtimes[i]->name) == length &&
+		    !strncasecmp(name, runtimes[i]->name, length))
+			return 1U << i;
+	for (size_t i = 0; i < runtime_count; i++)
+		text_addf(&known, "%s%s", i ? ", " : "", runtimes[i]->name);
+	usage_error("--runtime: '%.*s' is not a runtime; choose from %s",
+		    (int)length, name, known.data);
+}
+
+static void add_runtimes(uint32_t *wanted, const char *list)
+{
+	if (*wanted == ALL_RUNTIMES)
+		*wanted = 0;
+	do {
+		size_t length = strcspn(list, ",");
+
+		*wanted |= runtime_bit(list, length);
+		list += length;
+	} while (*list++);
+}
+
+static void set_match(struct selection_options *selection, const char *pattern)
+{
+	char reason[128];
+	int error;
+
+	if (selection->tracer->match)
+		usage_error("--match is given twice; join the patterns with |");
+	error = regcomp(&selection->match, pattern, REG_EXTENDED | REG_NOSUB);
+	if (error) {
+		regerror(error, &selection->match, reason, sizeof(reason));
+		usage_error("--match: '%s' is not an extended regular "
+			    "expression: %s",
+			    pattern, reason);
+	}
+	selection->tracer->match = &selection->match;
+}
+
+static void set_cgroup(struct selection_options *selection, const char *given)
+{
+	struct problem problem;
+
+	if (selection->cgroup)
+		usage_error("--cgroup is given twice; name a cgroup that holds "
+			    "both");
+	selection->tracer->cgroup = selection->cgroup =
+		cgroup_resolve(given, &problem);
+	if (!selection->cgroup)
+		usage_error("--cgroup: %s", problem.text);
+}
+
+static enum method method_named(const char *name)
+{
+	if (!strcmp(name, "code"))
+		return METHOD_CODE;
+	if (strcmp(name, "usdt") != 0)
+		usage_error(
+			"--method: '%s' is not a method; choose code or usdt",
+			name);
+	return METHOD_USDT;
+}
+
+static error_t parse_selection(int key, char *value, struct argp_state *state)
+{
+	struct selection_options *selection = state->input;
+
+	if (key == 'r')
+		add_runtimes(&selection->tracer->wanted.runtimes, value);
+	else if (key == OPTION_MATCH)
+		set_match(selection, value);
+	else if (key == OPTION_CGROUP)
+		set_cgroup(selection, value);
+	else if (key == OPTION_METHOD)
+		selection->tracer->wanted.method = method_named(value);
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+const struct argp filter_parser = {
+	.options =
+		(const struct argp_option[]){
+			{ "runtime", 'r', "LIST", 0,
+			  "Only these runtimes, with commas between", 1 },
+			{ "match", OPTION_MATCH, "REGEX", 0,
+			  "Only processes whose command line matches", 1 },
+			{ "cgroup", OPTION_CGROUP, "PATH", 0,
+			  "Only processes in this cgroup or below it", 1 },
+			{ 0 },
+		},
+	.parser = parse_selection,
+};
+
+const struct argp method_parser = {
+	.options =
+		(const struct argp_option[]){
+			{ "method", OPTION_METHOD, "code|usdt", 0,
+			  "Force a way of probing (default: the best)", 4 },
+			{ 0 },
+		},
+	.parser = parse_selection,
+};
+
+void selection_options_init(struct selection_options *selection,
+			    struct tracer_options *tracer)
+{
+	*tracer = (struct tracer_options){ .wanted = { ALL_RUNTIMES,
+						       METHOD_BEST },
+					   .ring_bytes = DEFAULT_RING_BYTES };
+	*selection = (struct selection_options){ .tracer = tracer };
+}
+
+void selection_options_free(struct selection_options *selection)
+{
+	if (selection->tracer->match)
+		regfree(&selection->match);
+	free(selection->cgroup);
+	VECTOR_FREE(&selection->tracer->pids);
+}
+
+struct invocation {
+	const char *name;
+	void *input;
+};
+
+static error_t parse_common(int key, char *value, struct argp_state *state)
+{
+	const struct invocation *invocation = state->input;
+
+	(void)value;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = invocation->input;
+		return 0;
+	case 'v':
+		log_set_verbose(true);
+		return 0;
+	case 'h':
+		argp_help(state->root_argp, stdout, ARGP_HELP_STD_HELP,
+			  (char *)invocation->name);
+		exit(0);
+	case 'V':
+		puts("gctrace " VERSION);
+		exit(0);
+	case ARGP_KEY_ERROR:
+		usage_error("'%s' is not an option, or lacks its value; see %s "
+			    "--help",
+			    state->argv[state->next - 1], invocation->name);
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+void parse_arguments(const struct argp *parser, const char *name, int argc,
+		     char **argv, void *input)
+{
+	static const struct argp_option common[] = {
+		{ "verbose", 'v', NULL, 0,
+		  "Say what is probed, and what that cost", -1 },
+		{ "version", 'V', NULL, 0, "Print the version", -1 },
+		{ "help", 'h', NULL, 0, "Print this help", -1 },
+		{ 0 },
+	};
+	const struct argp_child children[] = { { .argp = parser }, { 0 } };
+	const struct argp whole = { .options = common,
+				    .parser = parse_common,
+				    .children = children };
+	struct invocation invocation = { name, input };
+
+	argp_parse(&whole, argc, argv,
+		   ARGP_IN_ORDER | ARGP_NO_HELP | ARGP_NO_ERRS, NULL,
+		   &invocation);
+}
+
+int print_and_free(struct text *text)
+{
+	bool failed = fputs(text_string(text), stdout) < 0 || fflush(stdout);
+
+	if (failed)
+		log_line("cannot write to standard output: %s",
+			 strerror(errno));
+	text_free(text);
+	return failed;
+}

@@ -1,0 +1,42 @@
+/* What the commands share in reading their arguments. */
+#pragma once
+
+#include <argp.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "trace/tracer.h"
+
+#define DEFAULT_RING_BYTES (4 * MIB)
+#define SMALLEST_RING_BYTES (4 * KIB)
+
+/* Options without a letter. */
+enum {
+	OPTION_JSON = 256,
+	OPTION_METHOD,
+	OPTION_MATCH,
+	OPTION_CGROUP,
+	FIRST_OWN_OPTION
+};
+
+/* What narrows the choice of processes and of the way to probe them. */
+struct selection_options {
+	struct tracer_options *tracer;
+	regex_t match;
+	char *cgroup;
+};
+
+/* Children for a command's parser. Their input is a selection_options. */
+extern const struct argp filter_parser, method_parser;
+
+void selection_options_init(struct selection_options *selection,
+			    struct tracer_options *tracer);
+void selection_options_free(struct selection_options *selection);
+
+/* Parses with -h, -V and -v added. Exits on bad usage, with one line. */
+void parse_arguments(const struct argp *parser, const char *name, int argc,
+		     char **argv, void *input);
+_Noreturn void usage_error(const char *format, ...) PRINTF_LIKE(1);
+
+/* Writes and frees the text. Returns 0, or 1 once it has said what failed. */
+int print_and_free(struct text *text);

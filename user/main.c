@@ -1,0 +1,27 @@
+/* Picks the command. */
+#include <locale.h>
+#include <malloc.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "cli/commands.h"
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		int (*run)(int argc, char **argv);
+	} commands[] = { { "list", command_list },
+			 { "inspect", command_inspect } };
+
+	/* Threads come and go, and each would leave an arena behind. */
+	mallopt(M_ARENA_MAX, 1);
+	/* A fixed threshold: a growing one keeps large buffers in the heap. */
+	mallopt(M_MMAP_THRESHOLD, 256 * 1024);
+	/* For the widths of characters. All output is UTF-8. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(argv[1], commands[i].name))
+			return commands[i].run(argc - 1, argv + 1);
+	return command_trace(argc, argv);
+}

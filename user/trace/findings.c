@@ -1,0 +1,179 @@
+#include "trace/findings.h"
+
+#include <string.h>
+
+#define VERSIONS_LISTED 4
+#define ROOTS_LISTED 8
+
+static bool has_news(const struct file *file)
+{
+	return file->state == FILE_TRACEABLE || file->state == FILE_ATTACHED ||
+	       file->state == FILE_REFUSED || file->state == FILE_BLOCKED ||
+	       file->hung;
+}
+
+static void visit_target(const struct target *target, finding_fn *visit,
+			 void *context)
+{
+	bool unexamined = false;
+
+	VECTOR_FOREACH(file, &target->files) {
+		struct finding finding = { target->key.pid,  target->command,
+					   target->cgroups,  file_path(*file),
+					   file_plan(*file), (*file)->reason };
+
+		/* What hides one file from us hides them all. */
+		if (!has_news(*file) || (unexamined && !finding.plan))
+			continue;
+		unexamined |= !finding.plan;
+		visit(context, &finding);
+	}
+}
+
+void findings_visit(const struct targets *targets, finding_fn *visit,
+		    void *context)
+{
+	const struct target *target;
+
+	TAILQ_FOREACH(target, &targets->running, link)
+		visit_target(target, visit, context);
+}
+
+struct tally {
+	size_t traced;
+	uint32_t last_pid;
+	struct text versions;
+	int version_count;
+	struct problem first_refusal;
+};
+
+static void add_version(struct tally *tally, const struct plan *plan)
+{
+	struct text version = { 0 };
+
+	text_addf(&version, "%s %s", runtimes[plan->runtime]->name,
+		  plan->version);
+	if (*plan->version &&
+	    !strstr(text_string(&tally->versions), version.data) &&
+	    tally->version_count++ <= VERSIONS_LISTED)
+		text_addf(&tally->versions, "%s%s",
+			  tally->versions.length ? ", " : "",
+			  tally->version_count > VERSIONS_LISTED ?
+				  "..." :
+				  version.data);
+	text_free(&version);
+}
+
+static void count_finding(void *context, const struct finding *finding)
+{
+	struct tally *tally = context;
+
+	if (finding->reason) {
+		if (!*tally->first_refusal.text)
+			problem_set(&tally->first_refusal,
+				    "cannot trace pid %u: %s: %s", finding->pid,
+				    finding->path, finding->reason);
+		return;
+	}
+	tally->traced += finding->pid != tally->last_pid;
+	tally->last_pid = finding->pid;
+	add_version(tally, finding->plan);
+}
+
+static void add_roots(struct text *text, const struct targets *targets)
+{
+	const struct target *target;
+	int listed = 0;
+
+	TAILQ_FOREACH(target, &targets->running, link)
+		if (target->is_root && listed++ < ROOTS_LISTED)
+			text_addf(text, "%s%u", listed > 1 ? ", " : "",
+				  target->key.pid);
+	if (listed > ROOTS_LISTED)
+		text_addf(text, " and %d more", listed - ROOTS_LISTED);
+}
+
+static void add_wanted_runtimes(struct text *text, uint32_t wanted)
+{
+	int left = __builtin_popcount(wanted & ((1U << runtime_count) - 1));
+
+	for (size_t i = 0; i < runtime_count; i++) {
+		if (!(wanted & 1U << i))
+			continue;
+		left--;
+		text_addf(text, "%s%s", runtimes[i]->name,
+			  left > 1 ? ", " :
+			  left	   ? " or " :
+				     "");
+	}
+}
+
+int findings_check_roots(const struct targets *targets, struct problem *problem)
+{
+	const struct tracer_options *options = targets->options;
+	struct tally tally = { 0 };
+	struct text text = { 0 };
+
+	findings_visit(targets, count_finding, &tally);
+	text_free(&tally.versions);
+	if (tally.traced)
+		return 0;
+	*problem = tally.first_refusal;
+	if (*problem->text)
+		return -1;
+	if (!targets->roots_running)
+		return FAIL(problem, "the process has exited; to trace a short "
+				     "one, run it with gctrace -- COMMAND");
+	text_add(&text, "found no ");
+	add_wanted_runtimes(&text, options->wanted.runtimes);
+	text_add(&text, " in pid ");
+	add_roots(&text, targets);
+	problem_set(problem,
+		    "%s or its descendants%s; `gctrace list` shows what can be "
+		    "traced",
+		    text.data,
+		    options->match || options->cgroup ?
+			    " that passes the filters" :
+			    "");
+	text_free(&text);
+	return -1;
+}
+
+static size_t traced_descendants(const struct targets *targets)
+{
+	const struct target *target;
+	size_t count = 0;
+
+	TAILQ_FOREACH(target, &targets->running, link)
+		count += !target->is_root && target->observations.count;
+	return count;
+}
+
+void findings_announce(const struct targets *targets)
+{
+	size_t descendants = traced_descendants(targets);
+	struct tally tally = { 0 };
+	struct text line = { 0 };
+
+	findings_visit(targets, count_finding, &tally);
+	if (targets->whole_host)
+		text_addf(&line, "%zu process%s", tally.traced,
+			  tally.traced == 1 ? "" : "es");
+	else
+		add_roots(&line, targets);
+	if (!targets->whole_host && descendants)
+		text_addf(&line, " and %zu child%s", descendants,
+			  descendants == 1 ? "" : "ren");
+	if (tally.versions.length)
+		text_addf(&line, " (%s)", tally.versions.data);
+	if (targets->whole_host)
+		text_add(&line, " and any that start");
+	if (targets->options->command)
+		text_addf(&line, " (%s) and its descendants",
+			  targets->options->command[0]);
+	else
+		text_add(&line, "; Ctrl-C to stop");
+	log_line("tracing %s", line.data);
+	text_free(&line);
+	text_free(&tally.versions);
+}

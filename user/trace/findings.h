@@ -1,0 +1,12 @@
+/* What discovery has found, in words. */
+#pragma once
+
+#include "trace/targets.h"
+
+void findings_visit(const struct targets *targets, finding_fn *visit,
+		    void *context);
+/* Fails if no process named by -p, and no descendant, can be traced. */
+int findings_check_roots(const struct targets *targets,
+			 struct problem *problem);
+/* The line that scripts wait for. */
+void findings_announce(const struct targets *targets);

@@ -1,0 +1,260 @@
+#include "trace/kernel.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "process.skel.h"
+#include "trace/obstacle.h"
+
+#define IMAGES_PER_BATCH 64
+
+/* libbpf's own messages guess at causes, often wrongly: see obstacle.c. */
+static int print_libbpf(enum libbpf_print_level level, const char *format,
+			va_list arguments)
+{
+	if (level == LIBBPF_WARN && log_is_verbose())
+		return vfprintf(stderr, format, arguments);
+	return 0;
+}
+
+static int find_pid_namespace(uint32_t *inode, struct problem *problem)
+{
+	struct stat status;
+	char self[16] = "";
+
+	if (readlink("/proc/self", self, sizeof(self) - 1) < 0 ||
+	    strtol(self, NULL, 10) != getpid() ||
+	    stat("/proc/self/ns/pid", &status))
+		return FAIL(
+			problem,
+			"/proc does not show gctrace's own PID namespace; "
+			"mount one that does, as unshare --mount-proc does");
+	*inode = (uint32_t)status.st_ino;
+	return 0;
+}
+
+static int load(struct kernel *kernel, const struct kernel_settings *settings)
+{
+	struct process_bpf *programs = process_bpf__open();
+	void *control;
+	int error;
+
+	if (!programs)
+		return -errno;
+	kernel->programs = programs;
+	kernel->object = programs->obj;
+	bpf_map__set_max_entries(programs->maps.pauses, settings->ring_bytes);
+	bpf_program__set_autoattach(programs->progs.list_mappings, false);
+	error = process_bpf__load(programs);
+	/* Reading the kernel's BTF took 18 MiB. */
+	malloc_trim(0);
+	if (error)
+		return error;
+	kernel->pauses_fd = bpf_map__fd(programs->maps.pauses);
+	kernel->lifecycle_fd = bpf_map__fd(programs->maps.lifecycle);
+	control = mmap(NULL, sizeof(struct control), PROT_READ | PROT_WRITE,
+		       MAP_SHARED, bpf_map__fd(programs->maps.control), 0);
+	if (control == MAP_FAILED)
+		return -errno;
+	kernel->control = control;
+	return 0;
+}
+
+struct kernel *kernel_open(const struct kernel_settings *settings,
+			   struct problem *problem)
+{
+	struct kernel *kernel = xcalloc(1, sizeof(*kernel));
+	uint32_t pid_namespace;
+	int error;
+
+	libbpf_set_print(print_libbpf);
+	if (find_pid_namespace(&pid_namespace, problem))
+		goto cleanup;
+	error = load(kernel, settings);
+	if (!error) {
+		*kernel->control = (struct control){
+			.pid_namespace = pid_namespace,
+			.tracer_pid = (uint32_t)getpid(),
+			.whole_host = settings->whole_host,
+			.deep = settings->deep,
+			.stopped = true,
+		};
+		error = process_bpf__attach(kernel->programs);
+	}
+	if (!error)
+		return kernel;
+	explain_load_failure(-error, problem);
+cleanup:
+	kernel_close(kernel);
+	return NULL;
+}
+
+void kernel_close(struct kernel *kernel)
+{
+	if (!kernel)
+		return;
+	if (kernel->control)
+		munmap((void *)kernel->control, sizeof(struct control));
+	process_bpf__destroy(kernel->programs);
+	free(kernel);
+}
+
+#define MAP_FD(kernel, name) bpf_map__fd((kernel)->programs->maps.name)
+
+void kernel_select(struct kernel *kernel, const struct process_key *process,
+		   bool over_limit)
+{
+	struct selection selection = { process->start, true, over_limit };
+
+	bpf_map_update_elem(MAP_FD(kernel, selections), &process->pid,
+			    &selection, BPF_ANY);
+}
+
+bool kernel_is_selected(const struct kernel *kernel,
+			const struct process_key *process)
+{
+	struct selection selection;
+
+	return !bpf_map_lookup_elem(MAP_FD(kernel, selections), &process->pid,
+				    &selection) &&
+	       selection.start == process->start;
+}
+
+void kernel_deselect(struct kernel *kernel, const struct process_key *process)
+{
+	if (kernel_is_selected(kernel, process))
+		bpf_map_delete_elem(MAP_FD(kernel, selections), &process->pid);
+}
+
+void kernel_set_plan(struct kernel *kernel, uint32_t slot,
+		     const struct loaded_plan *plan)
+{
+	struct loaded_plan dormant = *plan;
+
+	/* An update is no atomic copy, so the flag goes up in one of its own.
+	 */
+	dormant.live = false;
+	bpf_map_update_elem(MAP_FD(kernel, plans), &slot, &dormant, BPF_ANY);
+	if (plan->live)
+		bpf_map_update_elem(MAP_FD(kernel, plans), &slot, plan,
+				    BPF_ANY);
+}
+
+struct tallies kernel_tallies(const struct kernel *kernel)
+{
+	int cpus = libbpf_num_possible_cpus();
+	struct tallies *each = xcalloc(cpus > 0 ? (size_t)cpus : 0,
+				       sizeof(*each)),
+		       sum = { 0 };
+	uint32_t key = 0;
+
+	if (cpus > 0)
+		bpf_map_lookup_elem(MAP_FD(kernel, tallies), &key, each);
+	for (int cpu = 0; cpu < cpus; cpu++) {
+		sum.hits += each[cpu].hits;
+		sum.unselected_hits += each[cpu].unselected_hits;
+		sum.untracked_hits += each[cpu].untracked_hits;
+		sum.lost_lifecycle += each[cpu].lost_lifecycle;
+	}
+	free(each);
+	return sum;
+}
+
+bool kernel_read_image(const struct kernel *kernel, const struct image_key *key,
+		       struct image *image)
+{
+	return !bpf_map_lookup_elem(MAP_FD(kernel, images), key, image);
+}
+
+void kernel_delete_image(struct kernel *kernel, const struct image_key *key)
+{
+	bpf_map_delete_elem(MAP_FD(kernel, images), key);
+}
+
+void kernel_for_each_image(const struct kernel *kernel, image_fn *visit,
+			   void *context)
+{
+	struct image_key keys[IMAGES_PER_BATCH];
+	struct image images[IMAGES_PER_BATCH];
+	uint32_t position = 0;
+	int error;
+
+	do {
+		uint32_t count = IMAGES_PER_BATCH;
+
+		error = bpf_map_lookup_batch(MAP_FD(kernel, images), &position,
+					     &position, keys, images, &count,
+					     NULL);
+		for (uint32_t i = 0; i < count && (!error || error == -ENOENT);
+		     i++)
+			visit(context, &keys[i], &images[i]);
+	} while (!error);
+}
+
+/* Reads all that an iterator writes. Sets *size, and returns memory to free. */
+static void *read_iterator(int link_fd, size_t *size, int *error)
+{
+	const size_t step = 16384;
+	int fd = bpf_iter_create(link_fd);
+	char *bytes = NULL;
+	ssize_t length = -1;
+
+	*size = 0;
+	*error = fd < 0 ? fd : 0;
+	while (!*error && length) {
+		bytes = xrealloc(bytes, *size + step);
+		length = read(fd, bytes + *size, step);
+		if (length > 0)
+			*size += (size_t)length;
+		else if (length < 0 && errno != EAGAIN && errno != EINTR)
+			*error = -errno;
+	}
+	if (fd >= 0)
+		close(fd);
+	return bytes;
+}
+
+int kernel_list_tasks(const struct kernel *kernel, task_list *tasks)
+{
+	size_t size;
+	int error;
+
+	tasks->items =
+		read_iterator(bpf_link__fd(kernel->programs->links.list_tasks),
+			      &size, &error);
+	tasks->count = tasks->capacity = size / sizeof(*tasks->items);
+	return error;
+}
+
+int kernel_list_mappings(const struct kernel *kernel, uint32_t pid,
+			 uint32_t tid, mapping_list *mappings)
+{
+	union bpf_iter_link_info which;
+	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &which,
+		    .iter_info_len = sizeof(which));
+	struct mapping_record *records;
+	size_t size;
+	int link, error;
+
+	memset(&which, 0, sizeof(which));
+	which.task.tid = tid;
+	link = bpf_link_create(
+		bpf_program__fd(kernel->programs->progs.list_mappings), 0,
+		BPF_TRACE_ITER, &options);
+	if (link < 0)
+		return link;
+	records = read_iterator(link, &size, &error);
+	close(link);
+	/* Kernels before 6.1 list every process. */
+	for (size_t i = 0; i < size / sizeof(*records); i++)
+		if (records[i].pid == pid)
+			VECTOR_PUSH(mappings, records[i]);
+	free(records);
+	return error;
+}

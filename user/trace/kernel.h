@@ -1,0 +1,55 @@
+/* The BPF programs that watch processes, and the maps that all programs share.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "bpf/abi.h"
+
+struct kernel_settings {
+	uint32_t ring_bytes;
+	bool whole_host;
+	bool deep;
+};
+
+struct kernel {
+	struct process_bpf *programs;
+	struct bpf_object *object;
+	volatile struct control *control;
+	int pauses_fd;
+	int lifecycle_fd;
+};
+
+/* Handlers ignore their probes until control->stopped is cleared. */
+struct kernel *kernel_open(const struct kernel_settings *settings,
+			   struct problem *problem);
+void kernel_close(struct kernel *kernel);
+
+void kernel_select(struct kernel *kernel, const struct process_key *process,
+		   bool over_limit);
+void kernel_deselect(struct kernel *kernel, const struct process_key *process);
+bool kernel_is_selected(const struct kernel *kernel,
+			const struct process_key *process);
+void kernel_set_plan(struct kernel *kernel, uint32_t slot,
+		     const struct loaded_plan *plan);
+struct tallies kernel_tallies(const struct kernel *kernel);
+
+bool kernel_read_image(const struct kernel *kernel, const struct image_key *key,
+		       struct image *image);
+void kernel_delete_image(struct kernel *kernel, const struct image_key *key);
+typedef void image_fn(void *context, const struct image_key *key,
+		      const struct image *image);
+void kernel_for_each_image(const struct kernel *kernel, image_fn *visit,
+			   void *context);
+
+typedef VECTOR(struct task_record) task_list;
+typedef VECTOR(struct mapping_record) mapping_list;
+
+/* Every process in our PID namespace. Returns 0 or a negative errno. */
+int kernel_list_tasks(const struct kernel *kernel, task_list *tasks);
+/* The code that a process maps. This waits for a lock of the target's, so it is
+ * not for the event loop. */
+int kernel_list_mappings(const struct kernel *kernel, uint32_t pid,
+			 uint32_t tid, mapping_list *mappings);

@@ -1,0 +1,51 @@
+/* Runs the command of `gctrace -- COMMAND`. Each program that it starts is held
+ * with ptrace while it maps its code, until the probes are in place, so that
+ * even the first collection is seen. A runtime is let go at once. */
+#pragma once
+
+#include <signal.h>
+#include <stdint.h>
+#include <sys/resource.h>
+
+#include "base/invoker.h"
+#include "base/log.h"
+
+enum readiness {
+	STILL_LOOKING,
+	READY_WITHOUT_RUNTIME,
+	READY_WITH_RUNTIME
+};
+
+struct launch_setup {
+	char **command;
+	const struct invoker *invoker; /* NULL to keep gctrace's own user. */
+	/* What gctrace was started with, for the command to inherit. */
+	sigset_t signal_mask;
+	struct rlimit open_files;
+
+	void (*mapped)(void *context, uint32_t pid);
+	enum readiness (*readiness)(void *context, uint32_t pid);
+	void *context;
+};
+
+struct launch;
+
+/* Returns 0, or the status that a shell gives for such a command. */
+int launch_check(const char *program, struct problem *problem);
+
+/* Forks the process, which waits for launch_go. */
+struct launch *launch_new(const struct launch_setup *setup,
+			  struct problem *problem);
+void launch_go(struct launch *launch);
+void launch_free(struct launch *launch);
+uint32_t launch_pid(const struct launch *launch);
+
+/* Call at SIGCHLD, and when a held process may have become ready. */
+void launch_advance(struct launch *launch);
+/* A descendant that is not followed has just run a new program. */
+void launch_catch(struct launch *launch, uint32_t pid);
+/* From now on, each process is let go at its next stop. */
+void launch_stop_following(struct launch *launch);
+
+/* The command's exit status, 128+N for a signal; -1 while it runs. */
+int launch_status(const struct launch *launch);

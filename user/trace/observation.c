@@ -1,0 +1,231 @@
+#include "trace/observation.h"
+
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "trace/cgroup.h"
+
+static const struct runtime *runtime_of(const struct observation *observation)
+{
+	return runtimes[observation->key.runtime];
+}
+
+static struct gc_event event_at(const struct observation *observation,
+				const struct reporter *reporter,
+				enum event_kind kind, int64_t clock)
+{
+	return gc_event_new(kind, observation->process,
+			    clock + reporter->wall_offset, clock);
+}
+
+static void deliver(const struct reporter *reporter,
+		    const struct gc_event *event)
+{
+	if (event->process)
+		reporter->deliver(reporter->context, event);
+}
+
+void observation_free(struct observation *observation)
+{
+	free(observation->ledgers);
+	free(observation);
+}
+
+void observation_describe(struct observation *observation,
+			  const struct reporter *reporter,
+			  const struct description *description)
+{
+	struct process *process = observation->process;
+	struct label container = cgroup_container(description->cgroups);
+	bool is_new = !process, changed = false;
+	struct gc_event attach;
+
+	if (is_new) {
+		process = observation->process = process_new();
+		process->pid = observation->key.process.pid;
+		process->started = description->started;
+		process->host = reporter->host;
+		process->runtime = runtime_of(observation)->name;
+		process->method =
+			method_name(file_plan(observation->file)->method);
+	}
+	changed |= string_replace(&process->version, description->version);
+	changed |= string_replace(&process->command, description->command);
+	changed |= string_replace(&process->container,
+				  *container.text ? container.text : NULL);
+	attach = event_at(observation, reporter, EVENT_ATTACH,
+			  is_new ? observation->began : clock_monotonic());
+	if (is_new || changed)
+		deliver(reporter, &attach);
+}
+
+static size_t name_counters(const struct runtime *runtime,
+			    const struct pause_record *record,
+			    struct counter *counters)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < runtime->counters.count; i++)
+		if (record->known_counters & 1U << i)
+			counters[count++] =
+				(struct counter){ runtime->counters.items[i],
+						  record->counters[i] };
+	return count;
+}
+
+void observation_add_record(struct observation *observation,
+			    const struct reporter *reporter,
+			    const struct pause_record *record)
+{
+	const struct runtime *runtime = runtime_of(observation);
+	struct gc_event event =
+		event_at(observation, reporter, EVENT_UNFINISHED,
+			 (int64_t)record->start);
+	struct counter counters[MAX_COUNTERS];
+
+	observation->received++;
+	event.tid = record->tid;
+	event.generation = name_at(&runtime->generations, record->generation);
+	event.total_ns = event.max_ns = record->pause_ns;
+	if (!(record->flags & PAUSE_UNFINISHED)) {
+		event.kind = EVENT_PAUSE;
+		event.phase = name_at(&runtime->phases, record->phase);
+		event.cause = name_at(&runtime->causes, record->cause);
+		event.collection = record->collection;
+		event.collections = record->collections;
+		event.pauses = 1;
+		event.cpu_ns = record->cpu_ns;
+		event.examined = record->examined;
+		event.collected = record->collected;
+		event.uncollectable = record->uncollectable;
+		event.heap_bytes = record->heap_bytes;
+		event.counters = counters;
+		event.counter_count = name_counters(runtime, record, counters);
+	}
+	deliver(reporter, &event);
+}
+
+/* If neither maximum moved, the losses fell in an epoch whose longest has been
+ * reported, which happens only as the epoch turns. That one bounds them. */
+static uint64_t longest_since(const struct ledger *earlier,
+			      const struct ledger *ledger)
+{
+	uint64_t changed = 0, any = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ledger->longest); i++) {
+		any = MAX(any, LONGEST_NS(ledger->longest[i]));
+		if (ledger->longest[i] != earlier->longest[i])
+			changed = MAX(changed, LONGEST_NS(ledger->longest[i]));
+	}
+	return MIN(changed ? changed : any,
+		   ledger->total_ns - earlier->total_ns);
+}
+
+static void report_losses(struct observation *observation,
+			  const struct reporter *reporter,
+			  const struct image *image, int64_t now)
+{
+	for (size_t generation = 0; generation < MAX_GENERATIONS;
+	     generation++) {
+		const struct ledger *ledger = &image->ledgers[generation];
+		struct ledger *earlier;
+		struct gc_event event;
+
+		if (ledger->pauses ==
+		    (observation->ledgers ?
+			     observation->ledgers[generation].pauses :
+			     0))
+			continue;
+		if (!observation->ledgers)
+			observation->ledgers =
+				xcalloc(MAX_GENERATIONS, sizeof(*ledger));
+		earlier = &observation->ledgers[generation];
+		event = event_at(observation, reporter, EVENT_LOST, now);
+		event.generation = name_at(
+			&runtime_of(observation)->generations, generation);
+		event.pauses = (int64_t)(ledger->pauses - earlier->pauses);
+		event.collections =
+			(int64_t)(ledger->collections - earlier->collections);
+		event.total_ns =
+			(int64_t)(ledger->total_ns - earlier->total_ns);
+		event.max_ns = (int64_t)longest_since(earlier, ledger);
+		*earlier = *ledger;
+		deliver(reporter, &event);
+	}
+}
+
+/* Once for each file, however many processes run it. */
+static void warn_of_failed_checks(struct observation *observation,
+				  const struct image *image)
+{
+	const struct names *checks = &runtime_of(observation)->failed_checks;
+	uint32_t unreported =
+		image->failed_checks & ~observation->file->warned_checks;
+
+	for (size_t i = 0; i < checks->count; i++)
+		if (unreported & 1U << i)
+			log_line("pid %u, %s: %s", observation->key.process.pid,
+				 file_path(observation->file),
+				 checks->items[i]);
+	observation->file->warned_checks |= unreported;
+}
+
+static int64_t open_pause_ns(const struct image *image, int64_t now)
+{
+	return image->open_since && (int64_t)image->open_since < now ?
+		       now - (int64_t)image->open_since :
+		       UNKNOWN;
+}
+
+void observation_read_image(struct observation *observation,
+			    const struct reporter *reporter,
+			    const struct image *image, int64_t now)
+{
+	struct process *process = observation->process;
+
+	report_losses(observation, reporter, image, now);
+	if (!process)
+		return;
+	warn_of_failed_checks(observation, image);
+	process->open_pause_ns = open_pause_ns(image, now);
+	process->open_pause_generation = name_at(
+		&runtime_of(observation)->generations, image->open_generation);
+}
+
+void observation_add_sample(struct observation *observation,
+			    const struct reporter *reporter,
+			    const counter_list *counters, int64_t now)
+{
+	struct gc_event event =
+		event_at(observation, reporter, EVENT_SAMPLE, now);
+
+	event.counters = counters->items;
+	event.counter_count = counters->count;
+	if (counters->count)
+		deliver(reporter, &event);
+}
+
+void observation_close(struct observation *observation,
+		       const struct reporter *reporter,
+		       const struct image *image)
+{
+	struct gc_event event;
+
+	if (image)
+		observation_read_image(observation, reporter, image,
+				       observation->ended);
+	if (image && observation->process &&
+	    observation->process->open_pause_ns != UNKNOWN) {
+		event = event_at(observation, reporter, EVENT_UNFINISHED,
+				 (int64_t)image->open_since);
+		event.tid = image->open_tid;
+		event.generation = observation->process->open_pause_generation;
+		event.total_ns = event.max_ns =
+			observation->process->open_pause_ns;
+		deliver(reporter, &event);
+	}
+	event = event_at(observation, reporter, EVENT_DETACH,
+			 observation->ended);
+	deliver(reporter, &event);
+	observation->process = NULL;
+}

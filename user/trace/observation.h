@@ -1,0 +1,55 @@
+/* One runtime in one process, as the kernel reports on it. Turns records and
+ * ledgers into events. */
+#pragma once
+
+#include "model/process.h"
+#include "trace/files.h"
+
+/* Where events go, and what is the same in all of them. */
+struct reporter {
+	void (*deliver)(void *context, const struct gc_event *event);
+	void *context;
+	const char *host;
+	int64_t wall_offset; /* Of CLOCK_MONOTONIC; kept fresh. */
+};
+
+struct description {
+	int64_t started;
+	const char *command;
+	const char *cgroups;
+	const char *version;
+};
+
+struct observation {
+	struct image_key key;
+	struct file *file;
+	uint32_t uid; /* Whose limit it counts against. */
+	/* NULL until it is announced. Until then, all else is dropped. */
+	struct process *process;
+	int64_t began;
+	int64_t ended;	   /* 0 while it goes on. */
+	uint64_t received; /* Records from the ring. */
+	/* The ledgers as last read; NULL until a pause is lost. */
+	struct ledger *ledgers;
+};
+
+void observation_free(struct observation *observation);
+
+/* Announces it, or says what has changed in its description. */
+void observation_describe(struct observation *observation,
+			  const struct reporter *reporter,
+			  const struct description *description);
+void observation_add_record(struct observation *observation,
+			    const struct reporter *reporter,
+			    const struct pause_record *record);
+/* Reports losses and failed checks, and notes a pause in progress. */
+void observation_read_image(struct observation *observation,
+			    const struct reporter *reporter,
+			    const struct image *image, int64_t now);
+void observation_add_sample(struct observation *observation,
+			    const struct reporter *reporter,
+			    const counter_list *counters, int64_t now);
+/* The last events. The image is NULL if no probe was ever hit. */
+void observation_close(struct observation *observation,
+		       const struct reporter *reporter,
+		       const struct image *image);

@@ -1,0 +1,246 @@
+#include "trace/probes.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "handlers.h"
+#include "runtimes/runtime.h"
+#include "trace/obstacle.h"
+#include "trace/procfs.h"
+
+/* Linux 6.6 added this link, and libbpf 1.1 does not know it. */
+#define UPROBE_MULTI 48
+
+struct multi_link_request {
+	uint32_t program_fd;
+	uint32_t target_fd;
+	uint32_t attach_type;
+	uint32_t link_flags;
+	const char *path;
+	const uint64_t *offsets;
+	const uint64_t *semaphores;
+	const uint64_t *cookies;
+	uint32_t count;
+	uint32_t flags;
+	uint32_t pid;
+	uint32_t zero;
+};
+
+struct prober {
+	struct kernel *kernel;
+	bool has_multi_links;
+	pthread_mutex_t lock;
+	struct bpf_object *handlers[32];
+};
+
+static int create_multi_link(struct multi_link_request request)
+{
+	int fd;
+
+	request.attach_type = UPROBE_MULTI;
+	fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
+	return fd < 0 ? -errno : fd;
+}
+
+/* Older kernels load such a program too. Only one that has the link gets far
+ * enough to object that a folder is no file. */
+static bool kernel_has_multi_links(void)
+{
+	LIBBPF_OPTS(bpf_prog_load_opts, options,
+		    .expected_attach_type = UPROBE_MULTI);
+	const struct bpf_insn do_nothing[] = { { .code = BPF_ALU64 | BPF_MOV |
+							 BPF_K },
+					       { .code = BPF_JMP | BPF_EXIT } };
+	int program =
+		bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", do_nothing,
+			      ARRAY_SIZE(do_nothing), &options);
+	uint64_t offset = 0;
+	int link;
+
+	if (program < 0)
+		return false;
+	link = create_multi_link(
+		(struct multi_link_request){ .program_fd = (uint32_t)program,
+					     .path = "/",
+					     .offsets = &offset,
+					     .count = 1 });
+	close(program);
+	return link == -EBADF;
+}
+
+struct prober *prober_new(struct kernel *kernel)
+{
+	struct prober *prober = xcalloc(1, sizeof(*prober));
+
+	prober->kernel = kernel;
+	prober->has_multi_links = kernel_has_multi_links();
+	pthread_mutex_init(&prober->lock, NULL);
+	log_verbose("placing probes with %s", prober->has_multi_links ?
+						      "uprobe_multi links" :
+						      "perf events");
+	return prober;
+}
+
+void prober_free(struct prober *prober)
+{
+	if (!prober)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(prober->handlers); i++)
+		bpf_object__close(prober->handlers[i]);
+	free(prober);
+}
+
+static struct bpf_object *open_handlers(const char *runtime)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = runtime);
+	const void *bytes = NULL;
+	size_t size = 0;
+
+#define HANDLERS(name)               \
+	if (!strcmp(runtime, #name)) \
+		bytes = name##_bpf__elf_bytes(&size);
+	EVERY_RUNTIMES_HANDLERS
+	return bpf_object__open_mem(bytes, size, &options);
+}
+
+static int share_maps(struct bpf_object *object, const struct kernel *kernel)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object) {
+		const struct bpf_map *shared =
+			bpf_map__is_internal(map) ?
+				NULL :
+				bpf_object__find_map_by_name(
+					kernel->object, bpf_map__name(map));
+		int error =
+			shared ? bpf_map__reuse_fd(map, bpf_map__fd(shared)) :
+				 0;
+
+		if (error)
+			return error;
+	}
+	return 0;
+}
+
+static int load_handlers(struct prober *prober, uint32_t runtime)
+{
+	struct bpf_object *object = open_handlers(runtimes[runtime]->name);
+	int error = object ? share_maps(object, prober->kernel) : -errno;
+
+	if (!error && prober->has_multi_links)
+		error = bpf_program__set_expected_attach_type(
+			bpf_object__next_program(object, NULL), UPROBE_MULTI);
+	if (!error)
+		error = bpf_object__load(object);
+	if (error)
+		bpf_object__close(object);
+	else
+		prober->handlers[runtime] = object;
+	malloc_trim(0);
+	return error;
+}
+
+static struct bpf_program *handler_of(struct prober *prober, uint32_t runtime,
+				      struct problem *problem)
+{
+	int error = 0;
+
+	pthread_mutex_lock(&prober->lock);
+	if (!prober->handlers[runtime])
+		error = load_handlers(prober, runtime);
+	pthread_mutex_unlock(&prober->lock);
+	if (!error)
+		return bpf_object__next_program(prober->handlers[runtime],
+						NULL);
+	explain_load_failure(-error, problem);
+	return NULL;
+}
+
+static uint64_t cookie_of(const struct site *site, uint32_t slot)
+{
+	union cookie cookie = site->cookie;
+
+	cookie.plan = (uint16_t)slot;
+	return cookie.bits;
+}
+
+static int attach_at_once(const struct bpf_program *handler, const char *path,
+			  const struct plan *plan, uint32_t slot,
+			  struct probes *probes)
+{
+	uint64_t offsets[MAX_SITES], semaphores[MAX_SITES], cookies[MAX_SITES];
+	int link;
+
+	for (uint32_t i = 0; i < plan->site_count; i++) {
+		offsets[i] = plan->sites[i].offset;
+		semaphores[i] = plan->sites[i].semaphore;
+		cookies[i] = cookie_of(&plan->sites[i], slot);
+	}
+	link = create_multi_link((struct multi_link_request){
+		.program_fd = (uint32_t)bpf_program__fd(handler),
+		.path = path,
+		.offsets = offsets,
+		.semaphores = semaphores,
+		.cookies = cookies,
+		.count = plan->site_count,
+	});
+	if (link < 0)
+		return link;
+	VECTOR_PUSH(&probes->multi_links, link);
+	return 0;
+}
+
+static int attach_one_by_one(const struct bpf_program *handler,
+			     const char *path, const struct plan *plan,
+			     uint32_t slot, struct probes *probes)
+{
+	for (uint32_t i = 0; i < plan->site_count; i++) {
+		const struct site *site = &plan->sites[i];
+		LIBBPF_OPTS(bpf_uprobe_opts, options,
+			    .ref_ctr_offset = site->semaphore,
+			    .bpf_cookie = cookie_of(site, slot));
+		struct bpf_link *link = bpf_program__attach_uprobe_opts(
+			handler, -1, path, site->offset, &options);
+
+		if (!link)
+			return -errno;
+		VECTOR_PUSH(&probes->perf_links, link);
+	}
+	return 0;
+}
+
+int probes_attach(struct prober *prober, int file_fd, const struct plan *plan,
+		  uint32_t slot, struct probes *probes, struct problem *problem)
+{
+	const struct bpf_program *handler =
+		handler_of(prober, plan->runtime, problem);
+	struct fd_path path = path_of_fd(file_fd);
+	int error;
+
+	if (!handler)
+		return -1;
+	error = (prober->has_multi_links ? attach_at_once : attach_one_by_one)(
+		handler, path.text, plan, slot, probes);
+	if (!error)
+		return 0;
+	probes_detach(probes);
+	explain_attach_failure(-error, !prober->has_multi_links, problem);
+	return -1;
+}
+
+void probes_detach(struct probes *probes)
+{
+	VECTOR_FOREACH(link, &probes->multi_links)
+		close(*link);
+	VECTOR_FOREACH(link, &probes->perf_links)
+		bpf_link__destroy(*link);
+	VECTOR_FREE(&probes->multi_links);
+	VECTOR_FREE(&probes->perf_links);
+}

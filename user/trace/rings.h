@@ -1,0 +1,21 @@
+/* Reads a BPF ring buffer from the event loop. */
+#pragma once
+
+#include <event2/event.h>
+#include <stddef.h>
+
+struct ring;
+
+struct ring_setup {
+	int map_fd;
+	size_t most_at_once; /* So that a busy target cannot starve the loop. */
+	void (*record)(void *context, const void *record);
+	void (*woken)(void *context);
+	void *context;
+};
+
+/* NULL, with errno, on failure. */
+struct ring *ring_new(struct event_base *base, const struct ring_setup *setup);
+void ring_free(struct ring *ring);
+/* If it has to leave records behind, the ring wakes again at once. */
+void ring_drain(struct ring *ring);

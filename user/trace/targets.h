@@ -1,0 +1,115 @@
+/* The processes in scope, each from one exec to the next. Private to trace/:
+ * targets.c keeps the table, discovery.c learns of processes and their files,
+ * and watch.c observes their runtimes. */
+#pragma once
+
+#include "trace/observation.h"
+#include "trace/tracer.h"
+
+#define PROCESSES_PER_USER 16384
+
+struct target {
+	struct process_key key;
+	TAILQ_ENTRY(target) link;
+	uint32_t uid;
+	bool is_root;	 /* Named by -p, or the command. */
+	int64_t started; /* Since 1970. */
+	int64_t born;  /* When this program began in it; 0 if before gctrace. */
+	int64_t ended; /* 0 while it runs. */
+	char *command;
+	char *cgroups;
+	int64_t rss_bytes;
+
+	/* Those of its files that hold a runtime, or may. */
+	VECTOR(struct file *) files;
+	bool is_early; /* It was there before tracing began. */
+	bool looking;  /* A worker is reading about it. */
+	bool hung;
+	bool mappings_stale;
+	int64_t looked_at;
+	int64_t next_look; /* For a new title, or a file to try again. */
+	uint64_t code_pages;
+	uint64_t cgroup_id;
+	int censuses_missed;
+
+	VECTOR(struct observation *) observations;
+	bool forked;  /* From a process with the same program. */
+	bool matched; /* It passed the filters once, and so stays traced. */
+	bool named;   /* As one that cannot be traced. */
+	bool over_limit;
+};
+
+TAILQ_HEAD(target_list, target);
+
+struct targets {
+	const struct tracer_options *options;
+	struct kernel *kernel;
+	struct workers *workers;
+	struct files *files;
+	struct reporter reporter;
+	uint32_t analyst_pid;
+	bool whole_host;
+	int64_t live_since; /* 0 until events flow. */
+	bool stopping;
+	/* Reads the ring of forks, execs and exits. */
+	void (*catch_up)(struct targets *targets);
+
+	struct index by_key;
+	struct index by_pid; /* Those that run. */
+	struct target_list running;
+	struct target_list ending; /* Their last records may be in the ring. */
+	int roots_running;
+	struct index users;
+	bool has_interrupted; /* A running process's observation has ended. */
+};
+
+/* targets.c */
+void targets_init(struct targets *targets);
+void targets_free(struct targets *targets);
+struct target *targets_find(const struct targets *targets,
+			    const struct process_key *key);
+struct target *targets_with_pid(const struct targets *targets, uint32_t pid);
+/* Whether a later program or process has that PID already. */
+bool targets_know_successor(const struct targets *targets,
+			    const struct process_key *key);
+/* Ends the process's previous program, or the PID's previous process. */
+struct target *targets_add(struct targets *targets,
+			   const struct process_key *key, uint32_t uid,
+			   int64_t now);
+void target_end(struct targets *targets, struct target *target, int64_t when);
+void target_free(struct targets *targets, struct target *target);
+/* Takes over a use of the file. */
+void target_add_file(struct targets *targets, struct target *target,
+		     struct file *file);
+bool target_passes_filters(const struct targets *targets,
+			   const struct target *target);
+
+/* discovery.c */
+void discovery_on_lifecycle(struct targets *targets,
+			    const struct lifecycle_record *record);
+/* Has a worker read its description and, if asked, what it maps. */
+void discovery_look_at(struct targets *targets, struct target *target,
+		       bool at_mappings);
+/* Lists every process, and mends whatever the events missed. */
+int discovery_take_census(struct targets *targets, struct problem *problem);
+int discovery_add_root(struct targets *targets, uint32_t pid,
+		       struct problem *problem);
+/* For one that hit a probe although its fork or exec event was lost. */
+struct target *discovery_adopt_unheard_of(struct targets *targets,
+					  const struct process_key *key,
+					  int64_t seen_at);
+void discovery_look_again_where_due(struct targets *targets);
+/* Whether there is nothing left to wait for before its probes are in place. */
+bool target_is_settled(const struct target *target);
+
+/* watch.c */
+/* Brings its observations in line with its files and its description. */
+void watch_update(struct targets *targets, struct target *target);
+void watch_on_record(struct targets *targets,
+		     const struct pause_record *record);
+void watch_read_images(struct targets *targets);
+/* Announces forked processes that have lived for that long. */
+void watch_announce_older_than(struct targets *targets, int64_t age);
+/* Closes what has ended, once its records are all in; or now, if forced. */
+void watch_close_ended(struct targets *targets, bool force);
+void watch_take_last_samples(struct targets *targets);

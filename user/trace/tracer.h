@@ -1,0 +1,76 @@
+/* The live source: finds processes, probes their runtimes, and turns what the
+ * kernel reports into events. */
+#pragma once
+
+#include <event2/event.h>
+#include <regex.h>
+
+#include "base/invoker.h"
+#include "base/text.h"
+#include "model/event.h"
+#include "runtimes/analysis.h"
+
+typedef VECTOR(uint32_t) pid_list;
+
+struct tracer_options {
+	/* With neither of these, the whole host is traced. */
+	pid_list pids;
+	char **command;
+	const struct invoker *run_as; /* For the command; may be NULL. */
+
+	struct analysis_request wanted;
+	const regex_t *match; /* NULL for any, like the cgroup. */
+	const char *cgroup;
+	uint32_t ring_bytes;
+	bool deep;
+	bool survey; /* Find runtimes, but place no probes. */
+};
+
+struct tracer_listener {
+	void (*event)(void *context, const struct gc_event *event);
+	/* A batch of events is over. */
+	void (*drained)(void *context);
+	/* The last of the given processes, or the command, has exited. */
+	void (*ended)(void *context);
+	void *context;
+};
+
+struct tracer;
+
+/* An event loop with what the tracer needs. Exits if there can be none. */
+struct event_base *tracer_event_base(void);
+
+/* Returns once the runtimes that are running now have their probes. Call it
+ * before the program has threads. The options must outlive the tracer. */
+struct tracer *tracer_new(struct event_base *base,
+			  const struct tracer_options *options,
+			  struct problem *problem);
+/* Says what is traced, starts the command, and lets events flow. */
+int tracer_start(struct tracer *tracer, const struct tracer_listener *listener,
+		 struct problem *problem);
+/* Brings everything up to date, for the end of an interval. */
+void tracer_sync(struct tracer *tracer);
+/* Delivers the last events, detaches every process, and removes the probes. */
+void tracer_stop(struct tracer *tracer);
+void tracer_free(struct tracer *tracer);
+
+/* Passes a signal on to the command, if it still runs. */
+void tracer_signal_command(struct tracer *tracer, int signal);
+/* The command's exit status; -1 while it runs. */
+int tracer_command_status(const struct tracer *tracer);
+uint64_t tracer_probe_hits(const struct tracer *tracer,
+			   uint64_t *in_bystanders);
+
+/* A process with a runtime, or with a file that could not be examined. */
+struct finding {
+	uint32_t pid;
+	const char *command;
+	const char *cgroups;
+	const char *path;
+	const struct plan *plan; /* NULL if it could not be examined. */
+	const char *reason;	 /* NULL if it can be traced. */
+};
+
+typedef void finding_fn(void *context, const struct finding *finding);
+void tracer_findings(const struct tracer *tracer, finding_fn *visit,
+		     void *context);

@@ -1,0 +1,411 @@
+/* Keeps an observation for each probed runtime in each target, from the first
+ * sign of it until its last record has left the ring. */
+#include <sys/param.h>
+#include <sys/uio.h>
+
+#include "base/clock.h"
+#include "trace/targets.h"
+
+#define NAMED_PER_FILE 10
+/* A process that collects is worth a fresh look at its title this often. */
+#define BUSY_LOOK_AGAIN (2 * SECOND)
+
+struct user {
+	uint32_t uid;
+	int observed;
+	bool warned;
+};
+
+static struct user *user_of(struct targets *targets, uint32_t uid)
+{
+	struct user *user = index_find(&targets->users, &uid);
+
+	if (!user) {
+		user = xcalloc(1, sizeof(*user));
+		user->uid = uid;
+		index_add(&targets->users, user);
+	}
+	return user;
+}
+
+static bool admit(struct targets *targets, struct target *target)
+{
+	struct user *user = user_of(targets, target->uid);
+
+	if (!target->over_limit &&
+	    (!user->uid || user->observed < PROCESSES_PER_USER)) {
+		user->observed++;
+		return true;
+	}
+	if (!user->warned)
+		log_line("user %u has reached the limit of %d traced "
+			 "processes, so pid %u and later ones are left out; "
+			 "narrow the run with -p, --match or --cgroup",
+			 user->uid, PROCESSES_PER_USER, target->key.pid);
+	user->warned = true;
+	if (!target->over_limit && !target->ended)
+		kernel_select(targets->kernel, &target->key, true);
+	target->over_limit = true;
+	return false;
+}
+
+static struct observation *find_observation(const struct target *target,
+					    uint32_t runtime)
+{
+	VECTOR_FOREACH(observation, &target->observations)
+		if ((*observation)->key.runtime == runtime)
+			return *observation;
+	return NULL;
+}
+
+/* NULL if there is none and can be none. */
+static struct observation *observe(struct targets *targets,
+				   struct target *target, uint32_t runtime,
+				   struct file *file)
+{
+	struct observation *observation = find_observation(target, runtime);
+
+	if (observation || !file || !admit(targets, target))
+		return observation;
+	observation = xcalloc(1, sizeof(*observation));
+	*observation = (struct observation){
+		.key = { target->key, runtime, 0 },
+		.file = file_use(file),
+		.uid = target->uid,
+		.began = MAX(target->born, file->attached_at),
+		.ended = target->ended,
+	};
+	VECTOR_PUSH(&target->observations, observation);
+	target_add_file(targets, target, file_use(file));
+	return observation;
+}
+
+/* A collector in a library of its own has none; the interpreter's file does. */
+static const char *version_of(const struct target *target,
+			      const struct observation *observation)
+{
+	const char *version = file_plan(observation->file)->version;
+
+	VECTOR_FOREACH(file, &target->files) {
+		const struct plan *plan = file_plan(*file);
+
+		if (!*version && plan &&
+		    plan->runtime == observation->key.runtime)
+			version = plan->version;
+	}
+	return *version ? version : NULL;
+}
+
+static void announce(struct targets *targets, struct target *target,
+		     struct observation *observation)
+{
+	struct description description;
+
+	if (!targets->live_since || !file_plan(observation->file) ||
+	    !target_passes_filters(targets, target))
+		return;
+	target->matched = true;
+	description = (struct description){ target->started, target->command,
+					    target->cgroups,
+					    version_of(target, observation) };
+	observation->began = MAX(observation->began, targets->live_since);
+	observation_describe(observation, &targets->reporter, &description);
+	observation->process->rss_bytes = target->rss_bytes;
+}
+
+static void name_as_untraceable(const struct targets *targets,
+				struct target *target, struct file *file)
+{
+	if (target->named || !targets->live_since || target->ended)
+		return;
+	target->named = true;
+	if (++file->times_named <= NAMED_PER_FILE)
+		log_line("cannot trace pid %u: %s: %s", target->key.pid,
+			 file_path(file), file->reason);
+	if (file->times_named == NAMED_PER_FILE)
+		log_line("further processes that run %s are not named; "
+			 "`gctrace list` shows them",
+			 file_path(file));
+}
+
+static void act_on_file(struct targets *targets, struct target *target,
+			struct file *file)
+{
+	if (file->state == FILE_ATTACHED) {
+		observe(targets, target, file_plan(file)->runtime, file);
+	} else if (file->state == FILE_IDLE) {
+		discovery_look_at(targets, target, true);
+	} else if (file->state == FILE_REFUSED || file->state == FILE_BLOCKED ||
+		   file->hung) {
+		name_as_untraceable(targets, target, file);
+	}
+}
+
+void watch_update(struct targets *targets, struct target *target)
+{
+	for (size_t i = target->files.count; i-- > 0;) {
+		struct file *file = target->files.items[i];
+
+		act_on_file(targets, target, file);
+		if (file->state != FILE_NO_RUNTIME)
+			continue;
+		target->files.items[i] =
+			target->files.items[--target->files.count];
+		files_end_use(targets->files, file);
+	}
+	VECTOR_FOREACH(item, &target->observations) {
+		struct observation *observation = *item;
+
+		if (observation->file->state != FILE_ATTACHED &&
+		    !observation->ended) {
+			observation->ended = clock_monotonic();
+			targets->has_interrupted = true;
+		}
+		/* Most forks exec at once, and are no news. */
+		if (observation->process || !target->forked)
+			announce(targets, target, observation);
+	}
+}
+
+/* For a process that has hit a probe, whatever else is known of it. */
+static struct observation *observation_for(struct targets *targets,
+					   const struct image_key *key,
+					   uint32_t slot, int64_t hit_at)
+{
+	struct target *target = targets_find(targets, &key->process);
+	struct observation *observation;
+	struct image image;
+
+	if (!target) {
+		targets->catch_up(targets);
+		target = targets_find(targets, &key->process);
+	}
+	if (!target) {
+		if (!kernel_read_image(targets->kernel, key, &image))
+			return NULL;
+		target = discovery_adopt_unheard_of(targets, &key->process,
+						    hit_at);
+	}
+	observation = observe(targets, target, key->runtime,
+			      files_with_plan(targets->files, slot));
+	if (!observation)
+		return NULL;
+	if (!observation->process) {
+		observation->began = MIN(observation->began, hit_at);
+		announce(targets, target, observation);
+	}
+	target->next_look =
+		MIN(target->next_look, target->looked_at + BUSY_LOOK_AGAIN);
+	return observation;
+}
+
+void watch_on_record(struct targets *targets, const struct pause_record *record)
+{
+	struct image_key key = { record->process, record->runtime, 0 };
+	struct observation *observation = observation_for(
+		targets, &key, record->plan, (int64_t)record->start);
+
+	if (observation)
+		observation_add_record(observation, &targets->reporter, record);
+}
+
+struct image_sweep {
+	struct targets *targets;
+	int64_t now;
+};
+
+static void on_image(void *context, const struct image_key *key,
+		     const struct image *image)
+{
+	const struct image_sweep *sweep = context;
+	struct targets *targets = sweep->targets;
+	const struct target *target = targets_find(targets, &key->process);
+	struct observation *observation =
+		target ? find_observation(target, key->runtime) : NULL;
+
+	if (!image->first_hit)
+		return;
+	if (!observation || !observation->process)
+		observation = observation_for(targets, key, image->plan,
+					      (int64_t)image->first_hit);
+	if (observation)
+		observation_read_image(observation, &targets->reporter, image,
+				       observation->ended ? observation->ended :
+							    sweep->now);
+	else
+		kernel_delete_image(targets->kernel, key);
+}
+
+void watch_read_images(struct targets *targets)
+{
+	struct image_sweep sweep = { targets, clock_monotonic() };
+
+	targets->kernel->control->epoch++;
+	kernel_for_each_image(targets->kernel, on_image, &sweep);
+}
+
+void watch_announce_older_than(struct targets *targets, int64_t age)
+{
+	int64_t now = clock_monotonic();
+	struct target *target;
+
+	TAILQ_FOREACH(target, &targets->running, link) {
+		if (target->forked && now - target->born >= age) {
+			target->forked = false;
+			watch_update(targets, target);
+		}
+	}
+}
+
+/* Says whether it is closed and freed. */
+static bool close_if_complete(struct targets *targets, struct target *target,
+			      struct observation *observation, bool force)
+{
+	struct image image;
+	bool was_hit =
+		kernel_read_image(targets->kernel, &observation->key, &image);
+
+	if (was_hit && observation->received < image.submitted && !force)
+		return false;
+	if (!observation->process && (was_hit || !target->forked))
+		announce(targets, target, observation);
+	observation_close(observation, &targets->reporter,
+			  was_hit ? &image : NULL);
+	if (was_hit)
+		kernel_delete_image(targets->kernel, &observation->key);
+	user_of(targets, observation->uid)->observed--;
+	files_end_use(targets->files, observation->file);
+	observation_free(observation);
+	return true;
+}
+
+static void close_ended_of(struct targets *targets, struct target *target,
+			   bool force)
+{
+	for (size_t i = target->observations.count; i-- > 0;) {
+		struct observation *observation = target->observations.items[i];
+
+		if (!observation->ended)
+			continue;
+		if (close_if_complete(targets, target, observation, force))
+			target->observations.items[i] =
+				target->observations
+					.items[--target->observations.count];
+		else
+			targets->has_interrupted |= !target->ended;
+	}
+}
+
+/* All of a short process's pauses may be in its ledger, and none in the ring.
+ */
+static void observe_unseen_images(struct targets *targets,
+				  struct target *target)
+{
+	for (uint32_t runtime = 0; runtime < runtime_count; runtime++) {
+		struct image_key key = { target->key, runtime, 0 };
+		struct image image;
+
+		if (!files_have_probed(targets->files, runtime) ||
+		    find_observation(target, runtime) ||
+		    !kernel_read_image(targets->kernel, &key, &image))
+			continue;
+		if (!observe(targets, target, runtime,
+			     files_with_plan(targets->files, image.plan)))
+			kernel_delete_image(targets->kernel, &key);
+	}
+}
+
+void watch_close_ended(struct targets *targets, bool force)
+{
+	if (targets->has_interrupted) {
+		targets->has_interrupted = false;
+		LIST_FOREACH_SAFELY(target, &targets->running, link) {
+			close_ended_of(targets, target, force);
+			watch_update(targets, target);
+		}
+	}
+	LIST_FOREACH_SAFELY(target, &targets->ending, link) {
+		observe_unseen_images(targets, target);
+		close_ended_of(targets, target, force);
+		if (!target->observations.count)
+			target_free(targets, target);
+	}
+}
+
+struct sampling {
+	struct job job;
+	struct targets *targets;
+	struct image_key key;
+	struct plan plan;
+	struct image image;
+	counter_list counters;
+};
+
+static bool read_memory(const struct memory_reader *reader, uint64_t address,
+			void *into, size_t size)
+{
+	struct iovec local = { into, size },
+		     remote = { (void *)(uintptr_t)address, size };
+
+	return process_vm_readv(reader->pid, &local, 1, &remote, 1, 0) ==
+	       (ssize_t)size;
+}
+
+static void run_sampling(struct job *job)
+{
+	struct sampling *sampling = CONTAINER_OF(job, struct sampling, job);
+	struct memory_reader memory = { read_memory,
+					(int)sampling->key.process.pid };
+
+	runtimes[sampling->key.runtime]->last_sample(
+		&sampling->plan, sampling->image.state, &memory,
+		&sampling->counters);
+}
+
+static void sampling_done(struct job *job)
+{
+	struct sampling *sampling = CONTAINER_OF(job, struct sampling, job);
+	const struct target *target =
+		targets_find(sampling->targets, &sampling->key.process);
+	struct observation *observation =
+		target ? find_observation(target, sampling->key.runtime) : NULL;
+
+	if (observation)
+		observation_add_sample(observation,
+				       &sampling->targets->reporter,
+				       &sampling->counters, clock_monotonic());
+	VECTOR_FREE(&sampling->counters);
+	free(sampling);
+}
+
+static void take_last_sample(struct targets *targets,
+			     const struct observation *observation)
+{
+	struct sampling *sampling;
+	struct image image;
+
+	if (!observation->process || observation->ended ||
+	    !runtimes[observation->key.runtime]->last_sample ||
+	    !kernel_read_image(targets->kernel, &observation->key, &image))
+		return;
+	sampling = xcalloc(1, sizeof(*sampling));
+	*sampling = (struct sampling){
+		.job = { .owner = observation->uid,
+			 .run = run_sampling,
+			 .done = sampling_done },
+		.targets = targets,
+		.key = observation->key,
+		.plan = *file_plan(observation->file),
+		.image = image,
+	};
+	workers_submit(targets->workers, &sampling->job);
+}
+
+void watch_take_last_samples(struct targets *targets)
+{
+	struct target *target;
+
+	TAILQ_FOREACH(target, &targets->running, link)
+		VECTOR_FOREACH(observation, &target->observations)
+			take_last_sample(targets, *observation);
+}
