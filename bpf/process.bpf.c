@@ -1,5 +1,5 @@
-/* Processes: their forks, execs and exits, and lists of them and their files.
- */
+/* Processes: their forks, execs and exits, and lists of them and their
+ * files. */
 #include "shared.bpf.h"
 
 struct {

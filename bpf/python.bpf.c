@@ -90,8 +90,8 @@ struct totals {
 struct call {
 	__u64 state;
 	struct totals before[GENERATIONS];
-	__s64 walked[GENERATIONS]; /* Objects up to that generation, if known.
-				    */
+	__s64 walked[GENERATIONS]; /* Objects up to that generation, if
+				    * known. */
 	__s64 young_count;
 	__s64 pending;
 	__s64 heap_size;
@@ -347,8 +347,8 @@ static __always_inline void on_entry(const struct hit *hit, struct call *call)
 		call->nested++;
 		return;
 	}
-	/* Without the GIL, the other collection may end before this one looks.
-	 */
+	/* Without the GIL, the other collection may end before this one
+	 * looks. */
 	call->active = (trusted || !layout->decides_inside) &&
 		       (!busy || layout->free_threaded);
 	if (!call->active)
@@ -439,8 +439,8 @@ static __always_inline enum outcome read_outcome(
 	return COLLECTED;
 }
 
-/* 3.8 passes no generation, so its cause rests on the rule having foreseen it.
- */
+/* 3.8 passes no generation, so its cause rests on the rule having foreseen
+ * it. */
 static __always_inline __u8 confirmed_cause(const struct hit *hit,
 					    const struct call *call,
 					    __u8 generation)

@@ -132,6 +132,8 @@ static __always_inline bool read_objspace(struct ruby_thread *thread,
 static __always_inline bool pools_are_in_place(const struct ruby_thread *thread,
 					       const struct ruby_layout *layout)
 {
+	if (!layout->pool_stride)
+		return true;
 	return (__u16)field(thread, layout->pool_slot_size) == SMALLEST_SLOT &&
 	       (__u16)field(thread,
 			    layout->pool_slot_size +
@@ -275,7 +277,6 @@ static __always_inline void split_time(const struct hit *hit,
 /* Measured from the last pause's end, so that they add up to Ruby's totals:
  * finalizers free objects between pauses, and 3.1 and 3.2 add the time late. */
 static __always_inline void count_changes(const struct hit *hit,
-					  const struct ruby_thread *thread,
 					  const struct ruby_process *earlier,
 					  struct pause_record *record)
 {
@@ -287,8 +288,6 @@ static __always_inline void count_changes(const struct hit *hit,
 		count_if_possible(hit, record, RUBY_RUNTIME_NS,
 				  process->runtime_ns - earlier->runtime_ns);
 	if (layout->freed &&
-	    check(hit, RUBY_CHECK_POOLS,
-		  !layout->pool_stride || pools_are_in_place(thread, layout)) &&
 	    check(hit, RUBY_CHECK_TOTALS, freed < IMPOSSIBLE_CHANGE))
 		record->collected = (__s64)freed;
 }
@@ -317,9 +316,11 @@ static __always_inline void on_exit(const struct hit *hit,
 	record->generation = process->generation;
 	record->cause = process->cause;
 	record->phase = phase_of(hit->layout, before, &after);
-	if (!process->distrusted) {
+	if (!process->distrusted &&
+	    check(hit, RUBY_CHECK_POOLS,
+		  pools_are_in_place(thread, hit->layout))) {
 		split_time(hit, thread, &after, record);
-		count_changes(hit, thread, &earlier, record);
+		count_changes(hit, &earlier, record);
 	}
 	pause_submit(hit, RUBY_COUNTERS);
 }

@@ -34,7 +34,8 @@ class Child:
     def __init__(self, command, env=None, **options):
         options.setdefault("stdout", subprocess.PIPE)
         self.process = subprocess.Popen(
-            list(map(os.fsencode, command)), stdin=subprocess.PIPE, bufsize=0,
+            [w if isinstance(w, bytes) else str(w) for w in command],
+            stdin=subprocess.PIPE, bufsize=0,
             env={**os.environ, **(env or {})}, start_new_session=True,
             **options)
         self.pid = self.process.pid
@@ -100,8 +101,7 @@ class Tracer(Child):
             if not command:
                 popen.setdefault("stdout", stdout)
             popen.setdefault("stderr", stderr)
-            super().__init__([w if isinstance(w, bytes) else str(w)
-                              for w in words], env, **popen)
+            super().__init__(words, env, **popen)
 
     @property
     def stdout(self):

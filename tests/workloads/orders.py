@@ -160,15 +160,15 @@ def greenlets():
     return results
 
 
-def abandon():
+def abandon_thread():
     """Leaves a thread for good from inside a finalizer."""
     import ctypes
 
     def leave():
         ctypes.CDLL(None).syscall(60, 0)
 
-    thread = threading.Thread(
-        target=lambda: (Finalized(leave), gc.collect()), daemon=True)
+    Finalized(leave)
+    thread = threading.Thread(target=gc.collect, daemon=True)
     thread.start()
     while os.path.exists(f"/proc/self/task/{thread.native_id}"):
         time.sleep(0.01)
@@ -259,6 +259,7 @@ def fork_idle(count):
 
 
 def execute(*command):
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGUSR1])
     os.execv(command[0], command)
 
 
@@ -272,12 +273,16 @@ def chroot(folder):
 
 
 def retitle(title):
+    retitle_hex(title.encode().hex())
+
+
+def retitle_hex(title):
     """Overwrites the arguments, as setproctitle does."""
     with open("/proc/self/stat") as status:
         start, end = map(int, status.read().rsplit(")")[1].split()[45:47])
     with open("/proc/self/mem", "r+b") as memory:
         memory.seek(start)
-        memory.write(title.encode().ljust(end - start, b"\0"))
+        memory.write(bytes.fromhex(title).ljust(end - start, b"\0"))
 
 
 def strict_seccomp():

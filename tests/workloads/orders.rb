@@ -13,10 +13,23 @@ end
 
 # Ruby makes a collection major when it sees fit, which a major one resets.
 def go
-  7.times { GC.start }
-  23.times { GC.start(full_mark: false) }
-  GC.disable
-  stats
+  causes = Array.new(30) do |number|
+    GC.start(full_mark: number < 7)
+    [GC.latest_gc_info(:gc_by), GC.latest_gc_info(:major_by)].compact.join("/")
+  end
+  settle.merge(causes: causes)
+end
+
+# Finalizers, and 2.7, also free objects between pauses. So this measures from
+# the end of one collection that leaves no finalizer to run, to that of another.
+def freed
+  2.times { GC.start }
+  first = GC.count
+  before = GC.stat(:total_freed_objects)
+  automatic(100_000)
+  2.times { GC.start }
+  freed = GC.stat(:total_freed_objects) - before
+  settle.merge(first: first, freed: freed)
 end
 
 # Ends any lazy sweep, so that nothing is collected between orders.
@@ -34,6 +47,15 @@ def automatic(rounds)
     "x" * 100_000 if (number % 5000).zero?
   end
   settle
+end
+
+# Answers once it is loaded, and goes on at SIGUSR1.
+def once_released
+  released = false
+  trap("USR1") { released = true }
+  say settle
+  sleep 0.01 until released
+  go
 end
 
 def compact

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -43,7 +44,7 @@ static void write_line(const char *format, va_list arguments)
 	if (writer)
 		writer(writer_context, line.data, line.length);
 	else
-		fputs(line.data, stderr);
+		dprintf(STDERR_FILENO, "%s", line.data);
 	pthread_mutex_unlock(&writer_lock);
 	text_free(&line);
 }

@@ -60,8 +60,8 @@ static bool ends_a_block(const struct instruction *instruction)
 	       instruction->operation == OP_TRAP;
 }
 
-/* A jump through a table: its cases are the blocks that nothing else reaches.
- */
+/* A jump through a table: its cases are the blocks that nothing else
+ * reaches. */
 static void add_table_cases(const struct routine *routine,
 			    instruction_list *pending)
 {

@@ -5,6 +5,7 @@
 #include "binary/unwind.h"
 
 #define MOST_PARTS 16
+#define WIDEST_GAP 256
 #define LONGEST_INSTRUCTION 15
 /* For one file. Real ones need a twentieth of this. */
 #define MOST_DECODED 1000000
@@ -67,11 +68,30 @@ static void follow(struct binary *binary, struct routine *routine,
 		VECTOR_PUSH(&routine->parts, function);
 }
 
+/* An unwind record could be wrong. Decoding on from the function before must
+ * arrive at its start, unless what lies between is filler or no code at all. */
+static bool starts_inside_an_instruction(struct binary *binary,
+					 const struct function *part)
+{
+	const uint8_t *last = binary_bytes(binary, part->start - 1, 1);
+	uint64_t address = part > binary->functions.items ? part[-1].end : 0;
+	struct instruction instruction;
+
+	if (!last || !*last || part->start - address > WIDEST_GAP)
+		return false;
+	while (address < part->start &&
+	       binary_decode(binary, address, &instruction))
+		address += instruction.size;
+	return address > part->start;
+}
+
 static bool decode_part(struct binary *binary, struct routine *routine,
 			const struct function *part)
 {
 	uint64_t address = part->start;
 
+	if (starts_inside_an_instruction(binary, part))
+		return false;
 	while (address < part->end) {
 		struct instruction instruction;
 

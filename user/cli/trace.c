@@ -209,8 +209,8 @@ static int run_with_tracer(struct run *run)
 		event_free(run->signals);
 	}
 	tracer_free(run->tracer);
-	/* All is written or queued. Only a signal ends the wait for a reader.
-	 */
+	/* All is written or queued. Only a signal ends the wait for a
+	 * reader. */
 	if (run->signals && !run->signalled) {
 		sigdelset(&run->taken_signals, SIGHUP);
 		sigprocmask(SIG_UNBLOCK, &run->taken_signals, NULL);

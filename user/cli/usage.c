@@ -170,10 +170,6 @@ static error_t parse_common(int key, char *value, struct argp_state *state)
 	case 'V':
 		puts("gctrace " VERSION);
 		exit(0);
-	case ARGP_KEY_ERROR:
-		usage_error("'%s' is not an option, or lacks its value; see %s "
-			    "--help",
-			    state->argv[state->next - 1], invocation->name);
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -194,10 +190,25 @@ void parse_arguments(const struct argp *parser, const char *name, int argc,
 				    .parser = parse_common,
 				    .children = children };
 	struct invocation invocation = { name, input };
+	char complaint[512] = "";
+	FILE *usual = stderr;
+	error_t error;
 
-	argp_parse(&whole, argc, argv,
-		   ARGP_IN_ORDER | ARGP_NO_HELP | ARGP_NO_ERRS, NULL,
-		   &invocation);
+	/* Only getopt knows which option is wrong, and it tells only stderr. */
+	stderr = fmemopen(complaint, sizeof(complaint) - 1, "w");
+	argv[0] = "gctrace";
+	error = argp_parse(&whole, argc, argv,
+			   ARGP_IN_ORDER | ARGP_NO_HELP | ARGP_NO_EXIT, NULL,
+			   &invocation);
+	fclose(stderr);
+	stderr = usual;
+	if (error) {
+		const char *words = complaint + strcspn(complaint, " ");
+
+		words += strspn(words, " ");
+		usage_error("%.*s; see %s --help", (int)strcspn(words, "\n"),
+			    words, name);
+	}
 }
 
 int print_and_free(struct text *text)

@@ -10,8 +10,8 @@ static void add_one(counter_list *total, const struct counter *counter)
 			continue;
 		if (strstr(counter->name, "_now"))
 			known->value = counter->value;
-		else /* A target can make its numbers anything: let them wrap.
-		      */
+		else /* A target can make its numbers anything: let them
+		      * wrap. */
 			__builtin_add_overflow(known->value, counter->value,
 					       &known->value);
 		return;

@@ -1,5 +1,5 @@
-/* What a source reports. Every statistic and every format is made from these.
- */
+/* What a source reports. Every statistic and every format is made from
+ * these. */
 #pragma once
 
 #include "model/counters.h"
@@ -32,8 +32,8 @@ struct gc_event {
 	int64_t collection;
 	int64_t collections;
 	int64_t pauses;
-	int64_t total_ns; /* Of all its pauses; for an unfinished one, so far.
-			   */
+	int64_t total_ns; /* Of all its pauses; for an unfinished one, so
+			   * far. */
 	int64_t max_ns;
 	int64_t cpu_ns;
 	int64_t examined;

@@ -93,7 +93,7 @@ static void end_interval(struct sink *sink, const struct ending *ending)
 	if (!each->skipped)
 		return;
 	log_line("%" PRId64 " pauses were not shown, because the output could "
-			    "not keep up; the totals count them",
+		 "not keep up; the totals count them",
 		 each->skipped);
 	each->skipped = 0;
 }

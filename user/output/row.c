@@ -72,8 +72,8 @@ void rows_of_period(struct text *text, row_format_fn *format, const char *type,
 			generations->count ? &generations->items[i] : &idle;
 		const counter_list *shown = &stats->counters;
 
-		/* Sampled counters have no generation: the first row has them.
-		 */
+		/* Sampled counters have no generation: the first row has
+		 * them. */
 		if (i == 0 && period->sampled.count) {
 			counters_add(&with_sampled, shown->items, shown->count);
 			counters_add(&with_sampled, period->sampled.items,

@@ -38,8 +38,8 @@ typedef void row_format_fn(struct text *text, const struct row *row);
 extern const char *const snapshot_columns[];
 extern const char *const event_columns[];
 
-/* A row per generation that paused in the period, or one for an idle process.
- */
+/* A row per generation that paused in the period, or one for an idle
+ * process. */
 void rows_of_period(struct text *text, row_format_fn *format, const char *type,
 		    const struct process *process, const struct period *period,
 		    int64_t time);

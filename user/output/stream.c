@@ -40,6 +40,7 @@ struct stream {
 
 	/* The writing thread's own. */
 	bool regular;
+	bool terminal;
 	bool header_written;
 	bool full;
 };
@@ -56,6 +57,7 @@ static void adopt(struct stream *stream, int fd)
 	struct stat status;
 
 	stream->target.fd = fd;
+	stream->terminal = isatty(fd);
 	stream->regular = !fstat(fd, &status) && S_ISREG(status.st_mode);
 }
 
@@ -97,6 +99,9 @@ static bool recover(struct stream *stream, int error)
 		sleep_for(RETRY_EVERY);
 		return true;
 	}
+	/* A terminal that has hung up is a reader that has gone. */
+	if (error == EIO && stream->terminal)
+		error = EPIPE;
 	stream->fatal_errno = error;
 	if (error != EPIPE)
 		log_line("cannot write to %s: %s; the rest of it is lost", name,

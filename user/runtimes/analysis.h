@@ -18,8 +18,8 @@ struct analysis_request {
 
 struct analysis {
 	uint32_t verdict;
-	/* Why not, with the remedy. For an accepted file, its limits, if any.
-	 */
+	/* Why not, with the remedy. For an accepted file, its limits, if
+	 * any. */
 	struct problem reason;
 	struct plan plan; /* Of a refused file, only runtime and version. */
 };

@@ -27,8 +27,8 @@ struct memory_reader {
 struct runtime {
 	const char *name; /* Its handlers are bpf/NAME.bpf.c. */
 
-	/* Quick, since every file on the host is asked. Fills in the version.
-	 */
+	/* Quick, since every file on the host is asked. Fills in the
+	 * version. */
 	bool (*recognise)(struct binary *binary, struct plan *plan);
 	/* These two fill in the rest of the plan. Either may be NULL. */
 	int (*plan_by_code)(struct binary *binary, struct plan *plan,

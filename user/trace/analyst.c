@@ -14,8 +14,8 @@
 
 #define SERVED_FD 3
 
-/* A request travels with two descriptors: the file, and a pipe for the reply.
- */
+/* A request travels with two descriptors: the file, and a pipe for the
+ * reply. */
 struct envelope {
 	struct analysis_request request;
 	struct iovec content;

@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 
-/* Long enough that one short process after another finds the probes in place.
- */
+/* Long enough that one short process after another finds the probes in
+ * place. */
 #define KEPT_WHEN_UNUSED (20 * SECOND)
 #define RETRY_AFTER (5 * SECOND)
 /* Verdicts that are kept on files which nobody uses. */

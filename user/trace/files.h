@@ -1,6 +1,6 @@
 /* Every file of code that traced processes map: each is analysed once, probed
- * while it is in use, and let go when it is not or somebody wants to write it.
- */
+ * while it is in use, and let go when it is not or somebody wants to write
+ * it. */
 #pragma once
 
 #include "trace/held_file.h"

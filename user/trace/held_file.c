@@ -112,8 +112,8 @@ enum hold_result held_file_open(struct held_file *file,
 }
 
 /* A probe outlives an overwrite of its file, and would then land inside some
- * other instruction. With a lease the writer waits until the probes are gone.
- */
+ * other instruction. With a lease the writer waits until the probes are
+ * gone. */
 static bool guard_against_writers(struct held_file *file,
 				  const struct kernel *kernel)
 {

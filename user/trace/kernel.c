@@ -137,8 +137,8 @@ void kernel_set_plan(struct kernel *kernel, uint32_t slot,
 {
 	struct loaded_plan dormant = *plan;
 
-	/* An update is no atomic copy, so the flag goes up in one of its own.
-	 */
+	/* An update is no atomic copy, so the flag goes up in one of its
+	 * own. */
 	dormant.live = false;
 	bpf_map_update_elem(MAP_FD(kernel, plans), &slot, &dormant, BPF_ANY);
 	if (plan->live)

@@ -1,5 +1,5 @@
-/* The BPF programs that watch processes, and the maps that all programs share.
- */
+/* The BPF programs that watch processes, and the maps that all programs
+ * share. */
 #pragma once
 
 #include <stdint.h>

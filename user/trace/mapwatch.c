@@ -84,8 +84,8 @@ struct mapwatch *mapwatch_new(struct event_base *base, mapped_fn *mapped,
 
 	watch->mapped = mapped;
 	watch->context = context;
-	/* libbpf wants a map to keep the events in, though no program uses it.
-	 */
+	/* libbpf wants a map to keep the events in, though no program uses
+	 * it. */
 	watch->map_fd = bpf_map_create(
 		BPF_MAP_TYPE_PERF_EVENT_ARRAY, "mapwatch", sizeof(int),
 		sizeof(int), (uint32_t)libbpf_num_possible_cpus(), NULL);

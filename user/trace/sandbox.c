@@ -93,6 +93,18 @@ int sandbox_confine(int kept_fd, uint64_t mapped_bytes, struct problem *problem)
 	return 0;
 }
 
+/* A private, read-only mapping gets the breakpoints of whoever probes the file,
+ * and they would be read as its code. Some FUSE files allow no shared one. */
+static void *map_unprobed(int fd, size_t size)
+{
+	void *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+
+	if (bytes == MAP_FAILED)
+		bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE,
+			     fd, 0);
+	return bytes;
+}
+
 static void analyse_confined(int file_fd, int reply_fd,
 			     const struct analysis_request *request,
 			     struct analysis *analysis)
@@ -104,8 +116,7 @@ static void analyse_confined(int file_fd, int reply_fd,
 	alarm(SANDBOX_SECONDS);
 	analysis->verdict = VERDICT_FAILED;
 	if (fstat(file_fd, &status) || status.st_size)
-		bytes = mmap(NULL, (size_t)status.st_size, PROT_READ,
-			     MAP_PRIVATE, file_fd, 0);
+		bytes = map_unprobed(file_fd, (size_t)status.st_size);
 	if (bytes == MAP_FAILED)
 		problem_set(&analysis->reason,
 			    "it cannot be mapped (%s); check its file system",

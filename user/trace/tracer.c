@@ -228,8 +228,8 @@ static enum readiness readiness_of(void *context, uint32_t pid)
 					       READY_WITHOUT_RUNTIME;
 }
 
-/* SIGIO tells of a broken lease. SIGPIPE and SIGXFSZ are better had as errors.
- */
+/* SIGIO tells of a broken lease. SIGPIPE and SIGXFSZ are better had as
+ * errors. */
 static int take_signals(struct tracer *tracer, struct problem *problem)
 {
 	sigset_t wanted, blocked;

@@ -296,8 +296,8 @@ static void close_ended_of(struct targets *targets, struct target *target,
 	}
 }
 
-/* All of a short process's pauses may be in its ledger, and none in the ring.
- */
+/* All of a short process's pauses may be in its ledger, and none in the
+ * ring. */
 static void observe_unseen_images(struct targets *targets,
 				  struct target *target)
 {

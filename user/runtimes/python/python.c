@@ -39,8 +39,8 @@ static bool recognise(struct binary *binary, struct plan *plan)
 	return true;
 }
 
-/* 3.8's clones drop arguments, so its state is found from the probe's address.
- */
+/* 3.8's clones drop arguments, so its state is found from the probe's
+ * address. */
 static int entry_cookie(struct binary *binary, const struct routine *collector,
 			const struct python_layout *layout,
 			union cookie *cookie, struct problem *problem)

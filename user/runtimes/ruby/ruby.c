@@ -1,5 +1,5 @@
-/* CRuby: the layout of each version's objspace, and the names of its numbers.
- */
+/* CRuby: the layout of each version's objspace, and the names of its
+ * numbers. */
 #include "runtimes/ruby/ruby.h"
 
 #include <stdio.h>
@@ -64,8 +64,8 @@ static int parse_version(const char *text)
 		       0;
 }
 
-/* A collector's library has no version, but its anchors tell which it is for.
- */
+/* A collector's library has no version, but its anchors tell which it is
+ * for. */
 static const struct known_version *find_known(
 	int version, const struct ruby_anchors *anchors)
 {
@@ -250,8 +250,9 @@ static const char *const failed_checks[] = {
 	[RUBY_CHECK_COUNTS] =
 		"minor and major collections do not add up to GC.count, so "
 		"generations, causes and counters are left empty",
-	[RUBY_CHECK_POOLS] = "the size pools are not where this version keeps "
-			     "them, so freed objects are left empty",
+	[RUBY_CHECK_POOLS] =
+		"the size pools are not where this version keeps them, so "
+		"freed objects and counters are left empty",
 	[RUBY_CHECK_TOTALS] = "a running total of Ruby's moved in a way that "
 			      "it cannot, so it is left empty",
 	[RUBY_CHECK_COVERAGE] = "a collection began outside the probes, so "

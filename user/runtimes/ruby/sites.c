@@ -5,8 +5,8 @@
 #include "binary/unwind.h"
 #include "runtimes/ruby/ruby.h"
 
-/* The message of an assertion in gc_enter that release builds keep, from 3.0.
- */
+/* The message of an assertion in gc_enter that release builds keep, from
+ * 3.0. */
 #define ASSERTION "during_gc != 0"
 
 /* The events that hooks can ask for. Their mask follows the flags. */

@@ -1,0 +1,29 @@
+/* libFuzzer's entry to binary/ and the locators. */
+#include <string.h>
+
+#include "runtimes/analysis.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const enum method methods[] = { METHOD_CODE, METHOD_USDT };
+	/* Aligned like a mapping, and exactly as long, so that ASan sees
+	 * overruns. */
+	void *bytes = xrealloc(NULL, size ? size : 1);
+	struct analysis analysis;
+
+	memcpy(bytes, data, size);
+	for (size_t i = 0; i < ARRAY_SIZE(methods); i++) {
+		analyse(bytes, size,
+			&(struct analysis_request){ ALL_RUNTIMES, methods[i] },
+			&analysis);
+		if (!analysis_is_well_formed(&analysis, size))
+			abort();
+	}
+	/* In the sandbox the file is mapped read-only. */
+	if (memcmp(bytes, data, size) != 0)
+		abort();
+	free(bytes);
+	return 0;
+}

@@ -1,0 +1,51 @@
+"""Control groups of the tests' own, under cgroup v1 or v2."""
+import contextlib
+import os
+import pathlib
+import uuid
+
+from support.processes import wait_until
+
+ROOT = pathlib.Path("/sys/fs/cgroup")
+
+
+def remove(path):
+    try:
+        path.rmdir()
+    except OSError:
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def cgroup(*names):
+    """A new group in the hierarchy that has the CPU controller."""
+    hierarchy = ROOT if (ROOT / "cgroup.procs").exists() else ROOT / "cpu"
+    top = hierarchy / f"gctrace-test-{uuid.uuid4().hex[:8]}"
+    leaf = top.joinpath(*names)
+    leaf.mkdir(parents=True)
+    try:
+        yield leaf
+    finally:
+        for folder, _, _ in os.walk(top, topdown=False):
+            group = pathlib.Path(folder)
+            for pid in (group / "cgroup.procs").read_text().split():
+                with contextlib.suppress(ProcessLookupError):
+                    join(hierarchy, pid)
+            wait_until(lambda: remove(group), "the cgroup to empty")
+
+
+def join(group, pid):
+    (group / "cgroup.procs").write_text(str(pid))
+
+
+def joining(group):
+    """A wrapper that starts a command inside the group."""
+    return ["sh", "-c", f'echo $$ > {group}/cgroup.procs; exec "$@"', "sh"]
+
+
+def limit_to_a_tenth_of_a_cpu(group):
+    if (group / "cpu.max").exists():
+        (group / "cpu.max").write_text("10000 100000")
+    else:
+        (group / "cpu.cfs_quota_us").write_text("10000")

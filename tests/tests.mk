@@ -1,0 +1,80 @@
+# Tests, linters, the fuzzer and the benchmark. The Makefile includes this.
+
+ISOLATED = GCTRACE=$(abspath $(BUILD)/gctrace) tests/tools/isolated
+PYTEST = $(ISOLATED) -m pytest -q $(PYTEST_FLAGS)
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+SANITIZERS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_SECONDS ?= 600
+FUZZ_FLAGS ?= -max_total_time=$(FUZZ_SECONDS)
+BUILDS ?= matrix
+
+.PHONY: test test-unit test-live test-sanitized test-matrix test-kernels fuzz \
+	bench lint format
+
+test: test-unit test-live ## unit and live tests, on distribution packages
+
+test-unit: $(UNIT_TESTS) ## unit tests; they need no root
+	@for test in $^; do $$test || exit 1; done
+
+test-live: all ## live tests
+	$(PYTEST) tests/live -m 'not guest and not slow'
+
+test-sanitized: ## unit tests under ASan and UBSan
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' test-unit
+
+test-matrix: all ## live tests on every build; needs micromamba
+	$(if $(filter matrix,$(BUILDS)),tests/tools/install-conda)
+	$(PYTEST) tests/live -m 'matrix or slow' --builds $(BUILDS)
+
+test-kernels: all ## the core live tests in QEMU guests on Linux 6.1 and 6.12
+	tests/tools/guest 6.1
+	tests/tools/guest 6.12
+
+bench: all $(BUILD)/tests/bench/floor ## what tracing costs, against the targets
+	tests/tools/install-conda python-3.13
+	FLOOR=$(abspath $(BUILD)/tests/bench/floor) $(ISOLATED) -m bench $(BENCH)
+
+fuzz: ## fuzz binary/ and the locators, for FUZZ_SECONDS
+	$(MAKE) BUILD=$(BUILD)/fuzz CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link' \
+		$(BUILD)/fuzz/fuzz_analysis
+	tests/fuzz/make-seeds $(BUILD)/fuzz/corpus
+	$(BUILD)/fuzz/fuzz_analysis -timeout=5 -artifact_prefix=$(BUILD)/fuzz/ \
+		$(FUZZ_FLAGS) $(BUILD)/fuzz/corpus
+
+$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/libgctrace.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+
+$(BUILD)/tests/unit/test_binary: tests/unit/shapes.S
+
+$(BUILD)/fuzz_analysis: $(BUILD)/tests/fuzz/fuzz_analysis.o $(BUILD)/libgctrace.a
+	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
+
+$(BUILD)/tests/bench/floor: $(BUILD)/tests/bench/floor.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/libgctrace.a: $(LIBRARY_OBJECTS)
+	rm -f $@
+	$(AR) qcs $@ $^
+
+C_FILES := vmlinux.h $(shell find bpf user tests -name '*.[ch]')
+SCRIPTS := .ci/run $(shell grep -rlE '^.!/bin/(ba)?sh' tests)
+TIDIED := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+lint: $(TIDIED) ## the linters, and the direction of includes
+	clang-format --dry-run -Werror $(C_FILES)
+	flake8 tests
+	shellcheck $(SCRIPTS)
+	for script in $$(find tests -name '*.rb'); do ruby -wc $$script >/dev/null || exit 1; done
+	python3 tests/tools/check_layers.py
+
+format: ## reformat the C files
+	clang-format -i $(C_FILES)
+
+$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) $(ABI_HEADERS) $(SKELETONS)
+	@mkdir -p $(@D)
+	@echo clang-tidy $<
+	@clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),\
+		$(LANGUAGE) $(INCLUDES)) 2>$@.log || { cat $@.log; exit 1; }
+	@touch $@
+
+-include $(UNIT_TESTS:=.d)

@@ -1,0 +1,112 @@
+/* Functions with the shapes that compilers give collectors, for test_binary.c.
+ * A label that starts with "want_" is where a probe belongs. */
+#define FUNCTION(name) .globl name; name: .cfi_startproc
+#define FRAGMENT(name) FUNCTION(name); .cfi_def_cfa_offset 16
+#define END .cfi_endproc
+#define LABEL(name) .globl name; name:
+
+	.section .rodata
+LABEL(message)
+	.string "a message of its own"
+
+	.text
+FUNCTION(guarded)
+	endbr64
+LABEL(want_guarded_entry)
+	push	%rbx
+	.cfi_def_cfa_offset 16
+	test	%esi, %esi
+	{disp32} jne guarded_cold
+1:	mov	(%rsp), %rax
+	sub	%fs:0x28, %rax
+LABEL(want_guarded_exit)
+	jne	2f
+	pop	%rbx
+LABEL(guarded_return)
+	ret
+2:	call	abort@PLT
+END
+
+FRAGMENT(guarded_cold)
+	lea	message(%rip), %rdi
+	{disp32} jmp 1b
+END
+
+/* An argument is overwritten before the push, and a store follows the check. */
+FUNCTION(awkward)
+	xor	%esi, %esi
+	push	%rbx
+	.cfi_def_cfa_offset 16
+	sub	%fs:0x28, %rax
+	jne	1f
+	incq	8(%rdi)
+	pop	%rbx
+LABEL(awkward_return)
+	ret
+1:	ud2
+END
+
+FUNCTION(tail_calling)
+	test	%edi, %edi
+	jne	1f
+	ret
+1:	jmp	awkward
+END
+
+FUNCTION(jumps_inside)
+	jmp	1f + 1
+1:	mov	$0xc3c3c3c3, %eax
+	ret
+END
+
+/* Its record starts one byte late, at what would pass for "push %rdi". */
+	.byte	0x41
+FUNCTION(misplaced)
+	.byte	0x57
+	ret
+END
+
+FUNCTION(undecodable)
+	.byte	0x06
+	ret
+END
+
+FUNCTION(fatal)
+	call	abort@PLT
+END
+
+/* Only a path through the call, which never returns, or the table reaches on. */
+FUNCTION(dying)
+	nop
+	call	fatal
+	ret
+END
+
+FUNCTION(switching)
+	nop
+	jmp	*%rax
+	.p2align 4
+	ret
+END
+
+FUNCTION(inner_structure)
+	mov	(%rdi), %rax
+	add	$0x100, %rax
+	ret
+END
+
+/* A null check whose usual path is the jump, a helper, and a bit field. */
+FUNCTION(roundabout_getter)
+	test	%rdi, %rdi
+	jne	1f
+	xor	%eax, %eax
+	ret
+1:	call	inner_structure
+	movzbl	0x14(%rax), %edx
+	shr	$5, %dl
+	mov	%edx, %eax
+	and	$1, %eax
+	ret
+END
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,183 @@
+#include "unit.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "events.h"
+#include "output/csv.h"
+#include "output/csv_file.h"
+#include "output/json.h"
+#include "output/sink.h"
+#include "output/terminal.h"
+
+#define EPOCH "1970-01-01T00:00:00.000000Z"
+
+static void assert_row(row_format_fn *format, const struct gc_event *event,
+		       const char *part)
+{
+	struct text text = { 0 };
+
+	row_of_event(&text, format, event);
+	assert_contains(text.data, part);
+	text_free(&text);
+}
+
+TEST(unknown_is_empty_or_null_and_zero_is_zero)
+{
+	struct gc_event pause = example_pause(example_process(7), "2", 1500);
+
+	pause.collected = 0;
+	pause.counters = (struct counter[]){ { "a", 1 }, { "b", -2 } };
+	pause.counter_count = 2;
+	assert_row(csv_add_row, &pause,
+		   EPOCH
+		   ",pause,7,,python,2,,,,1,1,1500,,,0,,,a=1 b=-2,,,,,,,\n");
+	assert_row(json_add_row, &pause, "\"examined\":null,\"collected\":0,");
+	assert_row(json_add_row, &pause, "\"counters\":{\"a\":1,\"b\":-2}");
+	pause.kind = EVENT_LOST;
+	assert_row(csv_add_row, &pause,
+		   ",1,1,,,,0,,,total_ns=1500 max_ns=1500 a=1 b=-2,");
+	process_free(pause.process);
+}
+
+TEST(a_command_cannot_become_a_formula_or_another_cell)
+{
+	const char *cases[][2] = {
+		{ "=cmd()", ",'=cmd()\n" },
+		{ "-bash", ",'-bash\n" },
+		{ "+1", ",'+1\n" },
+		{ "@x", ",'@x\n" },
+		{ "'q", ",''q\n" },
+		{ "a,\"b\"\r\n", ",\"a,\"\"b\"\"\\x0d\\x0a\"\n" },
+		{ "a;=b", ",\"a;=b\"\n" },
+	};
+	struct gc_event attach =
+		gc_event_new(EVENT_ATTACH, example_process(7), 0, 0);
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		string_replace(&attach.process->command, cases[i][0]);
+		assert_row(csv_add_row, &attach, cases[i][1]);
+	}
+	process_free(attach.process);
+}
+
+TEST(an_idle_process_has_one_row_with_its_samples)
+{
+	struct process *process = example_process(7);
+	struct text text = { 0 };
+
+	process->interval.observed_ns = 99;
+	counters_add(&process->interval.sampled, &(struct counter){ "n", 5 },
+		     1);
+	rows_of_period(&text, csv_add_row, "snapshot", process,
+		       &process->interval, 0);
+	assert_string_equal(
+		text.data, EPOCH
+		",99,7,python,,0,0,0,,,,,,,,0,,n=5,,web1," EPOCH
+		",3.11.2,code,,/usr/bin/python3 /usr/bin/gunicorn app:app\n");
+	text_free(&text);
+	process_free(process);
+}
+
+TEST(commands_lose_their_interpreter_and_folders)
+{
+	const char *cases[][2] = {
+		{ "/usr/bin/python3 /usr/bin/gunicorn app:app",
+		  "gunicorn app:app" },
+		{ "python3 -m http.server", "python3 -m http.server" },
+		{ "/opt/uwsgi --ini /etc/a.ini", "uwsgi --ini /etc/a.ini" },
+		{ "python3", "python3" },
+		{ NULL, "-" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct text text = { 0 };
+
+		terminal_add_command(&text, cases[i][0], "python", 80);
+		assert_string_equal(text.data, cases[i][1]);
+		text_free(&text);
+	}
+}
+
+/* NULL if the file is refused. */
+static const char *after_opening(const char *content)
+{
+	static char result[8192];
+	char path[] = "/tmp/gctrace-unit-XXXXXX";
+	int fd = mkstemp(path), opened;
+	struct problem problem;
+
+	assert_int_equal(write(fd, content, strlen(content)), strlen(content));
+	opened = csv_file_append(path, "a,b\n", &problem);
+	memset(result, 0, sizeof(result));
+	assert_true(pread(fd, result, sizeof(result) - 1, 0) >= 0);
+	unlink(path);
+	close(fd);
+	if (opened >= 0 && !close(opened))
+		return result;
+	assert_string_equal(result, content);
+	return NULL;
+}
+
+TEST(appending_keeps_whole_rows_and_refuses_other_files)
+{
+	char long_tear[6000] = "a,b\n1,2\n";
+
+	memset(long_tear + strlen(long_tear), 'x', 5000);
+	assert_string_equal(after_opening("a,b\n1,2\n"), "a,b\n1,2\n");
+	assert_string_equal(after_opening("a,b\n1,2\n3,"), "a,b\n1,2\n");
+	assert_string_equal(after_opening(long_tear), "a,b\n1,2\n");
+	assert_string_equal(after_opening("a,"), "");
+	assert_null(after_opening("a,b,c\n1,2,3"));
+	assert_null(after_opening("notes"));
+}
+
+static int64_t pauses_in_row(const char *row)
+{
+	for (int column = 0; strcmp(event_columns[column], "pauses") != 0;
+	     column++)
+		row += strcspn(row, ",") + 1;
+	return strtoll(row, NULL, 10);
+}
+
+TEST(a_recording_that_nobody_reads_keeps_its_totals)
+{
+	struct gc_event event = example_pause(example_process(7), "0", 1000);
+	int64_t sent = 0, counted = 0, rows = 0;
+	struct stream *stream;
+	struct sink *sink;
+	char row[512] = "";
+	FILE *reader;
+	int ends[2];
+
+	assert_int_equal(pipe(ends), 0);
+	stream = stream_new(
+		&(struct stream_target){ .fd = ends[1], .name = "a pipe" });
+	sink = recording_sink_new(stream, csv_add_row, 0);
+	for (; sent < 400000; sent++) {
+		sink->event(sink, &event);
+		stream_flush(stream);
+	}
+	assert_true(stream_congested(stream));
+	event = gc_event_new(EVENT_DETACH, event.process, 0, 0);
+	sink->event(sink, &event);
+	stream_flush(stream);
+
+	reader = fdopen(ends[0], "r");
+	for (; !strstr(row, "detach") && fgets(row, sizeof(row), reader);
+	     rows++)
+		counted += pauses_in_row(row);
+	assert_int_equal(counted, sent);
+	assert_in_range(rows, 1, sent - 1);
+	assert_int_equal(stream_close(stream, 0), 0);
+	fclose(reader);
+	free(sink);
+	process_free(event.process);
+}
+
+RUN_TESTS(cmocka_unit_test(unknown_is_empty_or_null_and_zero_is_zero),
+	  cmocka_unit_test(a_command_cannot_become_a_formula_or_another_cell),
+	  cmocka_unit_test(an_idle_process_has_one_row_with_its_samples),
+	  cmocka_unit_test(commands_lose_their_interpreter_and_folders),
+	  cmocka_unit_test(appending_keeps_whole_rows_and_refuses_other_files),
+	  cmocka_unit_test(a_recording_that_nobody_reads_keeps_its_totals))
