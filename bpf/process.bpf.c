@@ -148,8 +148,10 @@ static __always_inline __u64 resident_pages(const struct mm_struct *mm)
 	const struct mm_struct___old *old = (const void *)mm;
 	__s64 pages;
 
-	/* File, anonymous and shared memory. The third counter is swap. */
-	if (bpf_core_type_exists(struct mm_rss_stat))
+	/* File, anonymous and shared memory; the third counter is swap. Asking
+	 * whether the old type exists would search the modules' BTF too, and
+	 * that takes CAP_SYS_ADMIN. */
+	if (bpf_core_field_exists(old->rss_stat.count))
 		pages = old->rss_stat.count[0].counter +
 			old->rss_stat.count[1].counter +
 			old->rss_stat.count[3].counter;

@@ -82,7 +82,9 @@ def compile_c(name, target, *flags):
 
 def linked_library(program, stem):
     """The name under which the program asks for it, and the file; or None."""
-    listing = subprocess.run(["ldd", program], capture_output=True, text=True)
+    listing = subprocess.run(
+        ["ldd", program], capture_output=True, text=True,
+        env={**os.environ, "LD_LIBRARY_PATH": f"{program.parents[1]}/lib"})
     found = re.search(rf"({stem}\S*) => (/\S+)", listing.stdout)
     return found and (found[1], pathlib.Path(found[2]).resolve())
 

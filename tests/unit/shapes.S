@@ -89,6 +89,29 @@ FUNCTION(switching)
 	ret
 END
 
+FUNCTION(flag_changes)
+LABEL(sets_in_memory)
+	orb	$0x20, 0x10(%rbx)
+	or	$0x20, %ecx
+	mov	%ecx, %eax
+	and	$0xfffffffb, %eax
+LABEL(sets_through_registers)
+	mov	%ax, 0x10(%rbx)
+LABEL(stores_it_again)
+	mov	%ax, 0x10(%rbx)
+	and	$4, %eax
+	or	%edx, %eax
+LABEL(merges_another_flag)
+	mov	%ax, 0x10(%rbx)
+	and	$0xffffffdf, %eax
+	or	$1, %eax
+LABEL(clears_through_a_register)
+	mov	%al, 0x10(%rbx)
+LABEL(clears_another_field)
+	andb	$0xdf, 0x11(%rbx)
+	ret
+END
+
 FUNCTION(inner_structure)
 	mov	(%rdi), %rax
 	add	$0x100, %rax

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "binary/bits.h"
 #include "binary/flow.h"
 #include "binary/getter.h"
 #include "binary/search.h"
@@ -125,6 +126,24 @@ TEST(a_getter_is_read_through_checks_and_calls)
 	assert_false(getter_field(binary, 0, &offset));
 }
 
+static enum bit_effect effect_of(const char *label)
+{
+	const struct routine *changes = routine("flag_changes");
+
+	return effect_on_bit(changes, routine_instruction(changes, at(label)),
+			     0x10, 0x20);
+}
+
+TEST(only_stores_that_are_sure_to_change_a_flag_count)
+{
+	assert_int_equal(effect_of("sets_in_memory"), SETS_BIT);
+	assert_int_equal(effect_of("sets_through_registers"), SETS_BIT);
+	assert_int_equal(effect_of("stores_it_again"), LEAVES_BIT);
+	assert_int_equal(effect_of("merges_another_flag"), LEAVES_BIT);
+	assert_int_equal(effect_of("clears_through_a_register"), CLEARS_BIT);
+	assert_int_equal(effect_of("clears_another_field"), LEAVES_BIT);
+}
+
 static void assert_operand(const char *text, int kind, int reg, int64_t value)
 {
 	struct operand operand = operand_parse(text);
@@ -156,6 +175,8 @@ int main(void)
 		cmocka_unit_test(
 			a_walk_stops_at_fatal_calls_and_follows_tables),
 		cmocka_unit_test(a_getter_is_read_through_checks_and_calls),
+		cmocka_unit_test(
+			only_stores_that_are_sure_to_change_a_flag_count),
 		cmocka_unit_test(usdt_arguments_parse),
 	};
 

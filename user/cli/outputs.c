@@ -1,5 +1,6 @@
 #include "cli/outputs.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -238,10 +239,21 @@ void outputs_reopen(struct outputs *outputs)
 	}
 }
 
-bool outputs_are_gone(const struct outputs *outputs)
+bool outputs_are_gone(struct outputs *outputs)
 {
-	VECTOR_FOREACH(stream, &outputs->streams)
-		if (!stream_broken(*stream))
-			return false;
-	return outputs->streams.count;
+	const struct stream *unread = NULL;
+	size_t broken = 0;
+
+	VECTOR_FOREACH(stream, &outputs->streams) {
+		broken += stream_error(*stream) != 0;
+		if (stream_error(*stream) == EPIPE)
+			unread = *stream;
+	}
+	if (unread && broken < outputs->streams.count &&
+	    !outputs->told_of_loss) {
+		log_line("nothing reads %s any more; the other outputs go on",
+			 stream_name(unread));
+		outputs->told_of_loss = true;
+	}
+	return broken && broken == outputs->streams.count;
 }

@@ -12,6 +12,7 @@ struct outputs {
 	struct text snapshot_header;
 	struct text event_header;
 	int64_t began;
+	bool told_of_loss;
 };
 
 int outputs_open(struct outputs *outputs, const struct options *options,
@@ -27,5 +28,6 @@ void outputs_flush(struct outputs *outputs);
 void outputs_end_interval(struct outputs *outputs);
 void outputs_end_run(struct outputs *outputs, bool with_summary);
 void outputs_reopen(struct outputs *outputs);
-/* Whether every output has lost its reader or its device. */
-bool outputs_are_gone(const struct outputs *outputs);
+/* Whether every output has lost its reader or its device. If only some have,
+ * it says so, once. */
+bool outputs_are_gone(struct outputs *outputs);

@@ -226,6 +226,11 @@ int stream_fd(const struct stream *stream)
 	return stream->target.fd;
 }
 
+const char *stream_name(const struct stream *stream)
+{
+	return stream->target.name;
+}
+
 static void enqueue(struct stream *stream, const char *bytes, size_t length,
 		    bool reopens)
 {
@@ -272,7 +277,7 @@ bool stream_congested(const struct stream *stream)
 	return stream->waiting_bytes >= CONGESTED_BYTES;
 }
 
-bool stream_broken(const struct stream *stream)
+int stream_error(const struct stream *stream)
 {
 	return stream->fatal_errno;
 }

@@ -22,6 +22,7 @@ struct stream_target {
 
 struct stream *stream_new(const struct stream_target *target);
 int stream_fd(const struct stream *stream);
+const char *stream_name(const struct stream *stream);
 
 /* Where the event loop adds whole lines, until it flushes them. */
 struct text *stream_text(struct stream *stream);
@@ -35,8 +36,8 @@ void stream_reopen(struct stream *stream, const struct text *introduction);
 
 /* So much is waiting that producers should fold or drop what they have. */
 bool stream_congested(const struct stream *stream);
-/* Nothing more will be written: the reader has gone, or the device failed. */
-bool stream_broken(const struct stream *stream);
+/* Why nothing more will be written, or 0. EPIPE if the reader has gone. */
+int stream_error(const struct stream *stream);
 
 /* Waits for the queue to be written, giving up after patience_ns without
  * progress (0: never). Returns -1 if output was lost, and has said so. */

@@ -1,5 +1,6 @@
 /* Finds where CRuby sets and clears its during_gc flag. gc_enter and gc_exit
  * are nearly always inlined, so these stores are all that is left of them. */
+#include "binary/bits.h"
 #include "binary/flow.h"
 #include "binary/search.h"
 #include "binary/unwind.h"
@@ -16,77 +17,27 @@
 #define HOOKS_AFTER_FLAGS 4
 
 #define FARTHEST_FLAGS 0x40
-#define LONGEST_LOOK_BACK 8
 #define LARGEST_GC_EXIT 1024
-
-enum effect {
-	LEAVES_BIT,
-	SETS_BIT,
-	CLEARS_BIT
-};
 
 struct search {
 	struct walk walk;
 	struct ruby_anchors *anchors;
 	struct plan *plan;
 	struct problem *problem;
+	instruction_list stores; /* To fields, inside any pause. */
 	int exits_seen;
 	bool failed;
 };
 
-static enum effect effect_of_arithmetic(const struct instruction *instruction)
+static enum bit_effect effect_at(const struct routine *routine,
+				 const struct instruction *instruction,
+				 int64_t flags)
 {
-	bool has_bit = instruction->second.value & RUBY_DURING_GC;
-
-	if (instruction->second.kind != OPERAND_CONSTANT)
-		return LEAVES_BIT;
-	if (instruction->operation == OP_OR && has_bit)
-		return SETS_BIT;
-	return instruction->operation == OP_AND && !has_bit ? CLEARS_BIT :
-							      LEAVES_BIT;
-}
-
-/* For a flag that is changed in a register and then stored. */
-static enum effect effect_in_register(const struct routine *routine,
-				      const struct instruction *store)
-{
-	const struct instruction *earlier = store;
-
-	for (int step = 0; step < LONGEST_LOOK_BACK; step++) {
-		earlier = routine_previous(routine, earlier);
-		if (!earlier || earlier->operation >= OP_CALL)
-			break;
-		if (!(earlier->registers_written &
-		      REGISTER_BIT(store->second.reg)))
-			continue;
-		if (effect_of_arithmetic(earlier) != LEAVES_BIT ||
-		    (earlier->operation != OP_AND &&
-		     earlier->operation != OP_OR))
-			return earlier->first.reg == store->second.reg ?
-				       effect_of_arithmetic(earlier) :
-				       LEAVES_BIT;
-	}
-	return LEAVES_BIT;
-}
-
-static enum effect effect_at(const struct routine *routine,
-			     const struct instruction *instruction,
-			     int64_t flags)
-{
-	const struct operand *place = &instruction->first;
-
-	if (!instruction->stores || place->kind != OPERAND_MEMORY ||
-	    place->reg >= REGISTER_COUNT || place->value != flags ||
-	    place->size > 4)
-		return LEAVES_BIT;
-	if (instruction->operation == OP_MOVE &&
-	    instruction->second.kind == OPERAND_REGISTER)
-		return effect_in_register(routine, instruction);
-	return effect_of_arithmetic(instruction);
+	return effect_on_bit(routine, instruction, flags, RUBY_DURING_GC);
 }
 
 static bool has_effect(const struct routine *routine, int64_t flags,
-		       enum effect effect)
+		       enum bit_effect effect)
 {
 	VECTOR_FOREACH(instruction, &routine->code)
 		if (effect_at(routine, instruction, flags) == effect)
@@ -101,11 +52,9 @@ static bool tests_hook(const struct instruction *instruction, int64_t flags,
 	int64_t byte = instruction->first.value - flags - HOOKS_AFTER_FLAGS;
 	int64_t constant = instruction->second.value;
 
-	if (instruction->second.kind != OPERAND_CONSTANT)
-		return false;
-	if (instruction->first.kind == OPERAND_REGISTER)
-		return false;
-	if (byte < 0 || byte > 3)
+	if (instruction->first.kind != OPERAND_MEMORY ||
+	    instruction->second.kind != OPERAND_CONSTANT || byte < 0 ||
+	    byte > 3)
 		return false;
 	if (instruction->operation == OP_COMPARE)
 		return instruction->first.size == 1 && !constant &&
@@ -173,6 +122,14 @@ static bool visit_until_exit(struct walk *walk, const struct routine *routine,
 		add_exit(search, routine, instruction);
 		return false;
 	}
+	if (effect_at(routine, instruction, search->anchors->flags) ==
+	    SETS_BIT) {
+		problem_set(search->problem,
+			    "one pause seems to begin inside another");
+		search->failed = true;
+	}
+	if (instruction->stores && instruction->first.reg < REGISTER_COUNT)
+		VECTOR_PUSH(&search->stores, instruction);
 	if (instruction->operation == OP_CALL ||
 	    routine_leaves_by(routine, instruction))
 		return !add_exits_of_callee(search, instruction);
@@ -312,39 +269,31 @@ static int find_setters(struct binary *binary, struct ruby_anchors *anchors,
 	return 0;
 }
 
-static bool stores_field(const struct routine *routine, int64_t offset,
-			 int size)
+static bool stores_count(const instruction_list *stores, int64_t offset)
 {
-	VECTOR_FOREACH(instruction, &routine->code)
-		if (instruction->stores &&
-		    instruction->first.kind == OPERAND_MEMORY &&
-		    instruction->first.reg < REGISTER_COUNT &&
-		    instruction->first.value == offset &&
-		    instruction->first.size >= size)
+	VECTOR_FOREACH(store, stores)
+		if ((*store)->first.value == offset &&
+		    (*store)->first.size >= sizeof(uint64_t))
 			return true;
 	return false;
 }
 
-/* gc_start raises the count and notes the reason. Unless it is among the
- * routines found, they are not all there are. */
+/* gc_start raises the count and notes the reason. Unless both happen inside
+ * the pauses that were found, those are not the right ones. */
 static int confirm_count(struct ruby_anchors *anchors,
-			 const routine_list *holders, struct problem *problem)
+			 const instruction_list *stores,
+			 struct problem *problem)
 {
-	VECTOR_FOREACH(routine, holders) {
-		VECTOR_FOREACH(store, &(*routine)->code) {
-			int64_t count = store->first.value + INFO_BELOW_COUNT;
+	VECTOR_FOREACH(store, stores) {
+		const struct operand *info = &(*store)->first;
+		int64_t count = anchors->count ? anchors->count :
+						 info->value + INFO_BELOW_COUNT;
 
-			if (!store->stores || store->operation != OP_MOVE ||
-			    store->first.size != sizeof(uint32_t) ||
-			    store->first.reg >= REGISTER_COUNT)
-				continue;
-			if (anchors->count &&
-			    store->first.value + INFO_BELOW_COUNT_2_7 ==
-				    anchors->count)
-				count = anchors->count;
-			if ((anchors->count && count != anchors->count) ||
-			    !stores_field(*routine, count, sizeof(uint64_t)))
-				continue;
+		if ((*store)->operation == OP_MOVE &&
+		    info->size == sizeof(uint32_t) &&
+		    (count - info->value == INFO_BELOW_COUNT ||
+		     count - info->value == INFO_BELOW_COUNT_2_7) &&
+		    stores_count(stores, count)) {
 			anchors->count = count;
 			return 0;
 		}
@@ -362,19 +311,21 @@ int ruby_find_pauses(struct binary *binary, struct ruby_anchors *anchors,
 						     "rb_assert_failure",
 						     "rb_assert_failure_detail",
 						     NULL };
-	struct search search = { { binary, fatal_imports, visit_until_exit },
-				 anchors,
-				 plan,
-				 problem,
-				 0,
-				 false };
+	struct search search = { .walk = { binary, fatal_imports,
+					   visit_until_exit },
+				 .anchors = anchors,
+				 .plan = plan,
+				 .problem = problem };
 	routine_list setters = { 0 };
 	int result = find_setters(binary, anchors, &setters, problem);
 
 	for (size_t i = 0; i < setters.count && !result; i++)
 		result = add_pauses_of(&search, setters.items[i], holders);
+	if (!result)
+		result = confirm_count(anchors, &search.stores, problem);
 	VECTOR_FREE(&setters);
-	return result ? result : confirm_count(anchors, holders, problem);
+	VECTOR_FREE(&search.stores);
+	return result;
 }
 
 static int add_marking_ends_in(struct binary *binary, uint64_t function,
