@@ -18,8 +18,7 @@ CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 INCLUDES = -Iuser -I. -isystem $(BUILD)/bpf
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -pthread
 LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -pthread
-BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I. -Wall -Wextra \
-	-Wno-unused-parameter $(WERROR)
+BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I. -Wall -Wextra $(WERROR)
 
 SOURCES := $(sort $(shell find user -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
@@ -49,7 +48,8 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h) vmlinux.h
 	$(LLVM_STRIP) -g $@
 
 $(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
-	$(BPFTOOL) gen skeleton $< > $@
+	{ echo '/* NOLINTBEGIN */' && $(BPFTOOL) gen skeleton $< && \
+		echo '/* NOLINTEND */'; } > $@
 
 # A runtime's handlers open with the definitions that its locator shares.
 $(BUILD)/bpf/%.abi.h: bpf/%.bpf.c

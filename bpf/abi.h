@@ -32,6 +32,7 @@ struct image_key {
 /* The daemon writes these while the programs run. */
 struct control {
 	__u32 pid_namespace; /* Its inode number. */
+	__u32 pid_level; /* Its depth. The first list of tasks fills this in. */
 	__u32 tracer_pid;
 	__u32 whole_host;
 	__u32 deep;

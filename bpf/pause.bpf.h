@@ -8,6 +8,10 @@
 
 #include "registers.bpf.h"
 
+/* The verifier walks a global function once, however many paths lead to it. It
+ * may take only numbers, the context, and pointers to plain structures. */
+#define VERIFIED_ONCE __attribute__((noinline))
+
 struct hit {
 	struct pt_regs *regs;
 	struct task_struct *task;
@@ -102,15 +106,21 @@ static __always_inline __u64 target_word(__u64 address)
 	return word;
 }
 
+VERIFIED_ONCE __u64 argument_of(struct pt_regs *regs)
+{
+	union cookie site = { .bits = bpf_get_attach_cookie(regs) };
+	__u64 value = (__s64)site.offset;
+
+	if (site.kind == ARGUMENT_CONSTANT)
+		return value;
+	value += register_by_dwarf_number(regs, site.reg);
+	return site.kind == ARGUMENT_MEMORY ? target_word(value) : value;
+}
+
 /* The value that the plan located for this site. */
 static __always_inline __u64 site_argument(const struct hit *hit)
 {
-	__u64 value = (__s64)hit->site.offset;
-
-	if (hit->site.kind == ARGUMENT_CONSTANT)
-		return value;
-	value += register_by_dwarf_number(hit->regs, hit->site.reg);
-	return hit->site.kind == ARGUMENT_MEMORY ? target_word(value) : value;
+	return argument_of(hit->regs);
 }
 
 /* The daemon warns once for each check that fails. */
@@ -127,30 +137,34 @@ static __always_inline bool off_cpu_is_known(const struct task_struct *task)
 	       bpf_core_field_exists(task->sched_info);
 }
 
+/* Says whether the scheduler left its fields alone while they were read. */
+static __always_inline bool read_off_cpu_clock(
+	const volatile struct sched_entity *entity, __u64 *reading)
+{
+	const volatile struct rq *queue = entity->cfs_rq->rq;
+	__u64 clock = queue->clock, started = entity->exec_start;
+
+	*reading =
+		started - entity->sum_exec_runtime + clock - queue->clock_task;
+	return started == entity->exec_start && clock == queue->clock;
+}
+
 /* A clock that advances only while this thread is off its CPU. The scheduler
  * moves exec_start and sum_exec_runtime together while it runs, so their
  * difference is exact however stale both are. exec_start is on a clock of the
  * CPU's own, which the run queue's two clocks convert. */
-static __always_inline __s64 off_cpu_clock(const struct task_struct *task)
+VERIFIED_ONCE __s64 off_cpu_clock(void)
 {
-	const volatile struct sched_entity *entity = &task->se;
-	__u64 started = 0, reading = 0;
+	const struct task_struct *task = bpf_get_current_task_btf();
+	__u64 reading = 0;
 
 	/* Without group scheduling: time spent waiting, but not asleep. */
 	if (!bpf_core_field_exists(task->se.cfs_rq))
 		return bpf_core_field_exists(task->sched_info) ?
 			       task->sched_info.run_delay :
 			       0;
-	for (int try = 0; try < 3; try++) {
-		const volatile struct rq *queue = entity->cfs_rq->rq;
-		__u64 clock = queue->clock;
-
-		started = entity->exec_start;
-		reading = started - entity->sum_exec_runtime + clock -
-			  queue->clock_task;
-		if (started == entity->exec_start && clock == queue->clock)
-			break;
-	}
+	if (!read_off_cpu_clock(&task->se, &reading))
+		read_off_cpu_clock(&task->se, &reading);
 	return (__s64)reading;
 }
 
@@ -182,7 +196,7 @@ static __always_inline struct pause_record *pause_begin(const struct hit *hit,
 	record->collected = record->uncollectable = record->heap_bytes =
 		NOT_KNOWN;
 	hit->thread->open = true;
-	hit->thread->off_cpu_at_start = off_cpu_clock(hit->task);
+	hit->thread->off_cpu_at_start = off_cpu_clock();
 	record->start = bpf_ktime_get_ns();
 	if (!image->open_since || image->open_tid == record->tid) {
 		image->open_tid = record->tid;
@@ -201,7 +215,7 @@ static __always_inline struct pause_record *pause_end(const struct hit *hit)
 	if (!pause_is_open(hit))
 		return NULL;
 	record->pause_ns = (__s64)(bpf_ktime_get_ns() - record->start);
-	off_cpu = off_cpu_clock(hit->task) - hit->thread->off_cpu_at_start;
+	off_cpu = off_cpu_clock() - hit->thread->off_cpu_at_start;
 	if (off_cpu < 0)
 		off_cpu = 0;
 	if (off_cpu_is_known(hit->task))
@@ -220,16 +234,17 @@ static __always_inline void pause_count(struct pause_record *record,
 }
 
 /* Uprobe programs cannot take spin locks, so the ledger is all atomics. */
-static __always_inline void enter_in_ledger(const struct hit *hit,
-					    const struct pause_record *record)
+VERIFIED_ONCE int enter_in_ledger(struct ledger *ledger, __u64 epoch,
+				  __u64 pause_ns, __u64 collections)
 {
-	struct ledger *ledger =
-		&hit->image->ledgers[record->generation % MAX_GENERATIONS];
-	__u64 epoch = hit->settings->epoch;
-	__u64 *longest = &ledger->longest[epoch & 1];
-	__u64 tagged = epoch << LONGEST_BITS | LONGEST_NS(record->pause_ns);
+	__u64 tagged = epoch << LONGEST_BITS | LONGEST_NS(pause_ns);
+	__u64 *longest;
 
-	for (int try = 0; try < 8; try++) {
+	if (!ledger)
+		return 0;
+	longest = epoch & 1 ? &ledger->longest[1] : &ledger->longest[0];
+	UNROLLED
+	for (int try = 0; try < 4; try++) {
 		__u64 old = *(volatile __u64 *)longest;
 
 		if (old >> LONGEST_BITS == tagged >> LONGEST_BITS &&
@@ -238,9 +253,10 @@ static __always_inline void enter_in_ledger(const struct hit *hit,
 		if (__sync_val_compare_and_swap(longest, old, tagged) == old)
 			break;
 	}
-	__sync_fetch_and_add(&ledger->total_ns, record->pause_ns);
-	__sync_fetch_and_add(&ledger->collections, record->collections);
+	__sync_fetch_and_add(&ledger->total_ns, pause_ns);
+	__sync_fetch_and_add(&ledger->collections, collections);
 	__sync_fetch_and_add(&ledger->pauses, 1);
+	return 0;
 }
 
 static __always_inline void pause_submit(const struct hit *hit,
@@ -251,7 +267,10 @@ static __always_inline void pause_submit(const struct hit *hit,
 		     counters * sizeof(__s64);
 
 	if (!send_record(hit->image, record, size))
-		enter_in_ledger(hit, record);
+		enter_in_ledger(&hit->image->ledgers[record->generation %
+						     MAX_GENERATIONS],
+				hit->settings->epoch, record->pause_ns,
+				record->collections);
 }
 
 /* Declares storage that each collecting thread has for its runtime. */
@@ -273,15 +292,22 @@ static __always_inline void *thread_storage(void *map, const struct hit *hit)
 	return storage;
 }
 
-/* A word of a copy of the target's memory, at an offset from the plan. The
- * verifier needs the bound in the very register that is added. */
-static __always_inline __u64 word_at(const __u8 *copy, const __u32 size,
-				     __u64 offset)
+/* Holds a copy of so many of the target's bytes, a power of two. The slack lets
+ * an offset be masked rather than checked: each branch doubles the paths that
+ * the verifier must walk. */
+#define COPY_SLACK 128
+#define TARGET_COPY(name, bytes) \
+	__u8 name[(bytes) + COPY_SLACK] __attribute__((aligned(8)))
+
+static __always_inline const void *place_in(const __u8 *copy, const __u64 bytes,
+					    __u64 offset)
 {
+	/* The verifier needs the bound in the very register that is added. */
 	barrier_var(offset);
-	if (offset > size - sizeof(__u64))
-		return 0;
-	return *(const __u64 *)(copy + offset);
+	offset &= bytes - 1;
+	barrier_var(offset);
+	return copy + offset;
 }
 
-#define WORD_AT(copy, offset) word_at(copy, sizeof(copy), offset)
+#define PLACE_IN(copy, offset) place_in(copy, sizeof(copy) - COPY_SLACK, offset)
+#define WORD_AT(copy, offset) (*(const __u64 *)PLACE_IN(copy, offset))

@@ -97,7 +97,7 @@ int on_fork(__u64 *arguments)
 /* The command is taken here because a short process may be gone before the
  * daemon can ask /proc. */
 SEC("tp_btf/sched_process_exec")
-int on_exec(void *arguments)
+int on_exec(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct control *settings = only_entry(&control);
@@ -124,7 +124,7 @@ int on_exec(void *arguments)
 }
 
 SEC("tp_btf/sched_process_exit")
-int on_exit(void *arguments)
+int on_exit(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct control *settings = only_entry(&control);
@@ -150,11 +150,12 @@ static __always_inline __u64 resident_pages(const struct mm_struct *mm)
 
 	/* File, anonymous and shared memory; the third counter is swap. Asking
 	 * whether the old type exists would search the modules' BTF too, and
-	 * that takes CAP_SYS_ADMIN. */
+	 * that takes CAP_SYS_ADMIN. 6.1's verifier cannot follow a direct
+	 * access. */
 	if (bpf_core_field_exists(old->rss_stat.count))
-		pages = old->rss_stat.count[0].counter +
-			old->rss_stat.count[1].counter +
-			old->rss_stat.count[3].counter;
+		pages = BPF_CORE_READ(old, rss_stat.count[0].counter) +
+			BPF_CORE_READ(old, rss_stat.count[1].counter) +
+			BPF_CORE_READ(old, rss_stat.count[3].counter);
 	else
 		pages = mm->rss_stat[0].count + mm->rss_stat[1].count +
 			mm->rss_stat[3].count;
@@ -171,13 +172,15 @@ SEC("iter/task")
 int list_tasks(struct bpf_iter__task *item)
 {
 	const struct task_struct *task = item->task;
-	const struct control *settings = only_entry(&control);
+	struct control *settings = only_entry(&control);
 	struct task_record record = {};
 
 	if (!task || !settings || !is_running_a_program(task))
 		return 0;
 	if (task->pid != task->tgid && is_running_a_program(task->group_leader))
 		return 0;
+	/* It is the tracer that reads the list. */
+	settings->pid_level = bpf_get_current_task_btf()->thread_pid->level;
 	record.process = process_of(task, settings);
 	record.tid = task->pid == task->tgid ? record.process.pid :
 					       visible_id(task, settings);

@@ -69,7 +69,7 @@ struct python_layout {
 #define GENERATION_THRESHOLD 16
 #define GENERATION_COUNT 20
 #define RING_RECORD_TOTALS 16
-#define RINGS_COPY_BYTES 1120
+#define RINGS_COPY_BYTES 2048
 #define RUNTIME_FINALIZING 16
 #define LINK_FLAGS 3ULL
 #define CHOOSE_GENERATION (-1)
@@ -104,8 +104,8 @@ struct call {
 	bool active;
 	bool trusted;
 	bool marking;
-	__u8 copy[STATE_COPY_BYTES] __attribute__((aligned(8)));
-	__u8 rings[RINGS_COPY_BYTES];
+	TARGET_COPY(copy, STATE_COPY_BYTES);
+	TARGET_COPY(rings, RINGS_COPY_BYTES);
 };
 
 THREAD_STORAGE(calls, struct call);
@@ -160,7 +160,7 @@ static __always_inline bool copy_state(struct call *call,
 				       const struct python_layout *layout,
 				       __u64 state)
 {
-	if (!read_target(call->copy, sizeof(call->copy), state) ||
+	if (!read_target(call->copy, STATE_COPY_BYTES, state) ||
 	    (__u32)int_at(call, layout->collecting) > 1)
 		return false;
 	return !layout->own_address ||
@@ -178,15 +178,14 @@ static __always_inline bool read_ring_totals(struct call *call,
 	if (size > sizeof(call->rings) ||
 	    !read_target(call->rings, size, WORD_AT(call->copy, layout->stats)))
 		return false;
+	UNROLLED
 	for (int i = 0; i < GENERATIONS; i++) {
 		__u8 newest = WORD_AT(call->rings, layout->ring_index[i]);
-		__u64 at = layout->ring_start[i] + newest * RING_RECORD_BYTES +
-			   RING_RECORD_TOTALS;
 
-		barrier_var(at);
-		if (at > sizeof(call->rings) - sizeof(*totals))
-			return false;
-		totals[i] = *(const struct totals *)(call->rings + at);
+		totals[i] = *(const struct totals *)PLACE_IN(
+			call->rings, layout->ring_start[i] +
+					     newest * RING_RECORD_BYTES +
+					     RING_RECORD_TOTALS);
 	}
 	return true;
 }
@@ -195,62 +194,58 @@ static __always_inline bool read_totals(struct call *call,
 					const struct python_layout *layout,
 					struct totals *totals)
 {
-	__u64 at = layout->stats;
+	const __u64 *record = PLACE_IN(call->copy, layout->stats);
 
 	if (layout->ring_bytes)
 		return read_ring_totals(call, layout, totals);
-	barrier_var(at);
-	if (at > sizeof(call->copy) - (__u64)GENERATIONS * STATS_RECORD_BYTES)
-		return false;
-	for (int i = 0; i < GENERATIONS; i++) {
-		const __u64 *record =
-			(const __u64 *)(call->copy + at +
-					(__u64)i * STATS_RECORD_BYTES);
-
+	UNROLLED
+	for (int i = 0; i < GENERATIONS;
+	     i++, record += STATS_RECORD_BYTES / sizeof(*record))
 		totals[i] =
 			(struct totals){ record[0], record[1], record[2], 0 };
-	}
 	return true;
 }
 
 struct list_walk {
 	__u64 head;
 	__u64 link;
-	__s64 objects;
 };
 
 static long walk_one_object(__u32 step, void *argument)
 {
 	struct list_walk *walk = argument;
 
+	(void)step;
 	walk->link = target_word(walk->link) & ~LINK_FLAGS;
-	if (!walk->link || walk->link == walk->head)
-		return 1;
-	walk->objects++;
-	return 0;
+	return !walk->link || walk->link == walk->head;
 }
 
-static __always_inline void count_objects(struct call *call,
-					  const struct python_layout *layout)
+VERIFIED_ONCE int count_objects(struct call *call,
+				const struct python_layout *layout)
 {
 	__s64 objects = 0;
 
-	if (!bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_loop) ||
+	if (!call || !layout ||
+	    !bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_loop) ||
 	    layout->free_threaded || layout->ring_bytes ||
 	    (layout->incremental && call->generation == INCREMENT))
-		return;
+		return 0;
+	UNROLLED
 	for (int i = 0; i < GENERATIONS && i <= call->generation; i++) {
 		__u64 head = call->state + layout->generations +
 			     (__u64)i * GENERATION_BYTES;
-		struct list_walk walk = { head, head, 0 };
+		struct list_walk walk = { head, head };
+		/* From 6.7 the verifier would unroll a count kept by the
+		 * callback. */
+		long steps = bpf_loop(MOST_OBJECTS_WALKED + 1 - objects,
+				      walk_one_object, &walk, 0);
 
-		bpf_loop(MOST_OBJECTS_WALKED + 1 - objects, walk_one_object,
-			 &walk, 0);
-		if (walk.link != head)
-			return;
-		objects += walk.objects;
+		if (steps <= 0 || walk.link != head)
+			break;
+		objects += steps - 1;
 		call->walked[i] = objects;
 	}
+	return 0;
 }
 
 /* Before 3.13 nothing says why, so the cause is inferred. */
@@ -307,9 +302,11 @@ static __always_inline void read_request(const struct hit *hit,
 		call->cause = reason + 1;
 }
 
-static __always_inline void note_baseline(struct call *call,
-					  const struct python_layout *layout)
+VERIFIED_ONCE int note_baseline(struct call *call,
+				const struct python_layout *layout)
 {
+	if (!call || !layout)
+		return 0;
 	call->trusted =
 		call->trusted && read_totals(call, layout, call->before);
 	call->young_count = count_of(call, layout, 0);
@@ -317,8 +314,10 @@ static __always_inline void note_baseline(struct call *call,
 	call->heap_size = (__s64)WORD_AT(call->copy, layout->heap_size);
 	call->marking = layout->incremental &&
 			int_at(call, layout->phase) == PHASE_MARK;
+	UNROLLED
 	for (int i = 0; i < GENERATIONS; i++)
 		call->walked[i] = NOT_KNOWN;
+	return 0;
 }
 
 static __always_inline __u64 find_state(const struct hit *hit)
@@ -395,17 +394,20 @@ enum outcome {
 	UNCLEAR
 };
 
-static __always_inline enum outcome read_outcome(
-	struct call *call, const struct python_layout *layout,
-	struct pause_record *record)
+/* Returns an outcome. */
+VERIFIED_ONCE int read_outcome(struct call *call,
+			       const struct python_layout *layout,
+			       struct pause_record *record)
 {
 	struct totals after[GENERATIONS], change = {};
 	__s64 examined = NOT_KNOWN;
 	__u8 generation = 0;
 
-	if (!call->trusted || !copy_state(call, layout, call->state) ||
+	if (!call || !layout || !record || !call->trusted ||
+	    !copy_state(call, layout, call->state) ||
 	    !read_totals(call, layout, after))
 		return UNCLEAR;
+	UNROLLED
 	for (int i = 0; i < GENERATIONS; i++) {
 		if (after[i].collections == call->before[i].collections)
 			continue;

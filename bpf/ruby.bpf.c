@@ -98,7 +98,7 @@ struct ruby_thread {
 	__u64 objspace;
 	struct reading before;
 	__u64 marked_at;
-	__u8 copy[OBJSPACE_COPY_BYTES] __attribute__((aligned(8)));
+	TARGET_COPY(copy, OBJSPACE_COPY_BYTES);
 };
 
 THREAD_STORAGE(ruby_threads, struct ruby_thread);
@@ -146,6 +146,7 @@ static __always_inline __u64 freed_objects(const struct ruby_thread *thread,
 {
 	__u64 freed = field(thread, layout->freed);
 
+	UNROLLED
 	for (int pool = 1; pool < POOLS && layout->pool_stride; pool++)
 		freed += field(thread,
 			       layout->freed + pool * layout->pool_stride);
@@ -167,11 +168,12 @@ static __always_inline void remember(struct ruby_process *process,
 }
 
 /* The first bit that is set wins, as in GC.latest_gc_info. */
-static __always_inline __u8 cause_of(__u32 info, bool major)
+VERIFIED_ONCE int cause_of(__u32 info, __u32 major)
 {
 	const __u8 reason_bits[] = { 0x1, 0x2, 0x4, 0x8, 0x20 };
 	__u8 trigger = 0, reason = 0;
 
+	UNROLLED
 	for (int i = RUBY_TRIGGERS - 1; i > 0; i--) {
 		if (info & INFO_FIRST_TRIGGER << (i - 1))
 			trigger = i;

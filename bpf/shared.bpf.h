@@ -9,6 +9,9 @@
 
 #include "abi.h"
 
+/* Linux 6.1 refuses some of the shapes that clang gives a loop. */
+#define UNROLLED _Pragma("unroll")
+
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 /* A thread that has collected. */
@@ -85,29 +88,21 @@ static __always_inline void *only_entry(void *map)
 			mine->field++;                       \
 	} while (0)
 
-#define DEEPEST_PID_NAMESPACE 32
-
 /* The task's id in the tracer's PID namespace, or 0 if it has none there.
  * bpf_get_ns_current_pid_tgid() fails for a task in a nested namespace. */
 static __always_inline __u32 visible_id(const struct task_struct *task,
 					const struct control *settings)
 {
 	const struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	const char *numbers =
-		(const char *)pid + bpf_core_field_offset(pid->numbers);
-	__u32 deepest = BPF_CORE_READ(pid, level);
+	__u64 level = settings->pid_level;
+	const struct upid *upid = (const void *)pid +
+				  bpf_core_field_offset(pid->numbers) +
+				  level * bpf_core_type_size(struct upid);
 
-	for (__u32 level = 0;
-	     level <= DEEPEST_PID_NAMESPACE && level <= deepest; level++) {
-		const struct upid *upid =
-			(const void *)(numbers +
-				       (__u64)level *
-					       bpf_core_type_size(struct upid));
-
-		if (BPF_CORE_READ(upid, ns, ns.inum) == settings->pid_namespace)
-			return BPF_CORE_READ(upid, nr);
-	}
-	return 0;
+	if (BPF_CORE_READ(pid, level) < level ||
+	    BPF_CORE_READ(upid, ns, ns.inum) != settings->pid_namespace)
+		return 0;
+	return BPF_CORE_READ(upid, nr);
 }
 
 static __always_inline struct process_key process_of(

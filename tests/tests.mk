@@ -7,6 +7,7 @@ SANITIZERS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SECONDS ?= 600
 FUZZ_FLAGS ?= -max_total_time=$(FUZZ_SECONDS)
 BUILDS ?= matrix
+KERNELS ?= 6.1 6.12
 
 .PHONY: test test-unit test-live test-sanitized test-matrix test-kernels fuzz \
 	bench lint format
@@ -27,8 +28,10 @@ test-matrix: all ## live tests on every build; needs micromamba
 	$(PYTEST) tests/live -m 'matrix or slow' --builds $(BUILDS)
 
 test-kernels: all ## the core live tests in QEMU guests on Linux 6.1 and 6.12
-	tests/tools/guest 6.1
-	tests/tools/guest 6.12
+	for series in $(KERNELS); do \
+		tests/tools/guest $$series env $(PYTEST) --color=no tests/live \
+			-m 'core or guest' || exit 1; \
+	done
 
 bench: all $(BUILD)/tests/bench/floor ## what tracing costs, against the targets
 	tests/tools/install-conda python-3.13
@@ -49,7 +52,7 @@ $(BUILD)/tests/unit/test_binary: tests/unit/shapes.S
 $(BUILD)/fuzz_analysis: $(BUILD)/tests/fuzz/fuzz_analysis.o $(BUILD)/libgctrace.a
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
 
-$(BUILD)/tests/bench/floor: $(BUILD)/tests/bench/floor.o
+$(BUILD)/tests/bench/floor: $(BUILD)/tests/bench/floor.o $(BUILD)/libgctrace.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 $(BUILD)/libgctrace.a: $(LIBRARY_OBJECTS)

@@ -1,4 +1,4 @@
-"""Fixtures for the live tests: the real kernel, and private copies of runtimes.
+"""Fixtures for the live tests: the real kernel, and copies of runtimes.
 
 A test that takes `python` or `ruby` runs on the distribution's build. One that
 takes `any_python` or `any_ruby` runs on each build that --builds names.

@@ -1,4 +1,4 @@
-"""Namespaces, overlays, cgroups, and files that are not what their path says."""
+"""Namespaces, overlays, cgroups, and paths that lead to other files."""
 import dataclasses
 import os
 import pathlib

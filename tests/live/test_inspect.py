@@ -107,7 +107,7 @@ def test_a_note_that_points_into_an_instruction(python, folder):
 
 @pytest.mark.parametrize("runtime", ["python", "ruby"])
 def test_damaged_tables_never_move_a_probe(runtime, copy_of, folder):
-    """The code is left alone, so the intact file's disassembly is the truth."""
+    """The code is left alone, so the intact file's listing is the truth."""
     original = copy_of(runtime).probed
     whole, rng = original.read_bytes(), random.Random(13)
     sections = re.findall(

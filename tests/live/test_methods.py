@@ -1,4 +1,5 @@
-"""The ways of probing: what a file offers, and what happens when that fails."""
+"""The ways of probing: what a file offers, and what if that fails."""
+import glob
 import json
 
 import pytest
@@ -54,7 +55,7 @@ def test_with_symbols_only(folder, start, trace):
 
 def test_a_program_that_embeds_python_and_exports_nothing(folder, start,
                                                           trace):
-    archives = list(builds.need("/usr/lib").glob("python3*/*/libpython*[0-9].a"))
+    archives = glob.glob("/usr/lib/python3*/*/libpython*[0-9].a")
     if not archives:
         raise builds.Missing("libpython3-dev is not installed")
     program = builds.compile_c("static_embed", folder / "server", "-no-pie",

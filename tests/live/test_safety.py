@@ -66,7 +66,8 @@ def own_python(python, folder):
 
 def overwrite_with_another_program(build, folder):
     """Wherever a probe was, a breakpoint would now change the result."""
-    size = max(probe["offset"] for probe in elf.inspect(build.probed)["probes"])
+    probes = elf.inspect(build.probed)["probes"]
+    size = max(probe["offset"] for probe in probes)
     other = builds.compile_c("checksum", folder / "other", f"-DBYTES={size}")
     expected = subprocess.check_output([other])
     subprocess.run(["cp", other, build.probed], check=True, timeout=PATIENCE)

@@ -21,9 +21,9 @@ def step_clock(by):
 
 
 def test_the_attach_route_is_the_kernels_own(python, start, trace):
-    route = {"6.1": "perf events", "6.12": "uprobe_multi links"}[
-        os.environ["GCTRACE_TEST_GUEST"]]
-    assert os.uname().release.startswith(os.environ["GCTRACE_TEST_GUEST"] + ".")
+    series = os.environ["GCTRACE_TEST_GUEST"]
+    route = {"6.1": "perf events", "6.12": "uprobe_multi links"}[series]
+    assert os.uname().release.startswith(series + ".")
     assert f"probes with {route}" in trace("-p", start(python).pid,
                                            "-v").stderr
 

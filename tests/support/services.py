@@ -1,4 +1,4 @@
-"""gunicorn and puma on loopback, run by private copies of their interpreters."""
+"""gunicorn and puma on loopback, run by private copies of interpreters."""
 import concurrent.futures
 import http.client
 import socket

@@ -1,4 +1,4 @@
-"""deny.py CALL[,CALL...] COMMAND...: runs it with those system calls denied."""
+"""deny.py CALL[,CALL...] COMMAND...: runs it with those calls denied."""
 import ctypes
 import errno
 import os

@@ -9,7 +9,7 @@
 /* Control bytes are escaped, so a message may quote a path or a command. */
 void log_line(const char *format, ...) PRINTF_LIKE(1);
 void log_verbose(const char *format, ...) PRINTF_LIKE(1);
-void log_set_verbose(bool verbose);
+void log_set_verbose(bool wanted);
 bool log_is_verbose(void);
 
 /* Sends lines elsewhere, from any thread. NULL restores standard error. */

@@ -36,6 +36,7 @@ void *vector_with_room(void *items, size_t count, size_t *capacity,
 		(vector)->count++;                                             \
 	} while (0)
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): these declare their arguments. */
 #define VECTOR_FOREACH(item, vector)                               \
 	for (__typeof__(*(vector)->items) *item = (vector)->items; \
 	     item && item < (vector)->items + (vector)->count; item++)
@@ -52,3 +53,4 @@ void *vector_with_room(void *items, size_t count, size_t *capacity,
 	for (__typeof__((head)->tqh_first) item = (head)->tqh_first, \
 					   following;                \
 	     item && (following = item->link.tqe_next, 1); item = following)
+/* NOLINTEND(bugprone-macro-parentheses) */

@@ -19,7 +19,7 @@ typedef VECTOR(const struct routine *) routine_list;
 
 /* The sound routine that starts there, or NULL. The binary owns it. */
 const struct routine *routine_at(struct binary *binary, uint64_t entry);
-void routine_free(void *routine);
+void routine_free(void *argument);
 /* Adds it unless it is NULL or there already. */
 void routine_list_add(routine_list *list, const struct routine *routine);
 

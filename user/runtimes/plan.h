@@ -26,6 +26,8 @@ struct plan {
 	uint32_t runtime; /* Its place in the table of runtimes. */
 	uint32_t method;
 	char version[32]; /* Empty if the file does not say. */
+	/* It may yet load a library that collects in its place. */
+	uint32_t collector_is_pluggable;
 	uint32_t site_count;
 	struct site sites[MAX_SITES];
 	uint64_t layout[LAYOUT_WORDS];

@@ -68,7 +68,7 @@ static void count_finding(void *context, const struct finding *finding)
 {
 	struct tally *tally = context;
 
-	if (finding->reason) {
+	if (finding->reason || !finding->plan) {
 		if (!*tally->first_refusal.text)
 			problem_set(&tally->first_refusal,
 				    "cannot trace pid %u: %s: %s", finding->pid,

@@ -31,6 +31,7 @@ struct tracee {
 	bool caught;	/* Its next stop stands for the exec that was missed. */
 	bool mapping_code;
 	bool held;
+	bool is_runtime;
 };
 
 struct launch {
@@ -167,7 +168,8 @@ static void resume(struct launch *launch, struct tracee *tracee, int signal)
 {
 	tracee->held = false;
 	if (launch->stopping ||
-	    (!tracee->calls_left && clock_monotonic() > launch->follow_until))
+	    (!tracee->calls_left &&
+	     (tracee->is_runtime || clock_monotonic() > launch->follow_until)))
 		let_go(launch, tracee, signal);
 	else
 		trace_request(tracee->calls_left ? PTRACE_SYSCALL : PTRACE_CONT,
@@ -229,9 +231,10 @@ static void release_ready(struct launch *launch)
 		if (!launch->stopping)
 			readiness = launch->setup.readiness(
 				launch->setup.context, (uint32_t)tracee->pid);
+		tracee->is_runtime = readiness == READY_WITH_RUNTIME_SO_FAR;
 		if (readiness == READY_WITH_RUNTIME)
 			let_go(launch, tracee, 0);
-		else if (readiness == READY_WITHOUT_RUNTIME)
+		else if (readiness != STILL_LOOKING)
 			resume(launch, tracee, 0);
 	}
 }

@@ -13,6 +13,7 @@
 enum readiness {
 	STILL_LOOKING,
 	READY_WITHOUT_RUNTIME,
+	READY_WITH_RUNTIME_SO_FAR, /* It may load more of its runtime. */
 	READY_WITH_RUNTIME
 };
 

@@ -1,36 +1,17 @@
 #include "trace/probes.h"
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "handlers.h"
 #include "runtimes/runtime.h"
+#include "trace/multi_link.h"
 #include "trace/obstacle.h"
 #include "trace/procfs.h"
-
-/* Linux 6.6 added this link, and libbpf 1.1 does not know it. */
-#define UPROBE_MULTI 48
-
-struct multi_link_request {
-	uint32_t program_fd;
-	uint32_t target_fd;
-	uint32_t attach_type;
-	uint32_t link_flags;
-	const char *path;
-	const uint64_t *offsets;
-	const uint64_t *semaphores;
-	const uint64_t *cookies;
-	uint32_t count;
-	uint32_t flags;
-	uint32_t pid;
-	uint32_t zero;
-};
 
 struct prober {
 	struct kernel *kernel;
@@ -39,47 +20,12 @@ struct prober {
 	struct bpf_object *handlers[32];
 };
 
-static int create_multi_link(struct multi_link_request request)
-{
-	int fd;
-
-	request.attach_type = UPROBE_MULTI;
-	fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
-	return fd < 0 ? -errno : fd;
-}
-
-/* Older kernels load such a program too. Only one that has the link gets far
- * enough to object that a folder is no file. */
-static bool kernel_has_multi_links(void)
-{
-	LIBBPF_OPTS(bpf_prog_load_opts, options,
-		    .expected_attach_type = UPROBE_MULTI);
-	const struct bpf_insn do_nothing[] = { { .code = BPF_ALU64 | BPF_MOV |
-							 BPF_K },
-					       { .code = BPF_JMP | BPF_EXIT } };
-	int program =
-		bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", do_nothing,
-			      ARRAY_SIZE(do_nothing), &options);
-	uint64_t offset = 0;
-	int link;
-
-	if (program < 0)
-		return false;
-	link = create_multi_link(
-		(struct multi_link_request){ .program_fd = (uint32_t)program,
-					     .path = "/",
-					     .offsets = &offset,
-					     .count = 1 });
-	close(program);
-	return link == -EBADF;
-}
-
 struct prober *prober_new(struct kernel *kernel)
 {
 	struct prober *prober = xcalloc(1, sizeof(*prober));
 
 	prober->kernel = kernel;
-	prober->has_multi_links = kernel_has_multi_links();
+	prober->has_multi_links = multi_links_exist();
 	pthread_mutex_init(&prober->lock, NULL);
 	log_verbose("placing probes with %s", prober->has_multi_links ?
 						      "uprobe_multi links" :
@@ -183,14 +129,13 @@ static int attach_at_once(const struct bpf_program *handler, const char *path,
 		semaphores[i] = plan->sites[i].semaphore;
 		cookies[i] = cookie_of(&plan->sites[i], slot);
 	}
-	link = create_multi_link((struct multi_link_request){
-		.program_fd = (uint32_t)bpf_program__fd(handler),
-		.path = path,
-		.offsets = offsets,
-		.semaphores = semaphores,
-		.cookies = cookies,
-		.count = plan->site_count,
-	});
+	link = multi_link_create(
+		bpf_program__fd(handler),
+		(struct multi_link_sites){ .path = path,
+					   .offsets = offsets,
+					   .semaphores = semaphores,
+					   .cookies = cookies,
+					   .count = plan->site_count });
 	if (link < 0)
 		return link;
 	VECTOR_PUSH(&probes->multi_links, link);

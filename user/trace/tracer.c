@@ -224,8 +224,13 @@ static enum readiness readiness_of(void *context, uint32_t pid)
 	if (target && !target_is_settled(target) &&
 	    workers_busy(targets->workers))
 		return STILL_LOOKING;
-	return target && target->files.count ? READY_WITH_RUNTIME :
-					       READY_WITHOUT_RUNTIME;
+	if (!target || !target->files.count)
+		return READY_WITHOUT_RUNTIME;
+	VECTOR_FOREACH(file, &target->files)
+		if (!file_plan(*file) ||
+		    !file_plan(*file)->collector_is_pluggable)
+			return READY_WITH_RUNTIME;
+	return READY_WITH_RUNTIME_SO_FAR;
 }
 
 /* SIGIO tells of a broken lease. SIGPIPE and SIGXFSZ are better had as

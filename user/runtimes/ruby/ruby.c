@@ -160,6 +160,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 
 	if (version && version < OLDEST)
 		return FAIL(problem, "it is older than 2.7");
+	plan->collector_is_pluggable = version && !anchors.count;
 	result = ruby_find_pauses(binary, &anchors, &holders, plan, problem);
 	if (!result)
 		result = complete_plan(binary, version, &anchors, &holders,

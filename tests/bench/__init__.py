@@ -1,0 +1,1 @@
+"""What tracing costs, against the targets in docs/performance.md."""

@@ -1,0 +1,36 @@
+"""python -m bench [NAME...]: runs those benchmarks, or all of them.
+
+It prints each figure beside its target, and exits with 1 if any was missed.
+"""
+import os
+import sys
+
+from bench import daemon, overhead
+from bench.lab import Lab
+
+BENCHMARKS = {
+    "collection": overhead.per_collection,
+    "services": overhead.services_under_load,
+    "rate": daemon.sustained_rate,
+    "startup": daemon.startup_and_memory,
+    "idle": daemon.many_idle_processes,
+    "churn": daemon.many_short_processes,
+    "inspect": daemon.inspection,
+}
+
+
+def main(names):
+    if unknown := set(names) - set(BENCHMARKS):
+        return f"no benchmark {unknown.pop()}; choose from {list(BENCHMARKS)}"
+    print(f"Linux {os.uname().release}, {os.cpu_count()} CPUs")
+    missed = 0
+    for name in names or BENCHMARKS:
+        print(f"\n{name}")
+        with Lab() as lab:
+            for met, text in BENCHMARKS[name](lab):
+                print(f"  {'ok  ' if met else 'MISS'}  {text}", flush=True)
+                missed += not met
+    return int(missed > 0)
+
+
+sys.exit(main(sys.argv[1:]))

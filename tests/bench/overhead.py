@@ -1,0 +1,97 @@
+"""The CPU time that tracing adds to a target."""
+import os
+import random
+import statistics
+
+from bench.lab import bpftrace_script, cpu_ns, family
+from support import services
+from support.rows import total
+
+ROUNDS, COLLECTIONS = 61, 5000
+PAIRS, REQUESTS = 60, 400
+
+
+def pin(pid, cpu):
+    os.sched_setaffinity(pid, {sorted(os.sched_getaffinity(0))[cpu]})
+
+
+def added_per_collection(lab, name):
+    """Each way of tracing has its own copy and process. They take turns."""
+    copies = {way: lab.copy(name)
+              for way in ("nothing", "floor", "gctrace", "bpftrace")}
+    targets = {way: lab.start(build) for way, build in copies.items()}
+    lab.floor(copies["floor"])
+    lab.bpftrace(bpftrace_script(copies["bpftrace"]))
+    tracer = lab.gctrace("-q", "-p", targets["gctrace"].pid)
+
+    costs = {way: [] for way in targets}
+    order = random.Random(1)
+    for target in targets.values():
+        pin(target.pid, -1)
+    for _ in range(ROUNDS):
+        for way in order.sample(sorted(targets), len(targets)):
+            before = cpu_ns([targets[way].pid])
+            targets[way].ask(f"young {COLLECTIONS}")
+            costs[way].append(cpu_ns([targets[way].pid]) - before)
+    assert len(tracer.stop().pauses()) == ROUNDS * COLLECTIONS
+    untraced = statistics.median(costs.pop("nothing"))
+    return {way: (statistics.median(each) - untraced) / COLLECTIONS / 1000
+            for way, each in costs.items()}
+
+
+def per_collection(lab):
+    for name, label in ("python", "Debian"), ("python-3.13", "conda-forge"):
+        us = added_per_collection(lab, name)
+        yield (us["gctrace"] <= 1.35 * us["floor"],
+               f"{label}: {us['gctrace']:.2f} us a collection, "
+               f"{us['gctrace'] / us['floor']:.2f}x the floor of "
+               f"{us['floor']:.2f} us (target: 1.35x)")
+        yield (us["gctrace"] < us["bpftrace"],
+               f"{label}: {us['gctrace'] / us['bpftrace']:.2f}x bpftrace's "
+               f"{us['bpftrace']:.2f} us with a histogram (target: below 1x)")
+
+
+def cpu_under_load(server, port):
+    pids = family(server.pid)
+    before = cpu_ns(pids)
+    for _ in range(REQUESTS):
+        services.get(port)
+    return cpu_ns(pids) - before
+
+
+def median_with_interval(values):
+    """The median and its 95% confidence interval, by order statistics."""
+    ordered, reach = sorted(values), round(len(values) ** 0.5)
+    middle = len(ordered) // 2
+    return (statistics.median(ordered), ordered[middle - reach - 1],
+            ordered[middle + reach])
+
+
+def added_to_service(lab, label, server, port):
+    """The same processes, traced and untraced in turn."""
+    services.await_port(port)
+    services.load(port, 2000)
+    percents, pauses, spent_ns = [], 0, 0
+    for pair in range(PAIRS):
+        untraced = cpu_under_load(server, port) if pair % 2 else None
+        tracer = lab.gctrace("-q", "-p", server.pid)
+        traced = cpu_under_load(server, port)
+        pauses += total(tracer.stop().snapshots(), "pauses")
+        untraced = untraced or cpu_under_load(server, port)
+        percents.append(100 * (traced / untraced - 1))
+        spent_ns += untraced
+    added, low, high = median_with_interval(percents)
+    return (added < 1, f"{label}: {added:+.2f}% of CPU, within {low:+.2f}% to "
+            f"{high:+.2f}%, at {pauses / spent_ns * 1e9:.0f} pauses a CPU "
+            "second (target: under 1%)")
+
+
+def services_under_load(lab):
+    python, ruby = lab.copy("python"), lab.copy("ruby")
+    port = services.free_port()
+    server = lab.spawn(services.gunicorn_command(python, port), python.env)
+    yield added_to_service(lab, "gunicorn", server, port)
+    port = services.free_port()
+    server = lab.spawn(services.puma_command(ruby),
+                       {**ruby.env, "PORT": str(port)})
+    yield added_to_service(lab, "puma", server, port)

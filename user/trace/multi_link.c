@@ -1,0 +1,51 @@
+#include "trace/multi_link.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+int multi_link_create(int program_fd, struct multi_link_sites sites)
+{
+	struct {
+		int program_fd;
+		int target_fd;
+		uint32_t attach_type;
+		uint32_t flags;
+		struct multi_link_sites sites;
+	} request = { program_fd, 0, UPROBE_MULTI, 0, sites };
+	int fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request,
+			      sizeof(request));
+
+	return fd < 0 ? -errno : fd;
+}
+
+int multi_link_empty_program(void)
+{
+	LIBBPF_OPTS(bpf_prog_load_opts, options,
+		    .expected_attach_type = UPROBE_MULTI);
+	const struct bpf_insn return_zero[] = {
+		{ .code = BPF_ALU64 | BPF_MOV }, { .code = BPF_JMP | BPF_EXIT }
+	};
+
+	return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", return_zero,
+			     ARRAY_SIZE(return_zero), &options);
+}
+
+/* Older kernels load such a program too. Only one that has the link gets far
+ * enough to object that a folder is no file. */
+bool multi_links_exist(void)
+{
+	int program = multi_link_empty_program(), link;
+	uint64_t offset = 0;
+
+	if (program < 0)
+		return false;
+	link = multi_link_create(
+		program, (struct multi_link_sites){
+				 .path = "/", .offsets = &offset, .count = 1 });
+	close(program);
+	return link == -EBADF;
+}
