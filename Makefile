@@ -31,7 +31,11 @@ SKELETONS := $(BUILD)/bpf/process.skel.h $(BUILD)/bpf/handlers.h
 .SECONDARY:
 .PHONY: all clean help setup demo
 
+# After `sudo make`, a plain `make` must still be able to write there.
+HAND_BACK = $(if $(SUDO_UID),@chown -R $(SUDO_UID):$(SUDO_GID) $(BUILD) 2>/dev/null || true)
+
 all: $(BUILD)/gctrace ## build build/gctrace
+	$(HAND_BACK)
 
 $(BUILD)/gctrace: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)

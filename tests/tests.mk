@@ -15,6 +15,7 @@ KERNELS ?= 6.1 6.12
 test: test-unit test-live ## unit and live tests, on distribution packages
 
 test-unit: $(UNIT_TESTS) ## unit tests; they need no root
+	$(HAND_BACK)
 	@for test in $^; do $$test || exit 1; done
 
 test-live: all ## live tests

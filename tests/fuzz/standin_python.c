@@ -2,6 +2,7 @@
  * looks for, in a few KiB: a real one is too large to fuzz well. It also makes
  * many distinct runtime files cheap. Compile it with -DHEX=<sys.hexversion>. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "standin.h"
@@ -69,7 +70,12 @@ EXPORT long PyGC_Collect(void)
 	return collect(interpreter->enabled);
 }
 
-int main(void)
+/* With an argument, it stays as that many more processes. */
+int main(int argc, char **argv)
 {
+	long children = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
+
+	while (children > 0 && fork() > 0)
+		children--;
 	return pause();
 }

@@ -121,6 +121,21 @@ def test_tracing_resumes_after_a_writer_leaves(folder, start, trace):
         generation: 2 * count for generation, count in PYTHON_GO.items()}
 
 
+def test_a_runtime_written_over_another_program(own_python, python, spawn,
+                                                start, trace):
+    shutil.copyfile("/bin/cat", own_python.program)
+    other = spawn([own_python.program])
+    assert other.ask("0") == 0
+    tracer = trace()
+    other.finish()
+    shutil.copyfile(python.program, own_python.program)
+    target = start(own_python)
+    tracer.await_event("attach", target.pid)
+    target.ask()
+    assert collections_of(tracer.stop().pauses(target.pid),
+                          cause="explicit") == PYTHON_GO
+
+
 def test_a_file_system_that_hangs_holds_up_nobody_else(python, folder, spawn,
                                                        start, trace):
     builds.need("/usr/include/fuse3")
@@ -228,26 +243,8 @@ def test_a_rescan_finds_what_no_event_told_of(python, folder, start, trace):
     (["unshare", "--mount", "sh", "-c",
       'mount -t tmpfs none /sys/kernel/btf && exec "$@"', "sh"], "no BTF"),
 ])
+@pytest.mark.usefixtures("runnable_by_anyone")
 def test_the_real_obstacle_is_named(python, start, wrapper, words):
     result = run_gctrace("-p", start(python).pid, "-d", "1", wrapper=wrapper)
     assert result.returncode == 1
     assert words in result.stderr and result.stderr.count("\n") == 1
-
-
-def test_one_users_files_do_not_crowd_out_anothers(python, folder, spawn,
-                                                   start, trace):
-    standin = folder / "standin"
-    subprocess.run(["clang", "-O2", "-rdynamic", "-o", standin,
-                    builds.TESTS / "fuzz/standin_python.c"], check=True)
-    for number in range(257):
-        spawn([shutil.copy(standin, folder / f"copy-{number}")], user=NOBODY)
-    tracer = trace("--match", "copy-|orders")
-    tracer.await_message("has reached the limit of 256 probed files")
-    target = start(python)
-    tracer.await_event("attach", target.pid)
-    target.ask()
-    tracer.stop()
-
-    assert collections_of(tracer.pauses(target.pid),
-                          cause="explicit") == PYTHON_GO
-    assert len({row["pid"] for row in tracer.events("attach")}) == 256 + 1

@@ -171,10 +171,37 @@ static bool has_file_in_state(const struct target *target,
 	return false;
 }
 
-bool target_is_settled(const struct target *target)
+/* Whether there is nothing left to wait for before its probes are in place. */
+static bool target_is_settled(const struct target *target)
 {
 	return target->ended || target->hung ||
 	       (!target->looking && !has_file_in_state(target, FILE_OPENING));
+}
+
+bool discovery_has_settled(const struct targets *targets)
+{
+	const struct target *target;
+
+	TAILQ_FOREACH_REVERSE(target, &targets->running, target_list, link)
+	if (target->is_early && !target_is_settled(target))
+		return !workers_busy(targets->workers);
+	return true;
+}
+
+enum readiness discovery_readiness(const struct targets *targets, uint32_t pid)
+{
+	const struct target *target = targets_with_pid(targets, pid);
+
+	if (target && !target_is_settled(target) &&
+	    workers_busy(targets->workers))
+		return STILL_LOOKING;
+	if (!target || !target->files.count)
+		return READY_WITHOUT_RUNTIME;
+	VECTOR_FOREACH(file, &target->files)
+		if (!file_plan(*file) ||
+		    !file_plan(*file)->collector_is_pluggable)
+			return READY_WITH_RUNTIME;
+	return READY_WITH_RUNTIME_SO_FAR;
 }
 
 /* A process without a runtime matters only if a new title may make it match. */

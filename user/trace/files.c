@@ -1,12 +1,15 @@
 #include "trace/files.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "trace/obstacle.h"
 
 /* Long enough that one short process after another finds the probes in
  * place. */
 #define KEPT_WHEN_UNUSED (20 * SECOND)
+#define MOST_TIMES_GONE 3
 #define RETRY_AFTER (5 * SECOND)
 /* Verdicts that are kept on files which nobody uses. */
 #define MOST_REMEMBERED 16384
@@ -198,6 +201,22 @@ static void go_live(struct files *files, struct file *file)
 	release_if_due(files, file);
 }
 
+/* Each time that a mapping is gone, its process is looked at again. One that
+ * keeps showing it must be hidden from us in /proc. */
+static void give_up_if_always_gone(struct file_job *job)
+{
+	struct file *file = job->file;
+	bool again = job->result == HOLD_GONE &&
+		     file->gone_through == job->request.tid;
+
+	file->times_gone = again ? file->times_gone + 1 : 0;
+	file->gone_through = job->request.tid;
+	if (file->times_gone >= MOST_TIMES_GONE) {
+		job->result = HOLD_BLOCKED;
+		explain_open_failure(EACCES, &job->problem);
+	}
+}
+
 static void conclude(struct job *job)
 {
 	static const enum file_state states[] = {
@@ -208,10 +227,15 @@ static void conclude(struct job *job)
 		[HOLD_GONE] = FILE_IDLE,
 	};
 	struct file_job *finished = job_of(job);
-	enum file_state state = states[finished->result];
 	struct files *files = finished->files;
 	struct file *file = finished->file;
+	enum file_state state;
 
+	give_up_if_always_gone(finished);
+	state = states[finished->result];
+	file->was_being_written = finished->request.mapping.writers > 0;
+	if (file->held.analysis)
+		file->size = file->held.size;
 	string_replace(&file->reason,
 		       state == FILE_REFUSED || state == FILE_BLOCKED ?
 			       finished->problem.text :
@@ -343,10 +367,12 @@ static bool is_due_to_open(const struct file *file,
 {
 	if (is_with_a_worker(file) || file->state == FILE_ATTACHED)
 		return false;
-	/* A change of size means that it was overwritten in place. */
+	if (file->state == FILE_BLOCKED)
+		return !file->users || clock_monotonic() >= file->retry_at;
+	/* A verdict does not hold once the file has been overwritten in
+	 * place. */
 	return file->state == FILE_IDLE || file->size != mapping->size ||
-	       (file->state == FILE_BLOCKED &&
-		(!file->users || clock_monotonic() >= file->retry_at));
+	       (file->was_being_written && mapping->writers <= 0);
 }
 
 struct file *files_use_mapped(struct files *files,

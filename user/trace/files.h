@@ -24,6 +24,9 @@ struct file {
 	TAILQ_ENTRY(file) link;
 	enum file_state state;
 	uint64_t size;
+	bool was_being_written; /* When it was analysed. */
+	uint32_t gone_through;	/* The thread whose mapping went missing. */
+	int times_gone;
 	char *reason;	 /* Why it is refused or blocked. */
 	bool hung;	 /* Its opening is past the deadline. */
 	int times_named; /* For whoever tells the user about it. */

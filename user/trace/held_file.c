@@ -52,9 +52,9 @@ static enum hold_result analyse_if_changed(struct held_file *file,
 		if (!file->analysis)
 			file->analysis = xcalloc(1, sizeof(*file->analysis));
 		file->changed = status.st_ctim;
-		analyst_ask(request->analyst, file->fd,
-			    (uint64_t)status.st_size, &request->wanted,
-			    file->analysis);
+		file->size = (uint64_t)status.st_size;
+		analyst_ask(request->analyst, file->fd, file->size,
+			    &request->wanted, file->analysis);
 	}
 	*problem = file->analysis->reason;
 	if (file->analysis->verdict == VERDICT_ACCEPTED)

@@ -16,6 +16,7 @@ struct held_file {
 	/* Kept once the file is let go, for as long as it is unchanged. */
 	struct analysis *analysis;
 	struct timespec changed;
+	uint64_t size;
 };
 
 struct hold_request {

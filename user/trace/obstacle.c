@@ -106,7 +106,14 @@ void explain_attach_failure(int error, bool by_perf_event,
 
 void explain_open_failure(int error, struct problem *problem)
 {
-	if (error == EPERM || error == EACCES)
+	bool denied = error == EPERM || error == EACCES;
+
+	if (denied && has_capability(CAP_SYS_ADMIN) &&
+	    has_capability(CAP_SYS_PTRACE))
+		problem_set(problem, "a security policy or its file system "
+				     "keeps gctrace out; mount FUSE with "
+				     "allow_root, and NFS without root_squash");
+	else if (denied)
 		problem_set(problem,
 			    "gctrace may not read it; run it with sudo, or add "
 			    "CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and "

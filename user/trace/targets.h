@@ -3,6 +3,7 @@
  * and watch.c observes their runtimes. */
 #pragma once
 
+#include "trace/launch.h"
 #include "trace/observation.h"
 #include "trace/tracer.h"
 
@@ -99,12 +100,14 @@ struct target *discovery_adopt_unheard_of(struct targets *targets,
 					  const struct process_key *key,
 					  int64_t seen_at);
 void discovery_look_again_where_due(struct targets *targets);
-/* Whether there is nothing left to wait for before its probes are in place. */
-bool target_is_settled(const struct target *target);
+/* Whether the processes that were there at the start have their probes. */
+bool discovery_has_settled(const struct targets *targets);
+enum readiness discovery_readiness(const struct targets *targets, uint32_t pid);
 
 /* watch.c */
 /* Brings its observations in line with its files and its description. */
 void watch_update(struct targets *targets, struct target *target);
+void watch_update_users_of(struct targets *targets, const struct file *file);
 void watch_on_record(struct targets *targets,
 		     const struct pause_record *record);
 void watch_read_images(struct targets *targets);

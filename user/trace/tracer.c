@@ -118,18 +118,8 @@ static void on_mapped(void *context, uint32_t pid)
 static void on_file_changed(void *context, struct file *file)
 {
 	struct tracer *tracer = context;
-	struct target *target;
 
-	TAILQ_FOREACH(target, &tracer->targets.running, link) {
-		bool uses_it = false;
-
-		VECTOR_FOREACH(used, &target->files)
-			uses_it |= *used == file;
-		VECTOR_FOREACH(observation, &target->observations)
-			uses_it |= (*observation)->file == file;
-		if (uses_it)
-			watch_update(&tracer->targets, target);
-	}
+	watch_update_users_of(&tracer->targets, file);
 	if (tracer->launch)
 		event_active(tracer->progress, 0, 0);
 }
@@ -218,19 +208,7 @@ static void on_signal(evutil_socket_t fd, short what, void *argument)
 
 static enum readiness readiness_of(void *context, uint32_t pid)
 {
-	const struct targets *targets = &((struct tracer *)context)->targets;
-	const struct target *target = targets_with_pid(targets, pid);
-
-	if (target && !target_is_settled(target) &&
-	    workers_busy(targets->workers))
-		return STILL_LOOKING;
-	if (!target || !target->files.count)
-		return READY_WITHOUT_RUNTIME;
-	VECTOR_FOREACH(file, &target->files)
-		if (!file_plan(*file) ||
-		    !file_plan(*file)->collector_is_pluggable)
-			return READY_WITH_RUNTIME;
-	return READY_WITH_RUNTIME_SO_FAR;
+	return discovery_readiness(&((struct tracer *)context)->targets, pid);
 }
 
 /* SIGIO tells of a broken lease. SIGPIPE and SIGXFSZ are better had as
@@ -325,16 +303,6 @@ static int set_up(struct tracer *tracer, struct problem *problem)
 	return 0;
 }
 
-static bool early_targets_are_settled(const struct targets *targets)
-{
-	const struct target *target;
-
-	TAILQ_FOREACH_REVERSE(target, &targets->running, target_list, link)
-	if (target->is_early && !target_is_settled(target))
-		return !workers_busy(targets->workers);
-	return true;
-}
-
 static int discover(struct tracer *tracer, struct problem *problem)
 {
 	struct targets *targets = &tracer->targets;
@@ -354,7 +322,7 @@ static int discover(struct tracer *tracer, struct problem *problem)
 			return -1;
 	}
 	tracer->census_at = clock_monotonic();
-	while (!early_targets_are_settled(targets))
+	while (!discovery_has_settled(targets))
 		event_base_loop(tracer->base, EVLOOP_ONCE);
 	return pids->count ? findings_check_roots(targets, problem) : 0;
 }

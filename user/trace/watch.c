@@ -167,6 +167,22 @@ void watch_update(struct targets *targets, struct target *target)
 	}
 }
 
+void watch_update_users_of(struct targets *targets, const struct file *file)
+{
+	struct target *target;
+
+	TAILQ_FOREACH(target, &targets->running, link) {
+		bool uses_it = false;
+
+		VECTOR_FOREACH(used, &target->files)
+			uses_it |= *used == file;
+		VECTOR_FOREACH(observation, &target->observations)
+			uses_it |= (*observation)->file == file;
+		if (uses_it)
+			watch_update(targets, target);
+	}
+}
+
 /* For a process that has hit a probe, whatever else is known of it. */
 static struct observation *observation_for(struct targets *targets,
 					   const struct image_key *key,

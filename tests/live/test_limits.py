@@ -1,0 +1,45 @@
+"""A user who reaches a limit is named, and crowds nobody else out."""
+import shutil
+import subprocess
+
+import pytest
+
+from support import builds
+from support.expected import PYTHON_GO
+from support.rows import collections_of
+
+NOBODY = 65534
+
+
+@pytest.fixture
+def standin(folder):
+    """A tiny program that passes for CPython, and never collects."""
+    subprocess.run(["clang", "-O2", "-rdynamic", "-o", folder / "standin",
+                    builds.TESTS / "fuzz/standin_python.c"], check=True)
+    return folder / "standin"
+
+
+def others_traced_beside_a_new_process(tracer, target):
+    tracer.await_event("attach", target.pid)
+    target.ask()
+    assert collections_of(tracer.stop().pauses(target.pid),
+                          cause="explicit") == PYTHON_GO
+    return {row["pid"] for row in tracer.events("attach")} - {target.pid}
+
+
+def test_files_of_one_user(python, standin, spawn, start, trace):
+    for number in range(257):
+        spawn([shutil.copy(standin, f"{standin}-{number}")], user=NOBODY)
+    tracer = trace("--match", "standin|orders")
+    tracer.await_message("has reached the limit of 256 probed files")
+    assert len(others_traced_beside_a_new_process(tracer,
+                                                  start(python))) == 256
+
+
+@pytest.mark.slow
+def test_processes_of_one_user(python, standin, spawn, start, trace):
+    spawn([standin, 16384], user=NOBODY)
+    tracer = trace("--match", "standin|orders", "-q", "-i", "1h")
+    tracer.await_message("has reached the limit of 16384 traced processes")
+    assert len(others_traced_beside_a_new_process(tracer,
+                                                  start(python))) == 16384
