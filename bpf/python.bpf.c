@@ -34,18 +34,20 @@ enum python_counter {
 enum python_check {
 	PYTHON_CHECK_STATE,
 	PYTHON_CHECK_STATS,
-	PYTHON_CHECK_ARGUMENTS
+	PYTHON_CHECK_ARGUMENTS,
+	PYTHON_CHECK_LISTS
 };
 
 struct python_layout {
 	unsigned int state; /* The collector's state, in the interpreter's. */
 	unsigned short interpreter; /* In the thread's state. */
 
-	/* In the collector's state. The last four are 0 where there is none. */
+	/* In the collector's state. The last five are 0 where there is none. */
 	unsigned short enabled;
 	unsigned short generations;
 	unsigned short stats;
 	unsigned short collecting;
+	unsigned short padding;	    /* Before `generations`, in most builds. */
 	unsigned short own_address; /* A pointer to `generations`. */
 	unsigned short long_lived_total;
 	unsigned short heap_size;
@@ -99,10 +101,12 @@ struct call {
 	__u32 nested; /* Calls made from inside this one. */
 	__u32 stops;
 	__u16 plan;
-	__u8 generation; /* As far as the entry can tell. */
+	__u16 generations; /* Their offset in the state. */
+	__u8 generation;   /* As far as the entry can tell. */
 	__u8 cause;
 	bool active;
 	bool trusted;
+	bool lists_trusted;
 	bool marking;
 	TARGET_COPY(copy, STATE_COPY_BYTES);
 	TARGET_COPY(rings, RINGS_COPY_BYTES);
@@ -115,22 +119,16 @@ static __always_inline int int_at(const struct call *call, __u64 offset)
 	return (int)WORD_AT(call->copy, offset);
 }
 
-static __always_inline int count_of(const struct call *call,
-				    const struct python_layout *layout,
-				    int generation)
+static __always_inline int count_of(const struct call *call, int generation)
 {
-	return int_at(call, layout->generations +
-				    generation * GENERATION_BYTES +
+	return int_at(call, call->generations + generation * GENERATION_BYTES +
 				    GENERATION_COUNT);
 }
 
-static __always_inline bool is_due(const struct call *call,
-				   const struct python_layout *layout,
-				   int generation)
+static __always_inline bool is_due(const struct call *call, int generation)
 {
-	return count_of(call, layout, generation) >
-	       int_at(call, layout->generations +
-				    generation * GENERATION_BYTES +
+	return count_of(call, generation) >
+	       int_at(call, call->generations + generation * GENERATION_BYTES +
 				    GENERATION_THRESHOLD);
 }
 
@@ -147,13 +145,13 @@ static __always_inline __u8 generation_due(const struct call *call,
 {
 	__s64 long_lived = (__s64)WORD_AT(call->copy, layout->long_lived_total);
 
-	if (is_due(call, layout, 2) &&
+	if (is_due(call, 2) &&
 	    (!layout->long_lived_total ||
 	     long_lived_pending(call, layout) >= long_lived >> 2))
 		return 2;
-	if (is_due(call, layout, 1))
+	if (is_due(call, 1))
 		return 1;
-	return is_due(call, layout, 0) ? 0 : NO_GENERATION;
+	return is_due(call, 0) ? 0 : NO_GENERATION;
 }
 
 static __always_inline bool copy_state(struct call *call,
@@ -163,9 +161,16 @@ static __always_inline bool copy_state(struct call *call,
 	if (!read_target(call->copy, STATE_COPY_BYTES, state) ||
 	    (__u32)int_at(call, layout->collecting) > 1)
 		return false;
-	return !layout->own_address ||
-	       WORD_AT(call->copy, layout->own_address) ==
-		       state + layout->generations;
+	/* Debian 13 aligns list heads to four bytes, so the first one starts
+	 * where other builds have zeroes. */
+	call->generations = layout->padding && int_at(call, layout->padding) ?
+				    layout->padding :
+				    layout->generations;
+	call->lists_trusted = !layout->own_address ||
+			      WORD_AT(call->copy, layout->own_address) ==
+				      state + call->generations;
+	/* From 3.13 the build itself says where the state is. */
+	return call->lists_trusted || layout->decides_inside;
 }
 
 static __always_inline bool read_ring_totals(struct call *call,
@@ -225,14 +230,14 @@ VERIFIED_ONCE int count_objects(struct call *call,
 {
 	__s64 objects = 0;
 
-	if (!call || !layout ||
+	if (!call || !layout || !call->lists_trusted ||
 	    !bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_loop) ||
 	    layout->free_threaded || layout->ring_bytes ||
 	    (layout->incremental && call->generation == INCREMENT))
 		return 0;
 	UNROLLED
 	for (int i = 0; i < GENERATIONS && i <= call->generation; i++) {
-		__u64 head = call->state + layout->generations +
+		__u64 head = call->state + call->generations +
 			     (__u64)i * GENERATION_BYTES;
 		struct list_walk walk = { head, head };
 		/* From 6.7 the verifier would unroll a count kept by the
@@ -254,7 +259,7 @@ static __always_inline void infer_request(const struct hit *hit,
 {
 	const struct python_layout *layout = hit->layout;
 	__u8 due = int_at(call, layout->enabled) &&
-				   int_at(call, layout->generations +
+				   int_at(call, call->generations +
 							GENERATION_THRESHOLD) ?
 			   generation_due(call, layout) :
 			   NO_GENERATION;
@@ -293,7 +298,7 @@ static __always_inline void read_request(const struct hit *hit,
 		return;
 	}
 	if (generation == CHOOSE_GENERATION)
-		call->generation = layout->ring_bytes ?
+		call->generation = layout->ring_bytes || !call->lists_trusted ?
 					   NO_GENERATION :
 					   generation_due(call, layout);
 	if (check(hit, PYTHON_CHECK_ARGUMENTS,
@@ -309,7 +314,7 @@ VERIFIED_ONCE int note_baseline(struct call *call,
 		return 0;
 	call->trusted =
 		call->trusted && read_totals(call, layout, call->before);
-	call->young_count = count_of(call, layout, 0);
+	call->young_count = count_of(call, 0);
 	call->pending = long_lived_pending(call, layout);
 	call->heap_size = (__s64)WORD_AT(call->copy, layout->heap_size);
 	call->marking = layout->incremental &&
@@ -356,6 +361,7 @@ static __always_inline void on_entry(const struct hit *hit, struct call *call)
 	call->plan = hit->site.plan;
 	call->trusted = trusted;
 	call->nested = call->stops = 0;
+	check(hit, PYTHON_CHECK_LISTS, !trusted || call->lists_trusted);
 	read_request(hit, call);
 	if (layout->free_threaded)
 		return;
@@ -433,7 +439,7 @@ VERIFIED_ONCE int read_outcome(struct call *call,
 	record->uncollectable = (__s64)change.uncollectable;
 	record->examined =
 		layout->ring_bytes ? (__s64)change.candidates : examined;
-	examined = record->examined < 0 ?
+	examined = record->examined < 0 && call->lists_trusted ?
 			   estimate_examined(call, layout, record) :
 			   NOT_KNOWN;
 	if (examined >= 0)

@@ -28,11 +28,10 @@ test-matrix: all ## live tests on every build; needs micromamba
 	$(if $(filter matrix,$(BUILDS)),tests/tools/install-conda)
 	$(PYTEST) tests/live -m 'matrix or slow' --builds $(BUILDS)
 
-test-kernels: all ## the core live tests in QEMU guests on Linux 6.1 and 6.12
-	for series in $(KERNELS); do \
-		tests/tools/guest $$series env $(PYTEST) --color=no tests/live \
-			-m 'core or guest' || exit 1; \
-	done
+test-kernels: $(KERNELS:%=test-kernel-%) ## the core live tests in QEMU guests on Linux 6.1 and 6.12
+
+test-kernel-%: all
+	tests/tools/guest $* env $(PYTEST) --color=no tests/live -m 'core or guest'
 
 bench: all $(BUILD)/tests/bench/floor ## what tracing costs, against the targets
 	tests/tools/install-conda python-3.13

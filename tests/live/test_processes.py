@@ -47,7 +47,7 @@ def test_short_processes_of_a_probed_file_are_complete(python, start, trace):
         assert collections_of(tracer.snapshots(pid)) == counts
         assert collections_of(tracer.pauses(pid),
                               cause="explicit") == PYTHON_GO
-        assert tracer.snapshots(pid)[0]["command"].endswith("orders.py")
+        assert tracer.snapshots(pid)[-1]["command"].endswith("orders.py")
 
 
 @pytest.mark.core

@@ -1,5 +1,7 @@
 #include "model/aggregate.h"
 
+#include <sys/param.h>
+
 void aggregate_init(struct aggregate *aggregate)
 {
 	*aggregate = (struct aggregate){ .longest.ns = UNKNOWN };
@@ -30,7 +32,7 @@ static void attach(struct aggregate *aggregate, const struct gc_event *event)
 	if (process->attached)
 		return;
 	process->attached = true;
-	process->observed_until = event->clock;
+	process->observed_until = MAX(event->clock, aggregate->interval_start);
 	TAILQ_INSERT_TAIL(&aggregate->current, process, link);
 	aggregate->processes++;
 }
@@ -91,6 +93,7 @@ void aggregate_end_interval(struct aggregate *aggregate, int64_t clock)
 
 	TAILQ_FOREACH(process, &aggregate->current, link)
 		observe_until(process, clock);
+	aggregate->interval_start = clock;
 }
 
 static void file_as_ended(struct aggregate *aggregate, struct process *process)

@@ -19,6 +19,7 @@ struct aggregate {
 	struct process_list current; /* Observed in this interval. */
 	struct process_list ended;   /* Longest pause first. */
 	size_t ended_count;
+	int64_t interval_start; /* On the event clock. */
 
 	int64_t processes;
 	int64_t paused_processes;

@@ -391,7 +391,6 @@ void tracer_sync(struct tracer *tracer)
 
 	if (clock_monotonic() - tracer->census_at >= CENSUS_AT_MOST_EVERY)
 		take_census(tracer);
-	watch_announce_older_than(targets, 0);
 	watch_read_images(targets);
 	drain(tracer);
 }
@@ -416,6 +415,7 @@ void tracer_stop(struct tracer *tracer)
 		launch_stop_following(tracer->launch);
 	sleep_for(HANDLERS_FINISH_WITHIN);
 	tracer->census_at = 0;
+	watch_announce_older_than(targets, 0);
 	tracer_sync(tracer);
 	targets->stopping = true;
 	watch_take_last_samples(targets);

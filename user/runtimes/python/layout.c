@@ -17,6 +17,7 @@ static const struct python_layout classic = {
 	.interpreter = 16,
 	.enabled = 12,
 	.generations = 24,
+	.padding = 20,
 	.own_address = 96,
 	.stats = 128,
 	.collecting = 200,
@@ -180,6 +181,7 @@ static bool layout_3_15(const struct binary *binary,
 	uint16_t block_size = debug_offset(binary, build, 776), at = 0;
 
 	layout->own_address = layout->long_lived_total = layout->enabled = 0;
+	layout->padding = 0;
 	layout->generations = 8;
 	layout->stats = debug_offset(binary, build, 784);
 	for (int i = 0; i < GENERATIONS; i++) {

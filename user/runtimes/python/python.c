@@ -219,6 +219,9 @@ static const char *const failed_checks[] = {
 		"are missed",
 	[PYTHON_CHECK_STATS] = "the collector's statistics did not move as "
 			       "they should, so object counts are left empty",
+	[PYTHON_CHECK_LISTS] =
+		"the generations' lists are not where this version keeps them, "
+		"so objects examined are left empty",
 	[PYTHON_CHECK_ARGUMENTS] = "the collector's arguments are not the "
 				   "usual ones, so causes are left empty",
 };
