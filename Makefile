@@ -11,13 +11,15 @@ BPFTOOL ?= $(or $(lastword $(wildcard /usr/lib/linux-tools*/*/bpftool \
 	/usr/lib/linux-tools-*/bpftool)),$(wildcard /usr/sbin/bpftool),bpftool)
 LLVM_STRIP ?= llvm-strip
 
-LIBRARIES = libbpf libelf libdw capstone libevent_core jansson libseccomp
+LIBRARIES = libbpf libelf libdw libevent_core jansson libseccomp
 # CI sets WERROR=-Werror. A newer compiler's warnings should not stop a user.
 WARNINGS = -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR)
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 INCLUDES = -Iuser -I. -isystem $(BUILD)/bpf
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -pthread
-LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -pthread
+# Loading Capstone's shared library takes 5 ms and 2 MiB, all for relocations.
+CAPSTONE ?= -l:libcapstone.a -Wl,-z,pack-relative-relocs
+LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) $(CAPSTONE) -pthread
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I. -Wall -Wextra $(WERROR)
 
 SOURCES := $(sort $(shell find user -name '*.c'))
@@ -25,7 +27,8 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/user/main.o,$(OBJECTS))
 RUNTIMES := $(filter-out process,$(patsubst bpf/%.bpf.c,%,$(wildcard bpf/*.bpf.c)))
 ABI_HEADERS := $(RUNTIMES:%=$(BUILD)/bpf/%.abi.h)
-SKELETONS := $(BUILD)/bpf/process.skel.h $(BUILD)/bpf/handlers.h
+BPF_HEADERS := $(addprefix $(BUILD)/bpf/,process.skel.h handlers.h \
+	kernel_type_names.h)
 
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -44,7 +47,7 @@ $(BUILD)/%.o: %.c | $(ABI_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(INCLUDES) -MD -MP -c -o $@ $<
 
-$(BUILD)/user/trace/kernel.o $(BUILD)/user/trace/probes.o: $(SKELETONS)
+$(addprefix $(BUILD)/user/trace/,kernel.o kernel_types.o probes.o): $(BPF_HEADERS)
 
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h) vmlinux.h
 	@mkdir -p $(@D)
@@ -63,6 +66,11 @@ $(BUILD)/bpf/%.abi.h: bpf/%.bpf.c
 $(BUILD)/bpf/handlers.h: $(RUNTIMES:%=$(BUILD)/bpf/%.skel.h)
 	printf '#include "%s.skel.h"\n' $(RUNTIMES) > $@
 	echo '#define EVERY_RUNTIMES_HANDLERS ${RUNTIMES:%=HANDLERS(%)}' >> $@
+
+$(BUILD)/bpf/kernel_type_names.h: vmlinux.h
+	@mkdir -p $(@D)
+	echo '#define KERNEL_TYPE_NAMES' $$(sed -nE \
+		's/^(struct|enum) (\w+) \{/"\2",/p' $< | LC_ALL=C sort) > $@
 
 setup: ## install the packages that building, the demo and the tests need
 	tests/tools/install-packages

@@ -41,7 +41,6 @@ enum bpf_func_id {
 #define BPF_RB_NO_WAKEUP 1
 #define BPF_RB_FORCE_WAKEUP 2
 #define BPF_RB_AVAIL_DATA 0
-#define BPF_RB_RING_SIZE 1
 
 #define PF_EXITING 0x4
 #define VM_EXEC 0x4

@@ -35,6 +35,7 @@ struct control {
 	__u32 pid_level; /* Its depth. The first list of tasks fills this in. */
 	__u32 tracer_pid;
 	__u32 whole_host;
+	__u32 wakeup_bytes; /* A quarter of the ring. */
 	__u32 deep;
 	__u32 stopped;
 	__u32 epoch; /* Rises each time the daemon reads the ledgers. */

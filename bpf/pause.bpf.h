@@ -266,7 +266,7 @@ static __always_inline void pause_submit(const struct hit *hit,
 	__u64 size = __builtin_offsetof(struct pause_record, counters) +
 		     counters * sizeof(__s64);
 
-	if (!send_record(hit->image, record, size))
+	if (!send_record(hit->settings, hit->image, record, size))
 		enter_in_ledger(&hit->image->ledgers[record->generation %
 						     MAX_GENERATIONS],
 				hit->settings->epoch, record->pause_ns,

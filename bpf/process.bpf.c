@@ -63,7 +63,7 @@ static __always_inline void abandon_open_pause(struct task_struct *task,
 	record->flags = PAUSE_UNFINISHED;
 	record->pause_ns = (__s64)(bpf_ktime_get_ns() - record->start);
 	/* If the ring is full, the daemon finds the pause in the image. */
-	if (send_record(image, record,
+	if (send_record(settings, image, record,
 			__builtin_offsetof(struct pause_record, counters)) &&
 	    image->open_tid == record->tid)
 		image->open_since = 0;

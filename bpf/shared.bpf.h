@@ -47,7 +47,7 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 2 * MAX_IMAGES);
+	__uint(max_entries, MAX_IMAGES);
 	__type(key, __u32);
 	__type(value, struct selection);
 } selections SEC(".maps");
@@ -143,10 +143,11 @@ static __always_inline bool is_selected(const struct process_key *process,
 /* Waking the daemon costs the target 6-10 us, so it drains on a timer and is
  * woken only as the ring passes a quarter full. The window is a few records
  * wide because other CPUs add theirs at the same time. */
-static __always_inline bool send_record(struct image *image,
+static __always_inline bool send_record(const struct control *settings,
+					struct image *image,
 					struct pause_record *record, __u64 size)
 {
-	__u64 mark = bpf_ringbuf_query(&pauses, BPF_RB_RING_SIZE) / 4;
+	__u64 mark = settings->wakeup_bytes;
 	__u64 used = bpf_ringbuf_query(&pauses, BPF_RB_AVAIL_DATA);
 	bool wake = used >= mark && used < mark + 4 * size;
 

@@ -35,7 +35,8 @@ test-kernel-%: all
 
 bench: all $(BUILD)/tests/bench/floor ## what tracing costs, against the targets
 	tests/tools/install-conda python-3.13
-	FLOOR=$(abspath $(BUILD)/tests/bench/floor) $(ISOLATED) -m bench $(BENCH)
+	FLOOR=$(abspath $(BUILD)/tests/bench/floor) GCTRACE_TEST_PATIENCE=600 \
+		$(ISOLATED) -m bench $(BENCH)
 
 fuzz: ## fuzz binary/ and the locators, for FUZZ_SECONDS
 	$(MAKE) BUILD=$(BUILD)/fuzz CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link' \
@@ -73,7 +74,7 @@ lint: $(TIDIED) ## the linters, and the direction of includes
 format: ## reformat the C files
 	clang-format -i $(C_FILES)
 
-$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) $(ABI_HEADERS) $(SKELETONS)
+$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) $(ABI_HEADERS) $(BPF_HEADERS)
 	@mkdir -p $(@D)
 	@echo clang-tidy $<
 	@clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),\

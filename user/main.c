@@ -16,8 +16,6 @@ int main(int argc, char **argv)
 
 	/* Threads come and go, and each would leave an arena behind. */
 	mallopt(M_ARENA_MAX, 1);
-	/* A fixed threshold: a growing one keeps large buffers in the heap. */
-	mallopt(M_MMAP_THRESHOLD, 256 * 1024);
 	/* For the widths of characters. All output is UTF-8. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(commands); i++)

@@ -13,8 +13,8 @@ from support.processes import Child, Tracer
 # The least that bpftrace can do to time a collection. It prints only once all
 # its probes are attached.
 HISTOGRAM = """
-uprobe:{file}:{entry} {{ @start[tid] = nsecs; }}
-uprobe:{file}:{exit} /@start[tid]/ {{
+{entry} {{ @start[tid] = nsecs; }}
+{exit} /@start[tid]/ {{
     @pause = hist(nsecs - @start[tid]); delete(@start[tid]);
 }}
 interval:ms:5 /!@said/ {{ @said = 1; printf("0\\n"); }}
@@ -51,8 +51,12 @@ class Lab:
         return self.children[-1].await_message("gctrace: tracing")
 
     def floor(self, build):
-        offsets = [probe["offset"]
-                   for probe in elf.inspect(build.probed)["probes"]]
+        probes = elf.inspect(build.probed)["probes"]
+        found = elf.instructions_at(build.probed,
+                                    [probe["address"] for probe in probes])
+        for text in found.values():
+            assert text.startswith(("push", "j")), f"{text} is not emulated"
+        offsets = [probe["offset"] for probe in probes]
         return self.spawn([os.environ["FLOOR"], build.probed,
                            *offsets]).ready()
 
@@ -62,10 +66,13 @@ class Lab:
 
 
 def bpftrace_script(build):
-    """It gets gctrace's sites, since it finds none in a stripped build."""
-    sites = {probe["role"]: hex(probe["offset"])
-             for probe in elf.inspect(build.probed)["probes"]}
-    return HISTOGRAM.format(file=build.probed, **sites)
+    """Without USDT probes it finds nothing, so it gets gctrace's sites."""
+    if elf.has_usdt(build.probed):
+        return HISTOGRAM.format(entry=f"usdt:{build.probed}:python:gc__start",
+                                exit=f"usdt:{build.probed}:python:gc__done")
+    return HISTOGRAM.format(**{
+        probe["role"]: f"uprobe:{build.probed}:{probe['offset']:#x}"
+        for probe in elf.inspect(build.probed)["probes"]})
 
 
 def family(pid):

@@ -46,6 +46,41 @@ LABEL(awkward_return)
 1:	ud2
 END
 
+/* Both ways from the last branch meet again before the return. */
+FUNCTION(rejoining)
+	push	%rbx
+	.cfi_def_cfa_offset 16
+	test	%esi, %esi
+LABEL(want_rejoining_exit)
+	jne	2f
+1:	pop	%rbx
+	ret
+2:	nop
+	jmp	1b
+END
+
+/* An early way out skips the last branch. */
+FUNCTION(bypassed)
+	push	%rbx
+	.cfi_def_cfa_offset 16
+	js	1f
+	jne	2f
+1:	pop	%rbx
+LABEL(bypassed_return)
+	ret
+2:	ud2
+END
+
+FUNCTION(looping)
+	push	%rbx
+	.cfi_def_cfa_offset 16
+1:	dec	%esi
+	jne	1b
+	pop	%rbx
+LABEL(looping_return)
+	ret
+END
+
 FUNCTION(tail_calling)
 	test	%edi, %edi
 	jne	1f

@@ -72,6 +72,9 @@ static void assert_bracket(const char *name, const char *entry,
 TEST(probes_move_to_emulated_instructions_only_where_that_is_safe)
 {
 	assert_bracket("guarded", "want_guarded_entry", "want_guarded_exit");
+	assert_bracket("rejoining", "rejoining", "want_rejoining_exit");
+	assert_bracket("bypassed", "bypassed", "bypassed_return");
+	assert_bracket("looping", "looping", "looping_return");
 	assert_bracket("awkward", "awkward", "awkward_return");
 }
 

@@ -8,6 +8,7 @@
  * decode. Taking one for a function that returns can only cause a refusal. */
 #define LARGEST_FATAL_FUNCTION 600
 #define FARTHEST_SLIDE 16
+#define LONGEST_TAIL 64
 
 static bool is_among(const char *name, const char *const *names)
 {
@@ -158,35 +159,92 @@ const struct instruction *cheap_entry(const struct routine *routine)
 		       cheap_site_from(routine, entry, ARGUMENT_REGISTERS);
 }
 
-/* It either falls through or ends the process, so it runs once per return. */
-static bool is_stack_guard_check(const struct routine *routine,
-				 const struct instruction *branch)
-{
-	const struct instruction *earlier = branch;
+/* The instructions between a branch and a return, while it is being checked. */
+struct tail {
+	struct walk walk;
+	const struct instruction *branch;
+	const struct instruction *ret;
+	instruction_list members;
+	bool is_quiet; /* It only returns or dies, and changes no memory. */
+};
 
-	if (branch->operation != OP_BRANCH || !branch->emulated)
+static bool visit_tail(struct walk *walk, const struct routine *routine,
+		       const struct instruction *instruction)
+{
+	struct tail *tail = CONTAINER_OF(walk, struct tail, walk);
+	bool is_call = instruction->operation == OP_CALL;
+
+	if (is_call && never_returns(walk, instruction))
 		return false;
-	for (int step = 0; step < 3 && !earlier->is_target; step++) {
-		earlier = routine_previous(routine, earlier);
-		if (!earlier || transfers_control(earlier))
-			return false;
-		if (earlier->reads_stack_guard)
+	if (is_call || instruction->stores || instruction == tail->branch ||
+	    tail->members.count > LONGEST_TAIL ||
+	    routine_leaves_by(routine, instruction) ||
+	    (instruction->operation == OP_RETURN && instruction != tail->ret))
+		tail->is_quiet = false;
+	VECTOR_PUSH(&tail->members, instruction);
+	return tail->is_quiet;
+}
+
+static bool is_member(const struct tail *tail,
+		      const struct instruction *instruction)
+{
+	VECTOR_FOREACH(member, &tail->members)
+		if (*member == instruction)
+			return true;
+	return false;
+}
+
+static bool has_other_way_in(const struct tail *tail,
+			     const struct routine *routine)
+{
+	VECTOR_FOREACH(from, &routine->code) {
+		bool through_table = from->operation == OP_JUMP &&
+				     from->first.kind != OPERAND_CONSTANT;
+
+		if (from == tail->branch || is_member(tail, from))
+			continue;
+		if (through_table ||
+		    is_member(tail, routine_target(routine, from)))
+			return true;
+		if (is_member(tail, routine_next(routine, from)) &&
+		    !ends_a_block(from) &&
+		    !(from->operation == OP_CALL &&
+		      never_returns(&tail->walk, from)))
 			return true;
 	}
 	return false;
 }
 
-const struct instruction *cheap_exit(const struct routine *routine,
+/* True of a stack guard's check, and of the test for a USDT probe at the
+ * end. */
+static bool runs_once_before(struct binary *binary,
+			     const struct routine *routine,
+			     const struct instruction *branch,
+			     const struct instruction *ret)
+{
+	struct tail tail = { .walk = { binary, NULL, visit_tail },
+			     .branch = branch,
+			     .ret = ret,
+			     .is_quiet = true };
+	bool result;
+
+	walk_after(&tail.walk, routine, branch);
+	result = tail.is_quiet && !has_other_way_in(&tail, routine);
+	VECTOR_FREE(&tail.members);
+	return result;
+}
+
+const struct instruction *cheap_exit(struct binary *binary,
+				     const struct routine *routine,
 				     const struct instruction *ret)
 {
-	const struct instruction *site = ret;
+	const struct instruction *site = routine_previous(routine, ret);
 
-	for (int step = 0; step < FARTHEST_SLIDE && !site->is_target; step++) {
+	for (int step = 0;
+	     site && step < FARTHEST_SLIDE && !transfers_control(site); step++)
 		site = routine_previous(routine, site);
-		if (site && is_stack_guard_check(routine, site))
-			return site;
-		if (!site || site->stores || transfers_control(site))
-			break;
-	}
+	if (site && site->operation == OP_BRANCH && site->emulated &&
+	    runs_once_before(binary, routine, site, ret))
+		return site;
 	return ret;
 }

@@ -27,5 +27,6 @@ const struct instruction *cheap_site_from(const struct routine *routine,
 /* The same for a routine's entry, with its arguments in place. */
 const struct instruction *cheap_entry(const struct routine *routine);
 /* The same for a return, after the last store. The result may not be ready. */
-const struct instruction *cheap_exit(const struct routine *routine,
+const struct instruction *cheap_exit(struct binary *binary,
+				     const struct routine *routine,
 				     const struct instruction *ret);

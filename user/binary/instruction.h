@@ -61,7 +61,6 @@ struct instruction {
 	uint8_t size;
 	uint8_t operation;
 	bool stores; /* To memory other than the stack. */
-	bool reads_stack_guard;
 	/* The kernel emulates it under a probe: 1.2 us a hit, against 5 us for
 	 * one that it must single-step. */
 	bool emulated;

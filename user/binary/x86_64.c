@@ -46,7 +46,6 @@ static const struct {
 };
 
 #define CALL_CLOBBERS UINT32_C(0xf37)
-#define STACK_GUARD_OFFSET 0x28
 
 struct decoder *decoder_new(void)
 {
@@ -206,7 +205,6 @@ bool decoder_decode(struct decoder *decoder, const uint8_t *bytes,
 		    struct instruction *instruction)
 {
 	const cs_insn *insn = decoder->scratch;
-	const cs_x86_op *second = &insn->detail->x86.operands[1];
 
 	if (!cs_disasm_iter(decoder->handle, &bytes, &available, &address,
 			    decoder->scratch))
@@ -221,10 +219,6 @@ bool decoder_decode(struct decoder *decoder, const uint8_t *bytes,
 	if (insn->id == X86_INS_INC)
 		instruction->second = (struct operand){ 1, OPERAND_CONSTANT, 1,
 							REGISTER_OTHER };
-	instruction->reads_stack_guard =
-		instruction->second.kind == OPERAND_MEMORY &&
-		second->mem.segment == X86_REG_FS &&
-		second->mem.disp == STACK_GUARD_OFFSET;
 	instruction->emulated = is_emulated(insn, instruction);
 	note_writes(decoder, insn, instruction);
 	return true;

@@ -71,7 +71,7 @@ int plan_add_site(struct plan *plan, const struct binary *binary,
 
 /* Return probes are out of the question: they plant a return address, which
  * kills a target that switches stacks or throws. */
-int plan_add_bracket(struct plan *plan, const struct binary *binary,
+int plan_add_bracket(struct plan *plan, struct binary *binary,
 		     const struct routine *routine, union cookie entry,
 		     union cookie exit, struct problem *problem)
 {
@@ -86,8 +86,8 @@ int plan_add_bracket(struct plan *plan, const struct binary *binary,
 		if (instruction->operation != OP_RETURN)
 			continue;
 		if (plan_add_site(plan, binary,
-				  cheap_exit(routine, instruction), exit,
-				  problem))
+				  cheap_exit(binary, routine, instruction),
+				  exit, problem))
 			return -1;
 		returns++;
 	}

@@ -43,7 +43,7 @@ int plan_add_site(struct plan *plan, const struct binary *binary,
 		  const struct instruction *instruction, union cookie cookie,
 		  struct problem *problem);
 /* Adds the routine's entry, and each of its returns. */
-int plan_add_bracket(struct plan *plan, const struct binary *binary,
+int plan_add_bracket(struct plan *plan, struct binary *binary,
 		     const struct routine *routine, union cookie entry,
 		     union cookie exit, struct problem *problem);
 /* Adds each site of a USDT probe, with its first argument. */

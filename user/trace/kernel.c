@@ -9,8 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "process.skel.h"
+#include "trace/kernel_types.h"
 #include "trace/obstacle.h"
+#include "trace/procfs.h"
 
 #define IMAGES_PER_BATCH 64
 
@@ -41,7 +44,9 @@ static int find_pid_namespace(uint32_t *inode, struct problem *problem)
 
 static int load(struct kernel *kernel, const struct kernel_settings *settings)
 {
-	struct process_bpf *programs = process_bpf__open();
+	LIBBPF_OPTS(bpf_object_open_opts, options,
+		    .btf_custom_path = kernel->types_path);
+	struct process_bpf *programs = process_bpf__open_opts(&options);
 	void *control;
 	int error;
 
@@ -52,8 +57,6 @@ static int load(struct kernel *kernel, const struct kernel_settings *settings)
 	bpf_map__set_max_entries(programs->maps.pauses, settings->ring_bytes);
 	bpf_program__set_autoattach(programs->progs.list_mappings, false);
 	error = process_bpf__load(programs);
-	/* Reading the kernel's BTF took 18 MiB. */
-	malloc_trim(0);
 	if (error)
 		return error;
 	kernel->pauses_fd = bpf_map__fd(programs->maps.pauses);
@@ -66,6 +69,27 @@ static int load(struct kernel *kernel, const struct kernel_settings *settings)
 	return 0;
 }
 
+/* The kernel's BTF is read twice, here and by libbpf, and takes 18 MiB.
+ * Faulting that in is most of the work, so it is kept in the heap between the
+ * two, and given back after. From then on large buffers are mapped, and so
+ * given back too. */
+static int load_reusing_memory(struct kernel *kernel,
+			       const struct kernel_settings *settings)
+{
+	int error;
+
+	mallopt(M_MMAP_THRESHOLD, 32 * MIB);
+	mallopt(M_TRIM_THRESHOLD, 64 * MIB);
+	kernel->types_fd = kernel_types_extract();
+	if (kernel->types_fd >= 0)
+		kernel->types_path = xstrdup(path_of_fd(kernel->types_fd).text);
+	error = load(kernel, settings);
+	mallopt(M_MMAP_THRESHOLD, 256 * KIB);
+	mallopt(M_TRIM_THRESHOLD, 256 * KIB);
+	malloc_trim(0);
+	return error;
+}
+
 struct kernel *kernel_open(const struct kernel_settings *settings,
 			   struct problem *problem)
 {
@@ -76,12 +100,13 @@ struct kernel *kernel_open(const struct kernel_settings *settings,
 	libbpf_set_print(print_libbpf);
 	if (find_pid_namespace(&pid_namespace, problem))
 		goto cleanup;
-	error = load(kernel, settings);
+	error = load_reusing_memory(kernel, settings);
 	if (!error) {
 		*kernel->control = (struct control){
 			.pid_namespace = pid_namespace,
 			.tracer_pid = (uint32_t)getpid(),
 			.whole_host = settings->whole_host,
+			.wakeup_bytes = settings->ring_bytes / 4,
 			.deep = settings->deep,
 			.stopped = true,
 		};
@@ -102,6 +127,9 @@ void kernel_close(struct kernel *kernel)
 	if (kernel->control)
 		munmap((void *)kernel->control, sizeof(struct control));
 	process_bpf__destroy(kernel->programs);
+	if (kernel->types_path)
+		close(kernel->types_fd);
+	free(kernel->types_path);
 	free(kernel);
 }
 

@@ -18,6 +18,8 @@ struct kernel {
 	struct process_bpf *programs;
 	struct bpf_object *object;
 	volatile struct control *control;
+	int types_fd;
+	char *types_path; /* For libbpf; may be NULL. See kernel_types.h. */
 	int pauses_fd;
 	int lifecycle_fd;
 };

@@ -42,9 +42,11 @@ void prober_free(struct prober *prober)
 	free(prober);
 }
 
-static struct bpf_object *open_handlers(const char *runtime)
+static struct bpf_object *open_handlers(const struct kernel *kernel,
+					const char *runtime)
 {
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = runtime);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = runtime,
+		    .btf_custom_path = kernel->types_path);
 	const void *bytes = NULL;
 	size_t size = 0;
 
@@ -77,7 +79,8 @@ static int share_maps(struct bpf_object *object, const struct kernel *kernel)
 
 static int load_handlers(struct prober *prober, uint32_t runtime)
 {
-	struct bpf_object *object = open_handlers(runtimes[runtime]->name);
+	struct bpf_object *object =
+		open_handlers(prober->kernel, runtimes[runtime]->name);
 	int error = object ? share_maps(object, prober->kernel) : -errno;
 
 	if (!error && prober->has_multi_links)
