@@ -58,6 +58,7 @@ static __always_inline bool enrol(struct hit *hit, __u32 runtime)
 	}
 	hit->thread->key = key;
 	hit->thread->open = false;
+	__builtin_memset(hit->thread->state, 0, CLEARED_WORDS * sizeof(__u64));
 	hit->thread->record.process = key.process;
 	hit->thread->record.runtime = runtime;
 	hit->thread->record.tid = visible_id(hit->task, hit->settings);
@@ -273,24 +274,15 @@ static __always_inline void pause_submit(const struct hit *hit,
 				record->collections);
 }
 
-/* Declares storage that each collecting thread has for its runtime. */
-#define THREAD_STORAGE(name, value_type)                 \
-	struct {                                         \
-		__uint(type, BPF_MAP_TYPE_TASK_STORAGE); \
-		__uint(map_flags, BPF_F_NO_PREALLOC);    \
-		__type(key, int);                        \
-		__type(value, value_type);               \
-	} name SEC(".maps")
-
-static __always_inline void *thread_storage(void *map, const struct hit *hit)
-{
-	void *storage = bpf_task_storage_get(map, hit->task, NULL,
-					     BPF_LOCAL_STORAGE_GET_F_CREATE);
-
-	if (!storage)
-		TALLY(untracked_hits);
-	return storage;
-}
+/* A runtime's own structures: the collecting thread's, and the process's. Each
+ * starts as zeroes; of the thread's, only its first CLEARED_WORDS. */
+#define OWN_STRUCTURE(type, space)                                          \
+	({                                                                  \
+		_Static_assert(sizeof(type) <= sizeof(space), "too large"); \
+		(type *)(space);                                            \
+	})
+#define THREAD_STATE(hit, type) OWN_STRUCTURE(type, (hit)->thread->state)
+#define PROCESS_STATE(hit, type) OWN_STRUCTURE(type, (hit)->image->state)
 
 /* Holds a copy of so many of the target's bytes, a power of two. The slack lets
  * an offset be masked rather than checked: each branch doubles the paths that

@@ -40,6 +40,8 @@ enum python_check {
 
 struct python_layout {
 	unsigned int state; /* The collector's state, in the interpreter's. */
+	/* Of _PyRuntime, the entry's argument. 0 if that is not known. */
+	unsigned int runtime_bytes;
 	unsigned short interpreter; /* In the thread's state. */
 
 	/* In the collector's state. The last five are 0 where there is none. */
@@ -58,7 +60,7 @@ struct python_layout {
 	unsigned short ring_start[GENERATIONS];
 	unsigned short ring_index[GENERATIONS];
 
-	_Bool state_in_runtime; /* 3.8: in _PyRuntime, the site's argument. */
+	_Bool state_in_runtime; /* 3.8 keeps it in _PyRuntime. */
 	/* From 3.13 the function is given a reason, and may do nothing. */
 	_Bool decides_inside;
 	_Bool incremental;
@@ -91,6 +93,9 @@ struct totals {
 /* The call that this thread is in. */
 struct call {
 	__u64 state;
+	/* The main thread's state, and its collector's, once they are known. */
+	__u64 main_thread;
+	__u64 main_state;
 	struct totals before[GENERATIONS];
 	__s64 walked[GENERATIONS]; /* Objects up to that generation, if
 				    * known. */
@@ -112,7 +117,9 @@ struct call {
 	TARGET_COPY(rings, RINGS_COPY_BYTES);
 };
 
-THREAD_STORAGE(calls, struct call);
+_Static_assert(__builtin_offsetof(struct call, copy) <=
+		       CLEARED_WORDS * sizeof(__u64),
+	       "a call must start as zeroes");
 
 static __always_inline int int_at(const struct call *call, __u64 offset)
 {
@@ -325,21 +332,31 @@ VERIFIED_ONCE int note_baseline(struct call *call,
 	return 0;
 }
 
-static __always_inline __u64 find_state(const struct hit *hit)
+/* From 3.11 the main thread's state is a part of _PyRuntime, and so can never
+ * come to belong to another interpreter. Remembering it saves a read. */
+static __always_inline __u64 find_state(const struct hit *hit,
+					struct call *call)
 {
 	const struct python_layout *layout = hit->layout;
+	__u64 thread = function_argument(hit->regs, 0), state;
 
 	if (layout->state_in_runtime)
 		return site_argument(hit) + layout->state;
-	return target_word(function_argument(hit->regs, 0) +
-			   layout->interpreter) +
-	       layout->state;
+	if (thread == call->main_thread && call->plan == hit->site.plan)
+		return call->main_state;
+	state = target_word(thread + layout->interpreter) + layout->state;
+	if (thread - site_argument(hit) < layout->runtime_bytes &&
+	    state != layout->state) {
+		call->main_thread = thread;
+		call->main_state = state;
+	}
+	return state;
 }
 
 static __always_inline void on_entry(const struct hit *hit, struct call *call)
 {
 	const struct python_layout *layout = hit->layout;
-	__u64 state = find_state(hit);
+	__u64 state = find_state(hit, call);
 	bool trusted =
 		check(hit, PYTHON_CHECK_STATE, copy_state(call, layout, state));
 	bool busy = layout->decides_inside && int_at(call, layout->collecting);
@@ -565,9 +582,7 @@ int probe(struct pt_regs *regs)
 
 	if (!hit_start(&hit, regs))
 		return 0;
-	call = thread_storage(&calls, &hit);
-	if (!call)
-		return 0;
+	call = THREAD_STATE(&hit, struct call);
 	if (hit.site.role == PYTHON_ENTRY)
 		on_entry(&hit, call);
 	else if (hit.site.role == PYTHON_USDT_START)

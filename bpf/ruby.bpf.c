@@ -72,9 +72,6 @@ struct ruby_process {
 
 #include "pause.bpf.h"
 
-_Static_assert(sizeof(struct ruby_process) <= STATE_WORDS * sizeof(__u64),
-	       "state too large");
-
 #define POOLS 5
 #define SMALLEST_SLOT 40
 #define MODE_BITS 3
@@ -100,8 +97,6 @@ struct ruby_thread {
 	__u64 marked_at;
 	TARGET_COPY(copy, OBJSPACE_COPY_BYTES);
 };
-
-THREAD_STORAGE(ruby_threads, struct ruby_thread);
 
 static __always_inline __u64 field(const struct ruby_thread *thread,
 				   __u64 offset)
@@ -205,7 +200,7 @@ static __always_inline void name_collection(const struct hit *hit,
 static __always_inline void on_enter(const struct hit *hit,
 				     struct ruby_thread *thread)
 {
-	struct ruby_process *process = (void *)hit->image->state;
+	struct ruby_process *process = PROCESS_STATE(hit, struct ruby_process);
 	const struct ruby_layout *layout = hit->layout;
 	struct reading *before = &thread->before;
 
@@ -282,7 +277,8 @@ static __always_inline void count_changes(const struct hit *hit,
 					  const struct ruby_process *earlier,
 					  struct pause_record *record)
 {
-	const struct ruby_process *process = (const void *)hit->image->state;
+	const struct ruby_process *process =
+		PROCESS_STATE(hit, struct ruby_process);
 	const struct ruby_layout *layout = hit->layout;
 	__u64 freed = process->freed - earlier->freed;
 
@@ -297,7 +293,7 @@ static __always_inline void count_changes(const struct hit *hit,
 static __always_inline void on_exit(const struct hit *hit,
 				    struct ruby_thread *thread)
 {
-	struct ruby_process *process = (void *)hit->image->state;
+	struct ruby_process *process = PROCESS_STATE(hit, struct ruby_process);
 	struct pause_record *record = pause_end(hit);
 	const struct reading *before = &thread->before;
 	struct ruby_process earlier = *process;
@@ -330,7 +326,7 @@ static __always_inline void on_exit(const struct hit *hit,
 /* There is one mark pair per collection. Before 3.3 sweep pairs nest in it. */
 static __always_inline void on_usdt_begin(const struct hit *hit, __u8 phase)
 {
-	struct ruby_process *process = (void *)hit->image->state;
+	struct ruby_process *process = PROCESS_STATE(hit, struct ruby_process);
 	struct pause_record *record = &hit->thread->record;
 
 	if (phase == RUBY_SWEEP && pause_is_open(hit) &&
@@ -361,9 +357,7 @@ int probe(struct pt_regs *regs)
 
 	if (!hit_start(&hit, regs))
 		return 0;
-	thread = thread_storage(&ruby_threads, &hit);
-	if (!thread)
-		return 0;
+	thread = THREAD_STATE(&hit, struct ruby_thread);
 	switch (hit.site.role) {
 	case RUBY_ENTER:
 		on_enter(&hit, thread);

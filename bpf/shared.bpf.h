@@ -14,12 +14,16 @@
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
+#define THREAD_STATE_WORDS 352
+#define CLEARED_WORDS 32
+
 /* A thread that has collected. */
 struct thread {
 	struct image_key key;
 	__u32 open; /* Whether record is a pause that has begun. */
 	__s64 off_cpu_at_start;
 	struct pause_record record;
+	__u64 state[THREAD_STATE_WORDS];
 };
 
 struct {
@@ -140,16 +144,17 @@ static __always_inline bool is_selected(const struct process_key *process,
 	return selection && selection->selected;
 }
 
+#define RECORDS_PER_LOOK 64
+
 /* Waking the daemon costs the target 6-10 us, so it drains on a timer and is
- * woken only as the ring passes a quarter full. The window is a few records
- * wide because other CPUs add theirs at the same time. */
+ * woken only once the ring is a quarter full. Even looking has a cost. */
 static __always_inline bool send_record(const struct control *settings,
 					struct image *image,
 					struct pause_record *record, __u64 size)
 {
-	__u64 mark = settings->wakeup_bytes;
-	__u64 used = bpf_ringbuf_query(&pauses, BPF_RB_AVAIL_DATA);
-	bool wake = used >= mark && used < mark + 4 * size;
+	bool wake = image->submitted % RECORDS_PER_LOOK == 0 &&
+		    bpf_ringbuf_query(&pauses, BPF_RB_AVAIL_DATA) >=
+			    settings->wakeup_bytes;
 
 	if (bpf_ringbuf_output(&pauses, record, size,
 			       wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))

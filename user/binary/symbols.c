@@ -111,24 +111,37 @@ static struct reference reference_to(const struct symbol_table *table,
 	};
 }
 
-static uint64_t look_up(const struct symbol_table *table, const char *name)
+static const Elf64_Sym *look_up_in(const struct symbol_table *table,
+				   const char *name)
 {
 	for (size_t i = 0; i < table->count; i++) {
 		struct reference symbol = reference_to(table, i);
 
 		if (symbol.address && symbol.name && !strcmp(symbol.name, name))
-			return symbol.address;
+			return &table->symbols[i];
 	}
-	return 0;
+	return NULL;
+}
+
+static Elf64_Sym look_up(struct binary *binary, const char *name)
+{
+	const Elf64_Sym *symbol;
+
+	read_symbols(binary);
+	symbol = look_up_in(&binary->exported, name);
+	if (!symbol)
+		symbol = look_up_in(&binary->local, name);
+	return symbol ? *symbol : (Elf64_Sym){ 0 };
 }
 
 uint64_t binary_symbol(struct binary *binary, const char *name)
 {
-	uint64_t address;
+	return look_up(binary, name).st_value;
+}
 
-	read_symbols(binary);
-	address = look_up(&binary->exported, name);
-	return address ? address : look_up(&binary->local, name);
+uint64_t binary_symbol_size(struct binary *binary, const char *name)
+{
+	return look_up(binary, name).st_size;
 }
 
 static const Elf64_Rela *relocation_of(const struct binary *binary,

@@ -255,7 +255,11 @@ void stream_flush(struct stream *stream)
 {
 	if (stream->text.length)
 		enqueue(stream, stream->text.data, stream->text.length, false);
-	text_free(&stream->text);
+	/* A busy stream keeps its buffer, which is slow to fault in again. */
+	if (stream->text.length)
+		text_clear(&stream->text);
+	else
+		text_free(&stream->text);
 }
 
 void stream_post(struct stream *stream, const char *lines, size_t length)
@@ -304,6 +308,7 @@ int stream_close(struct stream *stream, int64_t patience_ns)
 	int error;
 
 	stream_flush(stream);
+	text_free(&stream->text);
 	pthread_mutex_lock(&stream->lock);
 	stream->closing = true;
 	pthread_cond_signal(&stream->changed);

@@ -39,8 +39,8 @@ static bool recognise(struct binary *binary, struct plan *plan)
 	return true;
 }
 
-/* 3.8's clones drop arguments, so its state is found from the probe's
- * address. */
+/* The entry's argument is _PyRuntime, found from the probe's own address. 3.8
+ * needs it, because its clones drop arguments. */
 static int entry_cookie(struct binary *binary, const struct routine *collector,
 			const struct python_layout *layout,
 			union cookie *cookie, struct problem *problem)
@@ -49,10 +49,11 @@ static int entry_cookie(struct binary *binary, const struct routine *collector,
 	int64_t distance = (int64_t)(runtime - cheap_entry(collector)->address);
 
 	*cookie = site_role(PYTHON_ENTRY);
-	if (!layout->state_in_runtime)
+	if (!layout->state_in_runtime && !layout->runtime_bytes)
 		return 0;
 	if (!runtime || distance != (int32_t)distance)
-		return FAIL(problem, "it does not export _PyRuntime");
+		return FAIL(problem,
+			    "_PyRuntime is not exported, or out of reach");
 	*cookie = site_with_register(PYTHON_ENTRY, REGISTER_PROGRAM_COUNTER,
 				     (int32_t)distance);
 	return 0;
@@ -164,6 +165,8 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 
 	if (python_find_layout(binary, &build, &layout, problem))
 		return -1;
+	layout.runtime_bytes =
+		(uint32_t)binary_symbol_size(binary, "_PyRuntime");
 	PLAN_SET_LAYOUT(plan, layout);
 	if (!anchor)
 		return FAIL(problem,
