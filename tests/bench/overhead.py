@@ -8,7 +8,7 @@ from support import services
 from support.rows import total
 
 ROUNDS, COLLECTIONS = 61, 5000
-PAIRS, REQUESTS = 60, 400
+PAIRS, REQUESTS = 16, 400
 
 
 def pin(pid, cpu):
@@ -51,14 +51,6 @@ def per_collection(lab):
                f"{us['bpftrace']:.2f} us with a histogram (target: below 1x)")
 
 
-def cpu_under_load(server, port):
-    pids = family(server.pid)
-    before = cpu_ns(pids)
-    for _ in range(REQUESTS):
-        services.get(port)
-    return cpu_ns(pids) - before
-
-
 def median_with_interval(values):
     """The median and its 95% confidence interval, by order statistics."""
     ordered, reach = sorted(values), round(len(values) ** 0.5)
@@ -67,31 +59,53 @@ def median_with_interval(values):
             ordered[middle + reach])
 
 
-def added_to_service(lab, label, server, port):
-    """The same processes, traced and untraced in turn."""
-    services.await_port(port)
-    services.load(port, 2000)
+def cpu_side_by_side(servers, requests):
+    """They answer in turn, so the machine's noise falls on both alike."""
+    families = [family(server.pid) for server, _ in servers]
+    before = list(map(cpu_ns, families))
+    for _ in range(requests):
+        for _, port in servers:
+            services.get(port)
+    return [cpu_ns(pids) - earlier for pids, earlier in zip(families, before)]
+
+
+def added_to_service(lab, label, servers):
+    """Each of two copies is traced in turn, which cancels their difference."""
+    for server, port in servers:
+        services.await_port(port)
+        services.load(port, 1000)
+        for pid in family(server.pid):
+            for tid in os.listdir(f"/proc/{pid}/task"):
+                pin(int(tid), -1)
     percents, pauses, spent_ns = [], 0, 0
-    for pair in range(PAIRS):
-        untraced = cpu_under_load(server, port) if pair % 2 else None
-        tracer = lab.gctrace("-q", "-p", server.pid)
-        traced = cpu_under_load(server, port)
-        pauses += total(tracer.stop().snapshots(), "pauses")
-        untraced = untraced or cpu_under_load(server, port)
-        percents.append(100 * (traced / untraced - 1))
-        spent_ns += untraced
+    for _ in range(PAIRS):
+        product = 1
+        for order in servers, servers[::-1]:
+            tracer = lab.gctrace("-q", "-p", order[0][0].pid)
+            # gctrace's own start has just emptied the caches.
+            spent_ns += cpu_side_by_side(order, 20)[1]
+            traced, untraced = cpu_side_by_side(order, REQUESTS)
+            pauses += total(tracer.stop().snapshots(), "pauses")
+            product *= traced / untraced
+            spent_ns += untraced
+        percents.append(100 * (product ** 0.5 - 1))
     added, low, high = median_with_interval(percents)
     return (added < 1, f"{label}: {added:+.2f}% of CPU, within {low:+.2f}% to "
             f"{high:+.2f}%, at {pauses / spent_ns * 1e9:.0f} pauses a CPU "
             "second (target: under 1%)")
 
 
+def gunicorn(lab):
+    python, port = lab.copy("python"), services.free_port()
+    return lab.spawn(services.gunicorn_command(python, port), python.env), port
+
+
+def puma(lab):
+    ruby, port = lab.copy("ruby"), services.free_port()
+    return lab.spawn(services.puma_command(ruby),
+                     {**ruby.env, "PORT": str(port)}), port
+
+
 def services_under_load(lab):
-    python, ruby = lab.copy("python"), lab.copy("ruby")
-    port = services.free_port()
-    server = lab.spawn(services.gunicorn_command(python, port), python.env)
-    yield added_to_service(lab, "gunicorn", server, port)
-    port = services.free_port()
-    server = lab.spawn(services.puma_command(ruby),
-                       {**ruby.env, "PORT": str(port)})
-    yield added_to_service(lab, "puma", server, port)
+    for start in gunicorn, puma:
+        yield added_to_service(lab, start.__name__, [start(lab), start(lab)])

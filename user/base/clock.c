@@ -51,32 +51,30 @@ void sleep_for(int64_t ns)
 	nanosleep(&length, NULL);
 }
 
-static void add_fraction(struct text *text, int64_t wall_ns)
+/* Writes the number so that it ends there, over the zeroes that pad it. */
+static void put_digits(char *last, int64_t number)
 {
-	char fraction[] = ".000000Z";
-	int64_t rest = wall_ns % SECOND / MICROSECOND;
-
-	for (int digit = 6; rest > 0; digit--, rest /= 10)
-		fraction[digit] = (char)('0' + rest % 10);
-	text_add(text, fraction);
+	for (; number > 0; number /= 10)
+		*last-- = (char)('0' + number % 10);
 }
 
+/* Every row has one or two of these, and strftime would cost more than the
+ * rest of the row. */
 void text_add_timestamp(struct text *text, int64_t wall_ns)
 {
-	/* Up to 200,000 rows share each second. */
-	static _Thread_local time_t cached_second = -1;
-	static _Thread_local char cached[32];
+	char stamp[] = "0000-00-00T00:00:00.000000Z";
 	time_t second = wall_ns / SECOND;
+	struct tm parts;
 
-	if (second != cached_second) {
-		struct tm parts;
-
-		gmtime_r(&second, &parts);
-		strftime(cached, sizeof(cached), "%Y-%m-%dT%H:%M:%S", &parts);
-		cached_second = second;
-	}
-	text_add(text, cached);
-	add_fraction(text, wall_ns);
+	gmtime_r(&second, &parts);
+	put_digits(stamp + 3, parts.tm_year + 1900);
+	put_digits(stamp + 6, parts.tm_mon + 1);
+	put_digits(stamp + 9, parts.tm_mday);
+	put_digits(stamp + 12, parts.tm_hour);
+	put_digits(stamp + 15, parts.tm_min);
+	put_digits(stamp + 18, parts.tm_sec);
+	put_digits(stamp + 25, wall_ns % SECOND / MICROSECOND);
+	text_add_bytes(text, stamp, sizeof(stamp) - 1);
 }
 
 struct label time_of_day_label(int64_t wall_ns, int decimals)

@@ -143,8 +143,17 @@ static int add_character(struct text *text, const char **string)
 
 void text_add_escaped(struct text *text, const char *string)
 {
-	while (*string)
-		add_character(text, &string);
+	while (*string) {
+		size_t plain = 0;
+
+		while (string[plain] >= ' ' && string[plain] <= '~' &&
+		       string[plain] != '\\')
+			plain++;
+		text_add_bytes(text, string, plain);
+		string += plain;
+		if (*string)
+			add_character(text, &string);
+	}
 }
 
 void text_add_fitted(struct text *text, const char *string, int columns)

@@ -12,26 +12,32 @@ void csv_add_header(struct text *text, const char *const *columns)
 	}
 }
 
-static void add_words(struct text *text, const char *words)
+static void add_inert(struct text *text, const char *words)
 {
-	/* Some spreadsheets split at semicolons. */
-	bool quoted = strpbrk(words, ",\";");
-	struct text escaped = { 0 };
-
 	/* A spreadsheet would run these as a formula, or eat the apostrophe. */
 	if (strchr("=+-@'", words[0]))
-		text_add_char(&escaped, '\'');
-	text_add_escaped(&escaped, words);
-	if (quoted)
-		text_add_char(text, '"');
-	for (size_t i = 0; i < escaped.length; i++) {
-		if (escaped.data[i] == '"')
-			text_add_char(text, '"');
-		text_add_char(text, escaped.data[i]);
+		text_add_char(text, '\'');
+	text_add_escaped(text, words);
+}
+
+static void add_words(struct text *text, const char *words)
+{
+	struct text inert = { 0 };
+
+	/* Some spreadsheets split at semicolons. */
+	if (!strpbrk(words, ",\";")) {
+		add_inert(text, words);
+		return;
 	}
-	if (quoted)
-		text_add_char(text, '"');
-	text_free(&escaped);
+	add_inert(&inert, words);
+	text_add_char(text, '"');
+	for (size_t i = 0; i < inert.length; i++) {
+		if (inert.data[i] == '"')
+			text_add_char(text, '"');
+		text_add_char(text, inert.data[i]);
+	}
+	text_add_char(text, '"');
+	text_free(&inert);
 }
 
 static void add_counters(struct text *text, const struct cell *cell)

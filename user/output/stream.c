@@ -15,6 +15,7 @@
 #include "base/memory.h"
 
 #define CONGESTED_BYTES (16 * MIB)
+#define LARGEST_KEPT_BUFFER ((size_t)4 * MIB)
 #define RETRY_EVERY (250 * MILLISECOND)
 /* A pipe takes this much at once, so that its progress shows. */
 #define PIPE_WRITE_BYTES ((size_t)64 * KIB)
@@ -255,11 +256,10 @@ void stream_flush(struct stream *stream)
 {
 	if (stream->text.length)
 		enqueue(stream, stream->text.data, stream->text.length, false);
-	/* A busy stream keeps its buffer, which is slow to fault in again. */
-	if (stream->text.length)
-		text_clear(&stream->text);
-	else
+	/* A buffer is slow to fault in again, so only an outsized one goes. */
+	if (stream->text.capacity > LARGEST_KEPT_BUFFER)
 		text_free(&stream->text);
+	text_clear(&stream->text);
 }
 
 void stream_post(struct stream *stream, const char *lines, size_t length)

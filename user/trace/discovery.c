@@ -68,15 +68,26 @@ static void replace_files(struct targets *targets, struct target *target,
 	VECTOR_FREE(&old);
 }
 
-static void plan_next_look(struct target *target)
+void discovery_look_again_by(struct targets *targets, struct target *target,
+			     int64_t when)
+{
+	target->next_look = MIN(target->next_look, when);
+	targets->next_look = MIN(targets->next_look, when);
+}
+
+static void plan_next_look(struct targets *targets, struct target *target)
 {
 	int64_t now = clock_monotonic();
 	int64_t wait =
 		target->born ? 3 * (now - target->born) : LATEST_LOOK_AGAIN;
+	int64_t when =
+		now + MIN(MAX(wait, SOONEST_LOOK_AGAIN), LATEST_LOOK_AGAIN);
 
 	target->looked_at = now;
-	target->next_look =
-		now + MIN(MAX(wait, SOONEST_LOOK_AGAIN), LATEST_LOOK_AGAIN);
+	target->next_look = INT64_MAX;
+	/* Distant ones fall together, since finding any means visiting all. */
+	discovery_look_again_by(targets, target,
+				wait > SECOND ? when - when % SECOND : when);
 }
 
 static void apply_look(struct targets *targets, struct target *target,
@@ -99,7 +110,7 @@ static void apply_look(struct targets *targets, struct target *target,
 		else if (!passed)
 			target->mappings_stale = true;
 	}
-	plan_next_look(target);
+	plan_next_look(targets, target);
 	watch_update(targets, target);
 }
 
@@ -210,16 +221,19 @@ void discovery_look_again_where_due(struct targets *targets)
 	int64_t now = clock_monotonic();
 	struct target *target;
 
+	if (now < targets->next_look)
+		return;
+	targets->next_look = INT64_MAX;
 	TAILQ_FOREACH(target, &targets->running, link) {
-		bool retry = now - target->looked_at > BLOCKED_LOOK_AGAIN &&
-			     has_file_in_state(target, FILE_BLOCKED);
-
-		if (target->looking || (!retry && now < target->next_look))
+		if (now < target->next_look) {
+			targets->next_look =
+				MIN(targets->next_look, target->next_look);
 			continue;
+		}
 		target->next_look = INT64_MAX;
 		if (target->files.count ||
 		    !target_passes_filters(targets, target))
-			discovery_look_at(targets, target, retry);
+			discovery_look_at(targets, target, false);
 	}
 }
 
@@ -228,7 +242,7 @@ static void inherit(struct targets *targets, struct target *child,
 {
 	string_replace(&child->command, parent->command);
 	string_replace(&child->cgroups, parent->cgroups);
-	child->forked = true;
+	child->forked = targets->has_forks = true;
 	child->matched = parent->matched;
 	child->named = parent->named;
 	child->rss_bytes = parent->rss_bytes;
@@ -236,7 +250,7 @@ static void inherit(struct targets *targets, struct target *child,
 	child->cgroup_id = parent->cgroup_id;
 	VECTOR_FOREACH(file, &parent->files)
 		target_add_file(targets, child, file_use(*file));
-	plan_next_look(child);
+	plan_next_look(targets, child);
 	watch_update(targets, child);
 }
 
@@ -338,7 +352,9 @@ static bool is_newcomer_in_scope(const struct targets *targets,
 static void refresh(struct targets *targets, struct target *target,
 		    const struct task_record *task)
 {
-	bool maps_other_code = target->code_pages != task->code_pages;
+	bool retry = has_file_in_state(target, FILE_BLOCKED) &&
+		     clock_monotonic() - target->looked_at > BLOCKED_LOOK_AGAIN;
+	bool at_mappings = retry || target->code_pages != task->code_pages;
 
 	target->censuses_missed = -1;
 	target->uid = task->uid;
@@ -346,8 +362,8 @@ static void refresh(struct targets *targets, struct target *target,
 	VECTOR_FOREACH(observation, &target->observations)
 		if ((*observation)->process)
 			(*observation)->process->rss_bytes = target->rss_bytes;
-	if (maps_other_code || target->cgroup_id != task->cgroup)
-		discovery_look_at(targets, target, maps_other_code);
+	if (at_mappings || target->cgroup_id != task->cgroup)
+		discovery_look_at(targets, target, at_mappings);
 	target->code_pages = task->code_pages;
 	target->cgroup_id = task->cgroup;
 }

@@ -84,8 +84,8 @@ static int load_reusing_memory(struct kernel *kernel,
 	if (kernel->types_fd >= 0)
 		kernel->types_path = xstrdup(path_of_fd(kernel->types_fd).text);
 	error = load(kernel, settings);
-	mallopt(M_MMAP_THRESHOLD, 256 * KIB);
-	mallopt(M_TRIM_THRESHOLD, 256 * KIB);
+	mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+	mallopt(M_TRIM_THRESHOLD, 4 * MIB);
 	malloc_trim(0);
 	return error;
 }

@@ -28,7 +28,7 @@ struct target {
 	bool hung;
 	bool mappings_stale;
 	int64_t looked_at;
-	int64_t next_look; /* For a new title, or a file to try again. */
+	int64_t next_look; /* For a new title. */
 	uint64_t code_pages;
 	uint64_t cgroup_id;
 	int censuses_missed;
@@ -60,7 +60,10 @@ struct targets {
 	struct target_list running;
 	struct target_list ending; /* Their last records may be in the ring. */
 	int roots_running;
+	uint64_t freed;
 	struct index users;
+	int64_t next_look;    /* The earliest of any target's. */
+	bool has_forks;	      /* That are not announced yet. */
 	bool has_interrupted; /* A running process's observation has ended. */
 };
 
@@ -99,6 +102,8 @@ int discovery_add_root(struct targets *targets, uint32_t pid,
 struct target *discovery_adopt_unheard_of(struct targets *targets,
 					  const struct process_key *key,
 					  int64_t seen_at);
+void discovery_look_again_by(struct targets *targets, struct target *target,
+			     int64_t when);
 void discovery_look_again_where_due(struct targets *targets);
 /* Whether the processes that were there at the start have their probes. */
 bool discovery_has_settled(const struct targets *targets);

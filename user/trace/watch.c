@@ -210,8 +210,8 @@ static struct observation *observation_for(struct targets *targets,
 		observation->began = MIN(observation->began, hit_at);
 		announce(targets, target, observation);
 	}
-	target->next_look =
-		MIN(target->next_look, target->looked_at + BUSY_LOOK_AGAIN);
+	discovery_look_again_by(targets, target,
+				target->looked_at + BUSY_LOOK_AGAIN);
 	return observation;
 }
 
@@ -265,11 +265,15 @@ void watch_announce_older_than(struct targets *targets, int64_t age)
 	int64_t now = clock_monotonic();
 	struct target *target;
 
+	if (!targets->has_forks)
+		return;
+	targets->has_forks = false;
 	TAILQ_FOREACH(target, &targets->running, link) {
 		if (target->forked && now - target->born >= age) {
 			target->forked = false;
 			watch_update(targets, target);
 		}
+		targets->has_forks |= target->forked;
 	}
 }
 
