@@ -123,6 +123,7 @@ def test_appending_trims_a_torn_row(python, start, trace, folder):
     tracer.stop()
 
     assert path.read_text().startswith(released)
+    assert "ends in an unfinished row" in tracer.stderr
     added = read_csv(path)[len(parse_csv(released)):]
     assert collections_of(added, pid=target.pid) == PYTHON_GO
     assert {row["pid"] for row in added} == {target.pid}

@@ -1,6 +1,7 @@
 #include "cli/outputs.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,6 +10,8 @@
 #include "output/csv.h"
 #include "output/csv_file.h"
 #include "output/json.h"
+
+#define TRIM_AFTER_PROCESSES 16
 
 static struct stream *add_stream(struct outputs *outputs,
 				 const struct stream_target *target)
@@ -188,6 +191,7 @@ static void forget_process(void *context, const struct process *process)
 	struct outputs *outputs = context;
 	struct ending ending = ending_now(outputs);
 
+	outputs->forgotten++;
 	VECTOR_FOREACH(sink, &outputs->sinks)
 		if ((*sink)->forget)
 			(*sink)->forget(*sink, process, &ending);
@@ -212,6 +216,11 @@ void outputs_end_interval(struct outputs *outputs)
 			return;
 	end_interval(outputs, &ending);
 	outputs_flush(outputs);
+	/* Processes that have gone leave holes in the heap. */
+	if (outputs->forgotten >= TRIM_AFTER_PROCESSES) {
+		outputs->forgotten = 0;
+		malloc_trim(0);
+	}
 }
 
 void outputs_end_run(struct outputs *outputs, bool with_summary)

@@ -12,6 +12,7 @@ struct outputs {
 	struct text snapshot_header;
 	struct text event_header;
 	int64_t began;
+	int forgotten; /* Processes, since the heap was last trimmed. */
 	bool told_of_loss;
 };
 

@@ -27,7 +27,7 @@ static bool starts_with_header(int fd, const char *header)
 	return length >= 0 && !memcmp(start, header, (size_t)length);
 }
 
-static int trim_torn_row(int fd, off_t size)
+static int trim_torn_row(int fd, const char *path, off_t size)
 {
 	char block[4096];
 	off_t end = size;
@@ -45,7 +45,11 @@ static int trim_torn_row(int fd, off_t size)
 			break;
 		}
 	}
-	return end == size ? 0 : ftruncate(fd, end);
+	if (end == size)
+		return 0;
+	log_line("%s ends in an unfinished row; removing those %lld bytes",
+		 path, (long long)(size - end));
+	return ftruncate(fd, end);
 }
 
 static int prepare_for_appending(int fd, const char *path, const char *header,
@@ -64,7 +68,7 @@ static int prepare_for_appending(int fd, const char *path, const char *header,
 	/* Another gctrace may be in the middle of a row. Each holds a shared
 	 * lock, so only one that is alone trims. */
 	if ((!flock(fd, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK) &&
-	    trim_torn_row(fd, status.st_size))
+	    trim_torn_row(fd, path, status.st_size))
 		return cannot_write(problem, path);
 	flock(fd, LOCK_SH | LOCK_NB);
 	return 0;

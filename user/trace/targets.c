@@ -136,7 +136,6 @@ void target_free(struct targets *targets, struct target *target)
 	free(target->command);
 	free(target->cgroups);
 	free(target);
-	targets->freed++;
 }
 
 void target_add_file(struct targets *targets, struct target *target,

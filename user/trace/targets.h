@@ -60,7 +60,6 @@ struct targets {
 	struct target_list running;
 	struct target_list ending; /* Their last records may be in the ring. */
 	int roots_running;
-	uint64_t freed;
 	struct index users;
 	int64_t next_look;    /* The earliest of any target's. */
 	bool has_forks;	      /* That are not announced yet. */

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <malloc.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -21,7 +20,6 @@
 #define FORK_IS_NEWS_AFTER (100 * MILLISECOND)
 /* A program this young is still loading, and ptrace interrupts nothing. */
 #define CATCH_YOUNGER_THAN (20 * MILLISECOND)
-#define TRIM_AFTER_PROCESSES 16
 #define HANDLERS_FINISH_WITHIN (2 * MILLISECOND)
 
 struct tracer {
@@ -151,11 +149,6 @@ static void take_census(struct tracer *tracer)
 		log_verbose("%s", problem.text);
 	files_release_unused(tracer->targets.files);
 	report_shortages(tracer);
-	/* Processes that have gone leave holes in the heap. */
-	if (tracer->targets.freed >= TRIM_AFTER_PROCESSES) {
-		tracer->targets.freed = 0;
-		malloc_trim(0);
-	}
 }
 
 static void report_end_if_due(struct tracer *tracer)

@@ -1,4 +1,5 @@
 """A service with a growing cache: its full collections get longer."""
+import os
 import time
 
 cache = []
@@ -8,3 +9,4 @@ while time.monotonic() < end:
     order["self"] = order
     cache.append(order["lines"][:400])
     time.sleep(0.003)
+os._exit(0)  # Shutting down would add collections of its own.
