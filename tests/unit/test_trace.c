@@ -93,9 +93,13 @@ TEST(arguments_become_one_line)
 static int attempt_escapes(int reply_fd, pid_t parent)
 {
 	struct problem problem;
+	char pages[64];
 	int escapes = 0;
 
-	if (sandbox_confine(reply_fd, 0, &problem))
+	/* ASan has mapped terabytes. */
+	read_small_file("/proc/self/statm", pages, sizeof(pages));
+	if (sandbox_confine(reply_fd, strtoull(pages, NULL, 10) * getpagesize(),
+			    &problem))
 		return -1;
 	escapes |= (syscall(SYS_openat, AT_FDCWD, "/", O_RDONLY) >= 0) << 0;
 	escapes |= (syscall(SYS_socket, AF_UNIX, SOCK_STREAM, 0) >= 0) << 1;
@@ -125,6 +129,7 @@ TEST(the_sandbox_can_only_reply)
 		for (;;)
 			syscall(SYS_write, reply[1], &escapes, sizeof(escapes));
 	}
+	close(reply[1]);
 	assert_int_equal(read(reply[0], &escapes, sizeof(escapes)),
 			 sizeof(escapes));
 	snprintf(path, sizeof(path), "/proc/%d/status", child);

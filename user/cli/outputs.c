@@ -206,6 +206,17 @@ static void end_interval(struct outputs *outputs, const struct ending *ending)
 	aggregate_next_interval(&outputs->aggregate, forget_process, outputs);
 }
 
+/* Processes that have gone leave holes in the heap, and buffers that grew to
+ * hold their rows. Call it with every stream flushed. */
+static void give_memory_back(struct outputs *outputs)
+{
+	outputs->forgotten = 0;
+	VECTOR_FOREACH(stream, &outputs->streams)
+		text_free(stream_text(*stream));
+	text_free(stream_text(outputs->errors));
+	malloc_trim(0);
+}
+
 void outputs_end_interval(struct outputs *outputs)
 {
 	struct ending ending = ending_now(outputs);
@@ -216,11 +227,8 @@ void outputs_end_interval(struct outputs *outputs)
 			return;
 	end_interval(outputs, &ending);
 	outputs_flush(outputs);
-	/* Processes that have gone leave holes in the heap. */
-	if (outputs->forgotten >= TRIM_AFTER_PROCESSES) {
-		outputs->forgotten = 0;
-		malloc_trim(0);
-	}
+	if (outputs->forgotten >= TRIM_AFTER_PROCESSES)
+		give_memory_back(outputs);
 }
 
 void outputs_end_run(struct outputs *outputs, bool with_summary)

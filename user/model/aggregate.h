@@ -4,8 +4,9 @@
 
 #include "model/process.h"
 
-/* Of the processes that have ended, those with the longest pauses are kept. */
-#define AGGREGATE_ENDED_KEPT 256
+/* Of the processes that have ended, those with the longest pauses are kept.
+ * Each pins a few pages of an otherwise empty heap. */
+#define AGGREGATE_ENDED_KEPT 32
 
 struct longest_pause {
 	int64_t ns;   /* UNKNOWN before the first pause. */
