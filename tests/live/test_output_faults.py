@@ -92,6 +92,17 @@ def test_a_signal_ends_a_run_whose_reader_never_returns(python, start, trace):
     assert collections_of(tracer.snapshots()) == {"0": 5003}
 
 
+def test_a_signal_after_the_end_loses_nothing(python, start, trace):
+    target = start(python)
+    tracer = trace("-p", target.pid, "-e", stdout=subprocess.PIPE)
+    target.ask("young 5003")
+    target.finish()
+    tracer.await_event("detach", target.pid)
+    tracer.signal(signal.SIGINT)
+    assert b"5003 pauses, 0 lost" in tracer.process.stdout.read()
+    tracer.ended()
+
+
 def test_rotation_by_renaming(python, start, trace):
     target = start(python)
     tracer = trace("-p", target.pid, "-i", "100ms")

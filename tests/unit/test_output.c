@@ -169,7 +169,7 @@ TEST(a_recording_that_nobody_reads_keeps_its_totals)
 		counted += pauses_in_row(row);
 	assert_int_equal(counted, sent);
 	assert_in_range(rows, 1, sent - 1);
-	assert_int_equal(stream_close(stream, 0), 0);
+	assert_int_equal(stream_close(stream, NULL), 0);
 	fclose(reader);
 	free(sink);
 	process_free(event.process);

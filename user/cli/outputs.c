@@ -141,14 +141,14 @@ void outputs_begin(struct outputs *outputs)
 	log_set_writer(queue_message, outputs->errors);
 }
 
-int outputs_close(struct outputs *outputs, int64_t patience_ns)
+int outputs_close(struct outputs *outputs, impatient_fn *impatient)
 {
 	int result = 0;
 
 	VECTOR_FOREACH(stream, &outputs->streams)
-		result |= stream_close(*stream, patience_ns);
+		result |= stream_close(*stream, impatient);
 	log_set_writer(NULL, NULL);
-	result |= stream_close(outputs->errors, patience_ns);
+	result |= stream_close(outputs->errors, impatient);
 	VECTOR_FOREACH(sink, &outputs->sinks)
 		free(*sink);
 	VECTOR_FREE(&outputs->sinks);

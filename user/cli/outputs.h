@@ -20,8 +20,8 @@ int outputs_open(struct outputs *outputs, const struct options *options,
 		 struct problem *problem);
 /* From here on, messages too are queued, so that they cannot stall tracing. */
 void outputs_begin(struct outputs *outputs);
-/* Returns -1 if output was lost. See stream_close for the patience. */
-int outputs_close(struct outputs *outputs, int64_t patience_ns);
+/* Returns -1 if output was lost. */
+int outputs_close(struct outputs *outputs, impatient_fn *impatient);
 
 void outputs_add(struct outputs *outputs, const struct gc_event *event);
 void outputs_flush(struct outputs *outputs);

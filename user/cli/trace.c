@@ -12,9 +12,6 @@
 #include "cli/outputs.h"
 #include "trace/launch.h"
 
-/* Whoever sends a signal will not wait for ever on a stalled output. */
-#define PATIENCE_AFTER_SIGNAL (3 * SECOND)
-
 struct run {
 	struct options options;
 	struct outputs outputs;
@@ -23,7 +20,6 @@ struct run {
 	struct event *signals;
 	struct event *interval;
 	struct event *duration;
-	sigset_t taken_signals;
 	bool had_terminal[STDERR_FILENO + 1];
 	int64_t deadline;
 	bool signalled;
@@ -98,14 +94,15 @@ static void on_signal(evutil_socket_t fd, short what, void *argument)
 
 static int take_signals(struct run *run, struct problem *problem)
 {
+	sigset_t taken;
 	int fd;
 
-	sigemptyset(&run->taken_signals);
-	sigaddset(&run->taken_signals, SIGINT);
-	sigaddset(&run->taken_signals, SIGTERM);
-	sigaddset(&run->taken_signals, SIGHUP);
-	sigprocmask(SIG_BLOCK, &run->taken_signals, NULL);
-	fd = signalfd(-1, &run->taken_signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	sigemptyset(&taken);
+	sigaddset(&taken, SIGINT);
+	sigaddset(&taken, SIGTERM);
+	sigaddset(&taken, SIGHUP);
+	sigprocmask(SIG_BLOCK, &taken, NULL);
+	fd = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (fd < 0)
 		return FAIL(problem,
 			    "cannot watch for signals: %s; raise ulimit -n",
@@ -187,6 +184,19 @@ static void trace(struct run *run)
 	report_cost(run);
 }
 
+static bool always(void)
+{
+	return true;
+}
+
+static bool asked_to_end(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+}
+
 static int run_with_tracer(struct run *run)
 {
 	struct tracer_listener listener = { on_event, on_drained, end_run,
@@ -209,14 +219,9 @@ static int run_with_tracer(struct run *run)
 		event_free(run->signals);
 	}
 	tracer_free(run->tracer);
-	/* All is written or queued. Only a signal ends the wait for a
-	 * reader. */
-	if (run->signals && !run->signalled) {
-		sigdelset(&run->taken_signals, SIGHUP);
-		sigprocmask(SIG_UNBLOCK, &run->taken_signals, NULL);
-	}
+	/* Whoever sends a signal will not wait for ever on a stalled output. */
 	if (outputs_close(&run->outputs,
-			  run->signalled ? PATIENCE_AFTER_SIGNAL : 0) &&
+			  run->signalled ? always : asked_to_end) &&
 	    !status)
 		status = 1;
 	return status;

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/param.h>
@@ -13,9 +11,11 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/thread.h"
 
 #define CONGESTED_BYTES (16 * MIB)
 #define LARGEST_KEPT_BUFFER ((size_t)4 * MIB)
+#define STALLED_AFTER (3 * SECOND)
 #define RETRY_EVERY (250 * MILLISECOND)
 /* A pipe takes this much at once, so that its progress shows. */
 #define PIPE_WRITE_BYTES ((size_t)64 * KIB)
@@ -184,10 +184,7 @@ static void *write_chunks(void *argument)
 {
 	struct stream *stream = argument;
 	struct chunk *chunk;
-	sigset_t all;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, NULL);
 	if (stream->target.invoker)
 		invoker_enter(stream->target.invoker);
 	write_header_if_new(stream);
@@ -214,7 +211,7 @@ struct stream *stream_new(const struct stream_target *target)
 	TAILQ_INIT(&stream->queue);
 	pthread_mutex_init(&stream->lock, NULL);
 	pthread_cond_init(&stream->changed, NULL);
-	error = pthread_create(&stream->thread, NULL, write_chunks, stream);
+	error = thread_start(&stream->thread, write_chunks, stream);
 	if (error) {
 		log_line("cannot start a thread: %s", strerror(error));
 		_Exit(1);
@@ -286,24 +283,22 @@ int stream_error(const struct stream *stream)
 	return stream->fatal_errno;
 }
 
-static bool await_writer(struct stream *stream, int64_t patience_ns)
+static bool await_writer(struct stream *stream, impatient_fn *impatient)
 {
 	int64_t before;
 
-	if (!patience_ns)
-		return !pthread_join(stream->thread, NULL);
 	do {
 		struct timespec deadline =
-			timespec_of(clock_read(CLOCK_REALTIME) + patience_ns);
+			timespec_of(clock_read(CLOCK_REALTIME) + STALLED_AFTER);
 
 		before = stream->waiting_bytes;
 		if (!pthread_timedjoin_np(stream->thread, NULL, &deadline))
 			return true;
-	} while (stream->waiting_bytes != before);
+	} while (stream->waiting_bytes != before || !impatient || !impatient());
 	return false;
 }
 
-int stream_close(struct stream *stream, int64_t patience_ns)
+int stream_close(struct stream *stream, impatient_fn *impatient)
 {
 	int error;
 
@@ -313,7 +308,7 @@ int stream_close(struct stream *stream, int64_t patience_ns)
 	stream->closing = true;
 	pthread_cond_signal(&stream->changed);
 	pthread_mutex_unlock(&stream->lock);
-	if (!await_writer(stream, patience_ns)) {
+	if (!await_writer(stream, impatient)) {
 		/* The thread is stuck in write(), and still uses the stream. */
 		if (stream->target.fd != STDERR_FILENO)
 			log_line(

@@ -39,6 +39,9 @@ bool stream_congested(const struct stream *stream);
 /* Why nothing more will be written, or 0. EPIPE if the reader has gone. */
 int stream_error(const struct stream *stream);
 
-/* Waits for the queue to be written, giving up after patience_ns without
- * progress (0: never). Returns -1 if output was lost, and has said so. */
-int stream_close(struct stream *stream, int64_t patience_ns);
+/* Whether to give up on a reader that has stalled. */
+typedef bool impatient_fn(void);
+
+/* Waits for the queue to be written; for ever, if `impatient` is NULL. Returns
+ * -1 if output was lost, and has said so. */
+int stream_close(struct stream *stream, impatient_fn *impatient);

@@ -1,19 +1,17 @@
 #include "trace/workers.h"
 
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/thread.h"
 
 #define RUNNING_PER_USER 4
 #define HUNG_PER_USER 16
 #define DETACHING_AT_ONCE 32
-#define STACK_BYTES ((size_t)512 * KIB)
 #define IDLE_LIFETIME (2 * SECOND)
 
 TAILQ_HEAD(job_list, job);
@@ -62,10 +60,7 @@ static void *work(void *argument)
 {
 	struct workers *workers = argument;
 	struct job *job;
-	sigset_t all;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, NULL);
 	pthread_mutex_lock(&workers->lock);
 	while ((job = take_job(workers))) {
 		pthread_mutex_unlock(&workers->lock);
@@ -84,15 +79,12 @@ static void *work(void *argument)
 /* With the lock held. If it fails, the job waits for another thread. */
 static void add_thread(struct workers *workers)
 {
-	pthread_attr_t attributes;
 	pthread_t thread;
 
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_BYTES);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	if (!pthread_create(&thread, &attributes, work, workers))
-		workers->threads++;
-	pthread_attr_destroy(&attributes);
+	if (thread_start(&thread, work, workers))
+		return;
+	pthread_detach(thread);
+	workers->threads++;
 }
 
 static void start_job(struct workers *workers, struct job *job)
