@@ -44,13 +44,19 @@ def test_the_command_owns_standard_output(python):
     assert "Longest: " in result.stderr
 
 
+def inheritance(child):
+    """Signals 32 and 33 are libc's own, and starting a thread changes them."""
+    *rest, blocked, ignored = child.process.stdout.read().splitlines()
+    return rest, blocked, int(ignored.split()[1], 16) & ~(3 << 31)
+
+
 def test_the_command_inherits_nothing_of_gctraces(spawn, trace):
     report = ["sh", "-c", "ls /proc/$$/fd; ulimit -n; "
               "exec grep -E 'Sig(Blk|Ign)' /proc/self/status"]
     limited = ["prlimit", "--nofile=500:"]
     plain = spawn([*limited, *report])
     traced = trace(command=report, wrapper=limited)
-    assert traced.process.stdout.read() == plain.process.stdout.read()
+    assert inheritance(traced) == inheritance(plain)
 
 
 @pytest.mark.core
