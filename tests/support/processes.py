@@ -11,7 +11,7 @@ from support import builds, rows
 
 GCTRACE = os.environ.get("GCTRACE", str(builds.TESTS.parent / "build/gctrace"))
 # Only there to turn a hang into a failure. Emulated guests raise it.
-PATIENCE = float(os.environ.get("GCTRACE_TEST_PATIENCE", 60))
+PATIENCE = float(os.environ.get("GCTRACE_TEST_PATIENCE", 240))
 
 
 def wait_until(condition, what):
