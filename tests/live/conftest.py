@@ -24,7 +24,7 @@ def build_names(config):
     given = config.getoption("builds")
     if given != "matrix":
         return given.split(",")
-    return [*DISTRIBUTION, "python+lib", *builds.conda_names(),
+    return [*DISTRIBUTION, "python+lib", *builds.conda_names(*DISTRIBUTION),
             "python-3.8+lib", "python-3.12+lib", "python-3.14t+lib"]
 
 

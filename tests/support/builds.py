@@ -52,9 +52,10 @@ class Build:
                                        env={**os.environ, **self.env})
 
 
-def conda_names():
+def conda_names(*kinds):
+    """Those of conda-builds.txt that start with one of these words."""
     lines = (TESTS / "conda-builds.txt").read_text().splitlines()
-    return [line.split()[0] for line in lines if line and line[0] != "#"]
+    return [line.split()[0] for line in lines if line.startswith(kinds)]
 
 
 def need(path):

@@ -8,7 +8,6 @@
 enum {
 	OPTION_CSV = FIRST_OWN_OPTION,
 	OPTION_RING_SIZE,
-	OPTION_DEEP,
 	OPTION_AS_ROOT
 };
 
@@ -33,8 +32,6 @@ static const struct argp_option option_list[] = {
 	{ "record", 'w', "FILE", 0,
 	  "Write every pause; an old FILE becomes FILE.old", 3 },
 	{ NULL, 0, NULL, 0, "How to probe:", 4 },
-	{ "deep", OPTION_DEEP, NULL, 0,
-	  "Count objects examined exactly; slows the target", 4 },
 	{ "ring-size", OPTION_RING_SIZE, "SIZE", 0,
 	  "Size of the ring buffer, 4K to 1G (4M)", 4 },
 	{ 0 },
@@ -188,9 +185,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		break;
 	case OPTION_JSON:
 		options->json = true;
-		break;
-	case OPTION_DEEP:
-		options->tracer.deep = true;
 		break;
 	case OPTION_AS_ROOT:
 		options->as_root = true;

@@ -100,6 +100,8 @@ static error_t parse_selection(int key, char *value, struct argp_state *state)
 		set_cgroup(selection, value);
 	else if (key == OPTION_METHOD)
 		selection->tracer->wanted.method = method_named(value);
+	else if (key == OPTION_DEEP)
+		selection->tracer->wanted.deep = true;
 	else
 		return ARGP_ERR_UNKNOWN;
 	return 0;
@@ -124,6 +126,8 @@ const struct argp method_parser = {
 		(const struct argp_option[]){
 			{ "method", OPTION_METHOD, "code|usdt", 0,
 			  "Force a way of probing (default: the best)", 4 },
+			{ "deep", OPTION_DEEP, NULL, 0,
+			  "Add the exact counts that slow the target", 4 },
 			{ 0 },
 		},
 	.parser = parse_selection,
@@ -132,9 +136,9 @@ const struct argp method_parser = {
 void selection_options_init(struct selection_options *selection,
 			    struct tracer_options *tracer)
 {
-	*tracer = (struct tracer_options){ .wanted = { ALL_RUNTIMES,
-						       METHOD_BEST },
-					   .ring_bytes = DEFAULT_RING_BYTES };
+	*tracer =
+		(struct tracer_options){ .wanted = { .runtimes = ALL_RUNTIMES },
+					 .ring_bytes = DEFAULT_RING_BYTES };
 	*selection = (struct selection_options){ .tracer = tracer };
 }
 

@@ -12,7 +12,7 @@ static bool try_method(struct binary *binary, planner_fn *planner,
 		       struct problem *problem)
 {
 	plan->method = method;
-	plan->site_count = 0;
+	plan->site_count = plan->limits = 0;
 	memset(plan->layout, 0, sizeof(plan->layout));
 	if (!planner)
 		problem_set(problem,
@@ -27,6 +27,19 @@ static void add_attempt(struct text *tried, const char *method,
 			const struct problem *problem)
 {
 	text_addf(tried, "%s: %s; ", method, problem->text);
+}
+
+static enum verdict accept(const struct runtime *runtime,
+			   const struct plan *plan, struct text *reason)
+{
+	if (plan->method != METHOD_CODE && runtime->usdt_limits)
+		text_addf(reason, "with its USDT probes, %s",
+			  runtime->usdt_limits);
+	for (size_t i = 0; i < runtime->limits.count; i++)
+		if (plan->limits & 1U << i)
+			text_addf(reason, "%s%s", reason->length ? "; " : "",
+				  runtime->limits.items[i]);
+	return VERDICT_ACCEPTED;
 }
 
 static enum verdict make_plan(struct binary *binary,
@@ -44,19 +57,16 @@ static enum verdict make_plan(struct binary *binary,
 	if (method != METHOD_USDT) {
 		if (try_method(binary, runtime->plan_by_code, METHOD_CODE, plan,
 			       &problem))
-			return VERDICT_ACCEPTED;
+			return accept(runtime, plan, reason);
 		if (runtime->plan_by_code || method == METHOD_CODE)
 			add_attempt(reason, "code analysis", &problem);
 	}
 	if (method != METHOD_CODE) {
 		if (try_method(binary, runtime->plan_by_usdt, METHOD_USDT, plan,
-			       &problem)) {
-			if (runtime->usdt_limits)
-				text_addf(reason, "with its USDT probes, %s",
-					  runtime->usdt_limits);
-			return VERDICT_ACCEPTED;
-		}
-		add_attempt(reason, "USDT", &problem);
+			       &problem))
+			return accept(runtime, plan, reason);
+		if (runtime->plan_by_usdt || method == METHOD_USDT)
+			add_attempt(reason, "USDT", &problem);
 	}
 	text_add(reason, method == METHOD_BEST ? runtime->remedy :
 						 "try without --method");
@@ -74,6 +84,7 @@ static void analyse_binary(struct binary *binary,
 		    !runtimes[i]->recognise(binary, &analysis->plan))
 			continue;
 		analysis->plan.runtime = i;
+		analysis->plan.deep = request->deep;
 		analysis->verdict =
 			make_plan(binary, runtimes[i], request->method,
 				  &analysis->plan, &reason);

@@ -14,6 +14,7 @@ enum verdict {
 struct analysis_request {
 	uint32_t runtimes; /* A bit for each that is wanted. */
 	uint32_t method;
+	uint32_t deep;
 };
 
 struct analysis {

@@ -45,6 +45,8 @@ struct runtime {
 	struct names causes;
 	struct names counters;
 	struct names failed_checks;
+	struct names
+		limits; /* What a file cannot give, each with its remedy. */
 
 	/* Optional. When tracing stops, reads what no probe has reported yet.
 	 * `state` is the image's. */

@@ -283,10 +283,11 @@ static int set_up(struct tracer *tracer, struct problem *problem)
 	    take_signals(tracer, problem))
 		return -1;
 	targets->analyst_pid = (uint32_t)tracer->analyst.pid;
-	targets->kernel = kernel_open(
-		&(struct kernel_settings){ options->ring_bytes,
-					   targets->whole_host, options->deep },
-		problem);
+	targets->kernel =
+		kernel_open(&(struct kernel_settings){ options->ring_bytes,
+						       targets->whole_host,
+						       options->wanted.deep },
+			    problem);
 	if (!targets->kernel || open_rings(tracer, problem))
 		return -1;
 	targets->workers = workers_new(tracer->base);

@@ -22,7 +22,6 @@ struct tracer_options {
 	const regex_t *match; /* NULL for any, like the cgroup. */
 	const char *cgroup;
 	uint32_t ring_bytes;
-	bool deep;
 	bool survey; /* Find runtimes, but place no probes. */
 };
 
