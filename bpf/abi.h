@@ -12,7 +12,7 @@
 #define MAX_COUNTERS 24
 #define MAX_COMMAND 4096
 #define LAYOUT_WORDS 32
-#define STATE_WORDS 16
+#define STATE_WORDS 24
 #define NOT_KNOWN (-1)
 
 /* PIDs are reused, so a process is also its start. */
@@ -69,11 +69,17 @@ enum argument_kind {
 	ARGUMENT_CONSTANT,
 };
 
+/* A process keeps its own probes through an exec, until the daemon has removed
+ * them. The tag makes them inert, so that they never double the new ones. */
+#define EXEC_TAG(exec) (1 + (__u32)(exec) % 63)
+
 /* What a probe knows about its site. */
 union cookie {
 	struct {
 		__s32 offset;
-		__u16 plan;
+		__u16 plan : 10;
+		/* Not 0 in probes for one process: see EXEC_TAG. */
+		__u16 exec_tag : 6;
 		__u8 role;
 		__u8 reg : 6; /* The DWARF number. */
 		__u8 kind : 2;
@@ -123,7 +129,8 @@ struct ledger {
 };
 
 struct image {
-	__u64 submitted;  /* Records that the ring took. */
+	__u64 submitted; /* Records that the ring took. */
+	__u64 hits;
 	__u64 first_hit;  /* On CLOCK_MONOTONIC. */
 	__u64 open_since; /* The start of a pause in progress, or 0. */
 	__u32 open_tid;

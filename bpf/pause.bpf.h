@@ -82,13 +82,18 @@ static __always_inline bool hit_start(struct hit *hit, struct pt_regs *regs)
 		return false;
 	hit->layout = plan->layout;
 	hit->task = bpf_get_current_task_btf();
+	if (hit->site.exec_tag &&
+	    hit->site.exec_tag != EXEC_TAG(hit->task->self_exec_id))
+		return false;
 	thread = bpf_task_storage_get(&threads, hit->task, NULL, 0);
 	if (thread && thread->key.runtime == plan->runtime &&
 	    thread->key.process.exec == (__u32)hit->task->self_exec_id) {
 		hit->thread = thread;
 		hit->image = bpf_map_lookup_elem(&images, &thread->key);
-		if (hit->image)
+		if (hit->image) {
+			hit->image->hits++;
 			return true;
+		}
 	}
 	return enrol(hit, plan->runtime);
 }

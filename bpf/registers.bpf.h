@@ -46,3 +46,8 @@ static __always_inline __u64 function_argument(const struct pt_regs *regs,
 
 	return register_by_dwarf_number(regs, numbers[position]);
 }
+
+static __always_inline __u64 stack_pointer(const struct pt_regs *regs)
+{
+	return regs->sp;
+}

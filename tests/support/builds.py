@@ -14,6 +14,7 @@ TESTS = pathlib.Path(__file__).resolve().parent.parent
 WORKLOADS = TESTS / "workloads"
 CACHE = pathlib.Path(os.environ.get("GCTRACE_TEST_CACHE",
                                     "/var/cache/gctrace-tests"))
+SUFFIXES = {"python": ".py", "ruby": ".rb", "luajit": ".lua"}
 
 
 class Missing(Exception):
@@ -42,7 +43,7 @@ class Build:
                 and (3, 14, 0) <= self.release < (3, 14, 5))
 
     def command(self, workload, *arguments):
-        suffix = {"python": ".py", "ruby": ".rb"}[self.runtime]
+        suffix = SUFFIXES[self.runtime]
         return [str(self.program), str(WORKLOADS / (workload + suffix)),
                 *map(str, arguments)]
 

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define STRINGIFY(macro) STRINGIFY_AS_IS(macro)
+#define STRINGIFY_AS_IS(text) #text
 #define CONTAINER_OF(pointer, type, member) \
 	((type *)((char *)(pointer)-offsetof(type, member)))
 

@@ -54,6 +54,11 @@ static bool never_returns(const struct walk *walk,
 	return routine && !can_leave(routine);
 }
 
+bool call_never_returns(struct binary *binary, const struct instruction *call)
+{
+	return never_returns(&(struct walk){ .binary = binary }, call);
+}
+
 static bool ends_a_block(const struct instruction *instruction)
 {
 	return instruction->operation == OP_JUMP ||
@@ -122,6 +127,28 @@ bool walk_after(struct walk *walk, const struct routine *routine,
 	VECTOR_FREE(&pending);
 	free(seen);
 	return leaves;
+}
+
+const struct instruction *only_way_to(const struct routine *routine,
+				      const struct instruction *instruction)
+{
+	const struct instruction *way = routine_previous(routine, instruction);
+
+	/* Padding between blocks leads nowhere. */
+	while (way && way->operation == OP_NOP && !way->is_target)
+		way = routine_previous(routine, way);
+	if (way && ends_a_block(way))
+		way = NULL;
+	if (!instruction->is_target)
+		return way;
+	VECTOR_FOREACH(from, &routine->code) {
+		if (routine_target(routine, from) != instruction)
+			continue;
+		if (way && way->operation != OP_CALL)
+			return NULL;
+		way = from;
+	}
+	return way;
 }
 
 static bool transfers_control(const struct instruction *instruction)

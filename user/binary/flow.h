@@ -19,6 +19,12 @@ struct walk {
 bool walk_after(struct walk *walk, const struct routine *routine,
 		const struct instruction *start);
 
+bool call_never_returns(struct binary *binary, const struct instruction *call);
+/* The one instruction from which control comes to this one, or NULL. A call
+ * that lies before the target of a jump is taken not to return. */
+const struct instruction *only_way_to(const struct routine *routine,
+				      const struct instruction *instruction);
+
 /* The cheapest place to probe that runs exactly when this one does, not before
  * it, with the kept registers and all memory but the stack as it left them. */
 const struct instruction *cheap_site_from(const struct routine *routine,

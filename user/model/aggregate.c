@@ -43,6 +43,7 @@ static void count_pauses(struct aggregate *aggregate,
 	struct process *process = event->process;
 
 	stats_list_add(&process->interval.generations, event);
+	breakdown_add(&process->phases, event->phase, event);
 	aggregate->collections += event->collections;
 	aggregate->pauses += event->pauses;
 	aggregate->total_ns += event->total_ns;

@@ -25,3 +25,11 @@ void counters_add(counter_list *total, const struct counter *counters,
 	for (size_t i = 0; i < count; i++)
 		add_one(total, &counters[i]);
 }
+
+int64_t counter_value(const counter_list *counters, const char *name)
+{
+	VECTOR_FOREACH(counter, counters)
+		if (!strcmp(counter->name, name))
+			return counter->value;
+	return -1;
+}

@@ -14,6 +14,7 @@ void process_free(struct process *process)
 {
 	period_free(&process->interval);
 	period_free(&process->run);
+	VECTOR_FREE(&process->phases);
 	free(process->version);
 	free(process->container);
 	free(process->command);
@@ -41,4 +42,15 @@ int64_t period_paused_ns(const struct period *period)
 	VECTOR_FOREACH(stats, &period->generations)
 		total += stats->total_ns;
 	return total;
+}
+
+counter_list period_counters(const struct period *period)
+{
+	counter_list all = { 0 };
+
+	VECTOR_FOREACH(stats, &period->generations)
+		counters_add(&all, stats->counters.items,
+			     stats->counters.count);
+	counters_add(&all, period->sampled.items, period->sampled.count);
+	return all;
 }

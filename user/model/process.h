@@ -3,6 +3,7 @@
 
 #include <sys/queue.h>
 
+#include "model/breakdown.h"
 #include "model/stats.h"
 
 /* What happened in an interval, or in the whole run. */
@@ -35,6 +36,7 @@ struct process {
 	struct period interval;
 	struct period run; /* Closed intervals only. */
 	int64_t longest_ns;
+	breakdown phases; /* Of the whole run's pauses, bar the lost. */
 };
 
 TAILQ_HEAD(process_list, process);
@@ -45,3 +47,5 @@ void process_free(struct process *process);
 void period_merge(struct period *into, const struct period *from);
 void period_free(struct period *period);
 int64_t period_paused_ns(const struct period *period);
+/* Those of all generations and the sampled ones, in a list to free. */
+counter_list period_counters(const struct period *period);

@@ -5,8 +5,8 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "output/details.h"
 #include "output/sink.h"
-#include "output/terminal.h"
 
 #define PROCESSES_SHOWN 10
 
@@ -90,6 +90,7 @@ static void add_process(struct text *text, const struct terminal *terminal,
 		rest->pauses -= stats->pauses;
 		rest->total_ns -= stats->total_ns;
 	}
+	details_add(text, terminal, process);
 	rest->processes--;
 	if (process->method && !strcmp(process->method, "usdt-partial"))
 		text_add(text, "  These times are lower bounds: the USDT "

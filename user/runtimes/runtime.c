@@ -1,8 +1,12 @@
 #include "runtimes/runtime.h"
 
-extern const struct runtime python_runtime, ruby_runtime;
+extern const struct runtime python_runtime, ruby_runtime, luajit_runtime;
 
-const struct runtime *const runtimes[] = { &python_runtime, &ruby_runtime };
+const struct runtime *const runtimes[] = {
+	&python_runtime,
+	&ruby_runtime,
+	&luajit_runtime,
+};
 const size_t runtime_count = ARRAY_SIZE(runtimes);
 
 const char *name_at(const struct names *names, size_t number)

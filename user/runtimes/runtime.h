@@ -24,6 +24,19 @@ struct memory_reader {
 	int pid;
 };
 
+#define POLL_MEMO_BYTES 1024
+
+struct poll {
+	const struct plan *plan;
+	const void *state;		    /* The image's. */
+	const struct memory_reader *memory; /* NULL when it is out of reach. */
+	void *memo;	 /* Zeroes at first, and kept from poll to poll. */
+	bool from_start; /* The program has been observed since it began. */
+};
+
+/* Adds what no probe reports with a pause: changes since the last poll. */
+typedef void poll_fn(const struct poll *poll, counter_list *sample);
+
 struct runtime {
 	const char *name; /* Its handlers are bpf/NAME.bpf.c. */
 
@@ -37,6 +50,8 @@ struct runtime {
 			    struct problem *problem);
 	const char *remedy; /* For a file that both refuse. */
 	const char *usdt_limits;
+	/* Its probes are hit so often that bystanders must be spared them. */
+	bool hot;
 
 	/* For the numbers in its sites and its records. */
 	struct names roles;
@@ -48,11 +63,10 @@ struct runtime {
 	struct names
 		limits; /* What a file cannot give, each with its remedy. */
 
-	/* Optional. When tracing stops, reads what no probe has reported yet.
-	 * `state` is the image's. */
-	void (*last_sample)(const struct plan *plan, const void *state,
-			    const struct memory_reader *memory,
-			    counter_list *counters);
+	/* Optional. The first is called about once an interval and when an
+	 * observation ends. The second, only when tracing stops. */
+	poll_fn *poll;
+	poll_fn *last_poll;
 };
 
 extern const struct runtime *const runtimes[];

@@ -99,6 +99,7 @@ static void apply_look(struct targets *targets, struct target *target,
 	if (look->mappings.count &&
 	    look->mappings.items[0].exec != target->key.exec)
 		return;
+	target->first_thread_gone = look->tid != target->key.pid;
 	if (look->command)
 		string_replace(&target->command, look->command);
 	/* An exiting process shows the root cgroup in place of its own. */
@@ -186,7 +187,8 @@ static bool has_file_in_state(const struct target *target,
 static bool target_is_settled(const struct target *target)
 {
 	return target->ended || target->hung ||
-	       (!target->looking && !has_file_in_state(target, FILE_OPENING));
+	       (!target->looking && !hot_is_placing(target) &&
+		!has_file_in_state(target, FILE_OPENING));
 }
 
 bool discovery_has_settled(const struct targets *targets)
@@ -289,6 +291,7 @@ static void on_exec(struct targets *targets,
 		target = targets_add(targets, &record->process, record->uid,
 				     (int64_t)record->time);
 	target->born = (int64_t)record->time;
+	target->began_by_exec = true;
 	free(target->command);
 	target->command = command_from_arguments(
 		record->command, MIN(record->command_length, MAX_COMMAND));

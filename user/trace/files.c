@@ -151,19 +151,25 @@ static void released(struct job *job)
 }
 
 /* Detaching takes over a tenth of a second, for each probe on older kernels. */
-static void release(struct files *files, struct file *file, const char *why)
+static void begin_release(struct files *files, struct file *file)
 {
 	struct file_job *job = xcalloc(1, sizeof(*job));
 
+	*job = (struct file_job){ .job.owner = OWNER_TRACER,
+				  .files = files,
+				  .file = file };
+	submit(job, run_release, released);
+}
+
+static void release(struct files *files, struct file *file, const char *why)
+{
 	if (why)
 		log_verbose("removing the probes from %s: %s", file_path(file),
 			    why);
 	load_plan(files, file, false);
 	set_state(files, file, FILE_CLOSING);
-	*job = (struct file_job){ .job.owner = OWNER_TRACER,
-				  .files = files,
-				  .file = file };
-	submit(job, run_release, released);
+	if (!file->pins)
+		begin_release(files, file);
 }
 
 /* Without a lease nothing warns of a writer, so the probes go with the last
@@ -224,6 +230,7 @@ static void conclude(struct job *job)
 		[HOLD_NO_RUNTIME] = FILE_NO_RUNTIME,
 		[HOLD_REFUSED] = FILE_REFUSED,
 		[HOLD_BLOCKED] = FILE_BLOCKED,
+		[HOLD_LEFT_OUT] = FILE_LEFT_OUT,
 		[HOLD_GONE] = FILE_IDLE,
 	};
 	struct file_job *finished = job_of(job);
@@ -299,6 +306,10 @@ static void opened(struct job *job)
 	if (work->result != HOLD_OPEN) {
 		conclude(job);
 	} else if (files->setup.survey || files->closing) {
+		submit(work, run_release, conclude);
+	} else if (files->setup.leave_out_hot &&
+		   runtimes[work->file->held.analysis->plan.runtime]->hot) {
+		work->result = HOLD_LEFT_OUT;
 		submit(work, run_release, conclude);
 	} else if (take_slot(files, work->file, &work->problem)) {
 		work->result = HOLD_BLOCKED;
@@ -406,6 +417,28 @@ void files_end_use(struct files *files, struct file *file)
 	file->idle_since = clock_monotonic();
 	if (file->state == FILE_ATTACHED && !file->held.leased)
 		release_if_due(files, file);
+}
+
+struct file *file_pin(struct file *file)
+{
+	file->pins++;
+	return file_use(file);
+}
+
+void files_unpin(struct files *files, struct file *file)
+{
+	if (!--file->pins && file->state == FILE_CLOSING)
+		begin_release(files, file);
+	files_end_use(files, file);
+}
+
+int files_probe_in(const struct files *files, const struct file *file,
+		   const struct probe_scope *scope, struct probes *probes,
+		   struct problem *problem)
+{
+	return probes_attach(files->prober, file->held.fd,
+			     &file->held.analysis->plan, scope, probes,
+			     problem);
 }
 
 bool files_have_probed(const struct files *files, uint32_t runtime)

@@ -15,6 +15,7 @@ enum file_state {
 	FILE_REFUSED,
 	FILE_BLOCKED,	/* It will be tried again. */
 	FILE_TRACEABLE, /* As far as a survey goes. */
+	FILE_LEFT_OUT,
 	FILE_ATTACHED,
 	FILE_CLOSING,
 };
@@ -31,11 +32,13 @@ struct file {
 	bool hung;	 /* Its opening is past the deadline. */
 	int times_named; /* For whoever tells the user about it. */
 	uint32_t warned_checks;
+	int cost_warnings;
 
 	struct held_file held; /* A worker's while it is opening or closing. */
 	int slot;	       /* Of its plan in the kernel, or -1. */
 	uint32_t owner;
 	int users;
+	int pins; /* Single processes that have its probes. */
 	int64_t idle_since;
 	int64_t attached_at;
 	int64_t retry_at;
@@ -46,6 +49,7 @@ struct files_setup {
 	struct workers *workers;
 	const struct analyst *analyst;
 	struct analysis_request wanted;
+	bool leave_out_hot;
 	bool survey; /* Analyse, but place no probes. */
 	/* A file that is in use has changed its state. */
 	void (*changed)(void *context, struct file *file);
@@ -68,6 +72,14 @@ struct file *files_use_mapped(struct files *files,
 struct file *files_with_plan(const struct files *files, uint32_t slot);
 struct file *file_use(struct file *file);
 void files_end_use(struct files *files, struct file *file);
+
+/* An attached file stays held, with its lease, for as long as it is pinned. */
+struct file *file_pin(struct file *file);
+void files_unpin(struct files *files, struct file *file);
+/* Places a pinned file's probes in one process. For worker threads. */
+int files_probe_in(const struct files *files, const struct file *file,
+		   const struct probe_scope *scope, struct probes *probes,
+		   struct problem *problem);
 
 bool files_have_probed(const struct files *files, uint32_t runtime);
 void files_check_leases(struct files *files);

@@ -177,3 +177,16 @@ void findings_announce(const struct targets *targets)
 	text_free(&line);
 	text_free(&tally.versions);
 }
+
+void findings_tell_left_out(struct targets *targets)
+{
+	const char *runtime = runtimes[targets->left_out.runtime]->name;
+	size_t count = targets->left_out.count;
+
+	if (count == targets->left_out.told || !targets->live_since)
+		return;
+	targets->left_out.told = count;
+	log_line("%zu %s process%s left out, since probes slow that runtime; "
+		 "name it with -r, or choose processes with -p",
+		 count, runtime, count == 1 ? " is" : "es are");
+}

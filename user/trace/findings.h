@@ -10,3 +10,5 @@ int findings_check_roots(const struct targets *targets,
 			 struct problem *problem);
 /* The line that scripts wait for. */
 void findings_announce(const struct targets *targets);
+/* Says how many processes of hot runtimes are left out, if that has grown. */
+void findings_tell_left_out(struct targets *targets);

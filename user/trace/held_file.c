@@ -135,13 +135,16 @@ enum hold_result held_file_probe(struct held_file *file,
 				 struct prober *prober, uint32_t slot,
 				 struct problem *problem)
 {
+	const struct plan *plan = &file->analysis->plan;
 	enum hold_result result = HOLD_OPEN;
 
 	if (!guard_against_writers(file, request->kernel)) {
 		problem_set(problem, "it is open for writing; it will be "
 				     "traced once that ends");
 		result = HOLD_BLOCKED;
-	} else if (probes_attach(prober, file->fd, &file->analysis->plan, slot,
+	} else if (!runtimes[plan->runtime]->hot &&
+		   probes_attach(prober, file->fd, plan,
+				 &(struct probe_scope){ .slot = slot },
 				 &file->probes, problem)) {
 		result = HOLD_BLOCKED;
 	}

@@ -30,16 +30,18 @@ struct hold_request {
 enum hold_result {
 	HOLD_OPEN, /* It has a plan, and is held. */
 	HOLD_NO_RUNTIME,
-	HOLD_REFUSED, /* For good. */
-	HOLD_BLOCKED, /* For now, or through this process. */
-	HOLD_GONE,    /* The process or its mapping went first. */
+	HOLD_REFUSED,  /* For good. */
+	HOLD_BLOCKED,  /* For now, or through this process. */
+	HOLD_LEFT_OUT, /* Its probes are hot, and nobody asked for them. */
+	HOLD_GONE,     /* The process or its mapping went first. */
 };
 
 /* Opens and analyses it. The problem says why it was refused or blocked. */
 enum hold_result held_file_open(struct held_file *file,
 				const struct hold_request *request,
 				struct problem *problem);
-/* Takes a lease if it can, and places the probes. Lets go if that fails. */
+/* Takes a lease if it can, and places the probes, unless they are hot ones that
+ * go in single processes. Lets go if that fails. */
 enum hold_result held_file_probe(struct held_file *file,
 				 const struct hold_request *request,
 				 struct prober *prober, uint32_t slot,

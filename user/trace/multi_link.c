@@ -35,17 +35,26 @@ int multi_link_empty_program(void)
 }
 
 /* Older kernels load such a program too. Only one that has the link gets far
- * enough to object that a folder is no file. */
-bool multi_links_exist(void)
+ * enough to object that a folder is no file. Until May 2024 a link for one
+ * process fired in its first thread only; the same fix refuses a negative id
+ * before it looks at the path. */
+enum multi_link_support multi_link_support(void)
 {
-	int program = multi_link_empty_program(), link;
 	uint64_t offset = 0;
+	struct multi_link_sites sites = { .path = "/",
+					  .offsets = &offset,
+					  .count = 1 };
+	enum multi_link_support support = MULTI_LINKS_MISSING;
+	int program = multi_link_empty_program();
 
 	if (program < 0)
-		return false;
-	link = multi_link_create(
-		program, (struct multi_link_sites){
-				 .path = "/", .offsets = &offset, .count = 1 });
+		return support;
+	if (multi_link_create(program, sites) == -EBADF) {
+		sites.pid = UINT32_MAX;
+		support = multi_link_create(program, sites) == -EINVAL ?
+				  MULTI_LINKS_PER_PROCESS :
+				  MULTI_LINKS_PER_FILE;
+	}
 	close(program);
-	return link == -EBADF;
+	return support;
 }

@@ -20,7 +20,13 @@ struct multi_link_sites {
 	uint32_t zero;
 };
 
-bool multi_links_exist(void);
+enum multi_link_support {
+	MULTI_LINKS_MISSING,
+	MULTI_LINKS_PER_FILE,
+	MULTI_LINKS_PER_PROCESS
+};
+
+enum multi_link_support multi_link_support(void);
 /* Both return a descriptor or a negative errno. */
 int multi_link_create(int program_fd, struct multi_link_sites sites);
 int multi_link_empty_program(void);

@@ -28,6 +28,7 @@ static void deliver(const struct reporter *reporter,
 void observation_free(struct observation *observation)
 {
 	free(observation->ledgers);
+	free(observation->memo);
 	free(observation);
 }
 

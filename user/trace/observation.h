@@ -20,6 +20,13 @@ struct description {
 	const char *version;
 };
 
+/* Where the last look at the cost of its probes stood. */
+struct cost_mark {
+	uint64_t hits;
+	int64_t cpu_ns;
+	bool warned;
+};
+
 struct observation {
 	struct image_key key;
 	struct file *file;
@@ -31,6 +38,12 @@ struct observation {
 	uint64_t received; /* Records from the ring. */
 	/* The ledgers as last read; NULL until a pause is lost. */
 	struct ledger *ledgers;
+	struct cost_mark cost;
+
+	bool from_start;
+	bool being_polled;
+	int64_t next_poll;
+	void *memo; /* The runtime's, from poll to poll. */
 };
 
 void observation_free(struct observation *observation);

@@ -15,7 +15,7 @@
 
 struct prober {
 	struct kernel *kernel;
-	bool has_multi_links;
+	enum multi_link_support multi_links;
 	pthread_mutex_t lock;
 	struct bpf_object *handlers[32];
 };
@@ -25,11 +25,10 @@ struct prober *prober_new(struct kernel *kernel)
 	struct prober *prober = xcalloc(1, sizeof(*prober));
 
 	prober->kernel = kernel;
-	prober->has_multi_links = multi_links_exist();
+	prober->multi_links = multi_link_support();
 	pthread_mutex_init(&prober->lock, NULL);
-	log_verbose("placing probes with %s", prober->has_multi_links ?
-						      "uprobe_multi links" :
-						      "perf events");
+	log_verbose("placing probes with %s",
+		    prober->multi_links ? "uprobe_multi links" : "perf events");
 	return prober;
 }
 
@@ -40,6 +39,13 @@ void prober_free(struct prober *prober)
 	for (size_t i = 0; i < ARRAY_SIZE(prober->handlers); i++)
 		bpf_object__close(prober->handlers[i]);
 	free(prober);
+}
+
+static bool uses_multi_links(const struct prober *prober, uint32_t runtime)
+{
+	return prober->multi_links >= (runtimes[runtime]->hot ?
+					       MULTI_LINKS_PER_PROCESS :
+					       MULTI_LINKS_PER_FILE);
 }
 
 static struct bpf_object *open_handlers(const struct kernel *kernel,
@@ -83,7 +89,7 @@ static int load_handlers(struct prober *prober, uint32_t runtime)
 		open_handlers(prober->kernel, runtimes[runtime]->name);
 	int error = object ? share_maps(object, prober->kernel) : -errno;
 
-	if (!error && prober->has_multi_links)
+	if (!error && uses_multi_links(prober, runtime))
 		error = bpf_program__set_expected_attach_type(
 			bpf_object__next_program(object, NULL), UPROBE_MULTI);
 	if (!error)
@@ -112,16 +118,19 @@ static struct bpf_program *handler_of(struct prober *prober, uint32_t runtime,
 	return NULL;
 }
 
-static uint64_t cookie_of(const struct site *site, uint32_t slot)
+static uint64_t cookie_of(const struct site *site,
+			  const struct probe_scope *scope)
 {
 	union cookie cookie = site->cookie;
 
-	cookie.plan = (uint16_t)slot;
+	cookie.plan = scope->slot % MAX_PLANS;
+	cookie.exec_tag = scope->pid ? EXEC_TAG(scope->exec) : 0;
 	return cookie.bits;
 }
 
 static int attach_at_once(const struct bpf_program *handler, const char *path,
-			  const struct plan *plan, uint32_t slot,
+			  const struct plan *plan,
+			  const struct probe_scope *scope,
 			  struct probes *probes)
 {
 	uint64_t offsets[MAX_SITES], semaphores[MAX_SITES], cookies[MAX_SITES];
@@ -130,7 +139,7 @@ static int attach_at_once(const struct bpf_program *handler, const char *path,
 	for (uint32_t i = 0; i < plan->site_count; i++) {
 		offsets[i] = plan->sites[i].offset;
 		semaphores[i] = plan->sites[i].semaphore;
-		cookies[i] = cookie_of(&plan->sites[i], slot);
+		cookies[i] = cookie_of(&plan->sites[i], scope);
 	}
 	link = multi_link_create(
 		bpf_program__fd(handler),
@@ -138,7 +147,8 @@ static int attach_at_once(const struct bpf_program *handler, const char *path,
 					   .offsets = offsets,
 					   .semaphores = semaphores,
 					   .cookies = cookies,
-					   .count = plan->site_count });
+					   .count = plan->site_count,
+					   .pid = scope->pid });
 	if (link < 0)
 		return link;
 	VECTOR_PUSH(&probes->multi_links, link);
@@ -147,15 +157,17 @@ static int attach_at_once(const struct bpf_program *handler, const char *path,
 
 static int attach_one_by_one(const struct bpf_program *handler,
 			     const char *path, const struct plan *plan,
-			     uint32_t slot, struct probes *probes)
+			     const struct probe_scope *scope,
+			     struct probes *probes)
 {
 	for (uint32_t i = 0; i < plan->site_count; i++) {
 		const struct site *site = &plan->sites[i];
 		LIBBPF_OPTS(bpf_uprobe_opts, options,
 			    .ref_ctr_offset = site->semaphore,
-			    .bpf_cookie = cookie_of(site, slot));
+			    .bpf_cookie = cookie_of(site, scope));
 		struct bpf_link *link = bpf_program__attach_uprobe_opts(
-			handler, -1, path, site->offset, &options);
+			handler, scope->pid ? (pid_t)scope->pid : -1, path,
+			site->offset, &options);
 
 		if (!link)
 			return -errno;
@@ -165,21 +177,23 @@ static int attach_one_by_one(const struct bpf_program *handler,
 }
 
 int probes_attach(struct prober *prober, int file_fd, const struct plan *plan,
-		  uint32_t slot, struct probes *probes, struct problem *problem)
+		  const struct probe_scope *scope, struct probes *probes,
+		  struct problem *problem)
 {
 	const struct bpf_program *handler =
 		handler_of(prober, plan->runtime, problem);
 	struct fd_path path = path_of_fd(file_fd);
+	bool at_once = uses_multi_links(prober, plan->runtime);
 	int error;
 
 	if (!handler)
 		return -1;
-	error = (prober->has_multi_links ? attach_at_once : attach_one_by_one)(
-		handler, path.text, plan, slot, probes);
+	error = (at_once ? attach_at_once : attach_one_by_one)(
+		handler, path.text, plan, scope, probes);
 	if (!error)
 		return 0;
 	probes_detach(probes);
-	explain_attach_failure(-error, !prober->has_multi_links, problem);
+	explain_attach_failure(-error, !at_once, problem);
 	return -1;
 }
 

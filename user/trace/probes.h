@@ -16,8 +16,13 @@ struct probes {
 struct prober *prober_new(struct kernel *kernel);
 void prober_free(struct prober *prober);
 
-/* The probes fire in every process that maps the file. */
+struct probe_scope {
+	uint32_t slot; /* Of the plan in the kernel. */
+	uint32_t pid;  /* 0 for every process that maps the file. */
+	uint32_t exec;
+};
+
 int probes_attach(struct prober *prober, int file_fd, const struct plan *plan,
-		  uint32_t slot, struct probes *probes,
+		  const struct probe_scope *scope, struct probes *probes,
 		  struct problem *problem);
 void probes_detach(struct probes *probes);

@@ -116,6 +116,7 @@ void target_end(struct targets *targets, struct target *target, int64_t when)
 	VECTOR_FOREACH(observation, &target->observations)
 		if (!(*observation)->ended)
 			(*observation)->ended = when;
+	hot_remove_stale_probes(target);
 	index_remove(&targets->by_pid, target);
 	TAILQ_REMOVE(&targets->running, target, link);
 	TAILQ_INSERT_TAIL(&targets->ending, target, link);
@@ -133,6 +134,7 @@ void target_free(struct targets *targets, struct target *target)
 		files_end_use(targets->files, *file);
 	VECTOR_FREE(&target->observations);
 	VECTOR_FREE(&target->files);
+	VECTOR_FREE(&target->pins);
 	free(target->command);
 	free(target->cgroups);
 	free(target);
@@ -148,6 +150,15 @@ void target_add_file(struct targets *targets, struct target *target,
 		}
 	}
 	VECTOR_PUSH(&target->files, file);
+}
+
+struct observation *target_observation(const struct target *target,
+				       uint32_t runtime)
+{
+	VECTOR_FOREACH(observation, &target->observations)
+		if ((*observation)->key.runtime == runtime)
+			return *observation;
+	return NULL;
 }
 
 bool target_passes_filters(const struct targets *targets,

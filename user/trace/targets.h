@@ -1,6 +1,7 @@
 /* The processes in scope, each from one exec to the next. Private to trace/:
  * targets.c keeps the table, discovery.c learns of processes and their files,
- * and watch.c observes their runtimes. */
+ * watch.c observes their runtimes, sampling.c polls those, and hot.c gives
+ * single processes probes of their own. */
 #pragma once
 
 #include "trace/launch.h"
@@ -8,6 +9,7 @@
 #include "trace/tracer.h"
 
 #define PROCESSES_PER_USER 16384
+#define MOST_PINS 4096
 
 struct target {
 	struct process_key key;
@@ -34,6 +36,10 @@ struct target {
 	int censuses_missed;
 
 	VECTOR(struct observation *) observations;
+	VECTOR(struct pin *) pins;
+	bool began_by_exec; /* While gctrace watched. */
+	bool first_thread_gone;
+	bool left_out;
 	bool forked;  /* From a process with the same program. */
 	bool matched; /* It passed the filters once, and so stays traced. */
 	bool named;   /* As one that cannot be traced. */
@@ -61,7 +67,14 @@ struct targets {
 	struct target_list ending; /* Their last records may be in the ring. */
 	int roots_running;
 	struct index users;
-	int64_t next_look;    /* The earliest of any target's. */
+	int64_t next_look; /* The earliest of any target's. */
+	int pin_count;
+	/* Processes of hot runtimes that a whole-host run does not trace. */
+	struct {
+		size_t count;
+		size_t told;
+		uint32_t runtime;
+	} left_out;
 	bool has_forks;	      /* That are not announced yet. */
 	bool has_interrupted; /* A running process's observation has ended. */
 };
@@ -84,6 +97,8 @@ void target_free(struct targets *targets, struct target *target);
 /* Takes over a use of the file. */
 void target_add_file(struct targets *targets, struct target *target,
 		     struct file *file);
+struct observation *target_observation(const struct target *target,
+				       uint32_t runtime);
 bool target_passes_filters(const struct targets *targets,
 			   const struct target *target);
 
@@ -119,4 +134,23 @@ void watch_read_images(struct targets *targets);
 void watch_announce_older_than(struct targets *targets, int64_t age);
 /* Closes what has ended, once its records are all in; or now, if forced. */
 void watch_close_ended(struct targets *targets, bool force);
-void watch_take_last_samples(struct targets *targets);
+
+/* sampling.c */
+void sampling_poll_if_due(struct targets *targets,
+			  struct observation *observation);
+/* Reports what the handlers have counted, without the target's memory. */
+void sampling_poll_image(struct targets *targets,
+			 struct observation *observation,
+			 const struct image *image, int64_t now);
+/* Polls every observation, and waits for that. */
+void sampling_take_last(struct targets *targets);
+
+/* hot.c */
+/* Says whether the process has the file's probes, and sets about it if not.
+ * *obstacle is why it cannot have them, or NULL. */
+bool hot_ensure_probes(struct targets *targets, struct target *target,
+		       struct file *file, const char **obstacle);
+bool hot_is_placing(const struct target *target);
+/* Those of a process that has ended, or of a file that is being let go. */
+void hot_remove_stale_probes(struct target *target);
+void hot_watch_cost(struct observation *observation, uint64_t hits);

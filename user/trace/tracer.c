@@ -149,6 +149,8 @@ static void take_census(struct tracer *tracer)
 		log_verbose("%s", problem.text);
 	files_release_unused(tracer->targets.files);
 	report_shortages(tracer);
+	if (!tracer->targets.left_out.told)
+		findings_tell_left_out(&tracer->targets);
 }
 
 static void report_end_if_due(struct tracer *tracer)
@@ -293,7 +295,9 @@ static int set_up(struct tracer *tracer, struct problem *problem)
 	targets->workers = workers_new(tracer->base);
 	targets->files = files_new(&(struct files_setup){
 		targets->kernel, targets->workers, &tracer->analyst,
-		options->wanted, options->survey, on_file_changed, tracer });
+		options->wanted,
+		targets->whole_host && options->wanted.runtimes == ALL_RUNTIMES,
+		options->survey, on_file_changed, tracer });
 	if (!options->survey)
 		tracer->mapwatch =
 			mapwatch_new(tracer->base, on_mapped, tracer);
@@ -379,6 +383,7 @@ int tracer_start(struct tracer *tracer, const struct tracer_listener *listener,
 	targets->live_since = clock_monotonic();
 	targets->kernel->control->stopped = false;
 	findings_announce(targets);
+	findings_tell_left_out(targets);
 	TAILQ_FOREACH(target, &targets->running, link)
 		watch_update(targets, target);
 	if (tracer->launch)
@@ -419,8 +424,8 @@ void tracer_stop(struct tracer *tracer)
 	watch_announce_older_than(targets, 0);
 	tracer_sync(tracer);
 	targets->stopping = true;
-	watch_take_last_samples(targets);
-	workers_wait(targets->workers, SECOND);
+	sampling_take_last(targets);
+	findings_tell_left_out(targets);
 	LIST_FOREACH_SAFELY(target, &targets->running, link)
 		target_end(targets, target, stopped_at);
 	ring_drain(tracer->pauses);

@@ -1,7 +1,6 @@
 /* Keeps an observation for each probed runtime in each target, from the first
  * sign of it until its last record has left the ring. */
 #include <sys/param.h>
-#include <sys/uio.h>
 
 #include "base/clock.h"
 #include "trace/targets.h"
@@ -49,21 +48,12 @@ static bool admit(struct targets *targets, struct target *target)
 	return false;
 }
 
-static struct observation *find_observation(const struct target *target,
-					    uint32_t runtime)
-{
-	VECTOR_FOREACH(observation, &target->observations)
-		if ((*observation)->key.runtime == runtime)
-			return *observation;
-	return NULL;
-}
-
 /* NULL if there is none and can be none. */
 static struct observation *observe(struct targets *targets,
 				   struct target *target, uint32_t runtime,
 				   struct file *file)
 {
-	struct observation *observation = find_observation(target, runtime);
+	struct observation *observation = target_observation(target, runtime);
 
 	if (observation || !file || !admit(targets, target))
 		return observation;
@@ -74,7 +64,12 @@ static struct observation *observe(struct targets *targets,
 		.uid = target->uid,
 		.began = MAX(target->born, file->attached_at),
 		.ended = target->ended,
+		.from_start = target->began_by_exec,
 	};
+	if (runtimes[runtime]->hot && !target->ended) {
+		observation->began = clock_monotonic();
+		hot_watch_cost(observation, 0);
+	}
 	VECTOR_PUSH(&target->observations, observation);
 	target_add_file(targets, target, file_use(file));
 	return observation;
@@ -114,35 +109,62 @@ static void announce(struct targets *targets, struct target *target,
 }
 
 static void name_as_untraceable(const struct targets *targets,
-				struct target *target, struct file *file)
+				struct target *target, struct file *file,
+				const char *reason)
 {
 	if (target->named || !targets->live_since || target->ended)
 		return;
 	target->named = true;
 	if (++file->times_named <= NAMED_PER_FILE)
 		log_line("cannot trace pid %u: %s: %s", target->key.pid,
-			 file_path(file), file->reason);
+			 file_path(file), reason);
 	if (file->times_named == NAMED_PER_FILE)
 		log_line("further processes that run %s are not named; "
 			 "`gctrace list` shows them",
 			 file_path(file));
 }
 
+static void observe_if_probed(struct targets *targets, struct target *target,
+			      struct file *file)
+{
+	uint32_t runtime = file_plan(file)->runtime;
+	const char *obstacle = NULL;
+
+	if (!runtimes[runtime]->hot ||
+	    hot_ensure_probes(targets, target, file, &obstacle))
+		observe(targets, target, runtime, file);
+	else if (obstacle)
+		name_as_untraceable(targets, target, file, obstacle);
+}
+
+static void count_as_left_out(struct targets *targets, struct target *target,
+			      const struct file *file)
+{
+	if (target->left_out || target->forked)
+		return;
+	target->left_out = true;
+	targets->left_out.count++;
+	targets->left_out.runtime = file_plan(file)->runtime;
+}
+
 static void act_on_file(struct targets *targets, struct target *target,
 			struct file *file)
 {
 	if (file->state == FILE_ATTACHED) {
-		observe(targets, target, file_plan(file)->runtime, file);
+		observe_if_probed(targets, target, file);
+	} else if (file->state == FILE_LEFT_OUT) {
+		count_as_left_out(targets, target, file);
 	} else if (file->state == FILE_IDLE) {
 		discovery_look_at(targets, target, true);
 	} else if (file->state == FILE_REFUSED || file->state == FILE_BLOCKED ||
 		   file->hung) {
-		name_as_untraceable(targets, target, file);
+		name_as_untraceable(targets, target, file, file->reason);
 	}
 }
 
 void watch_update(struct targets *targets, struct target *target)
 {
+	hot_remove_stale_probes(target);
 	for (size_t i = target->files.count; i-- > 0;) {
 		struct file *file = target->files.items[i];
 
@@ -178,7 +200,7 @@ void watch_update_users_of(struct targets *targets, const struct file *file)
 			uses_it |= *used == file;
 		VECTOR_FOREACH(observation, &target->observations)
 			uses_it |= (*observation)->file == file;
-		if (uses_it)
+		if (uses_it || target->pins.count)
 			watch_update(targets, target);
 	}
 }
@@ -221,8 +243,12 @@ void watch_on_record(struct targets *targets, const struct pause_record *record)
 	struct observation *observation = observation_for(
 		targets, &key, record->plan, (int64_t)record->start);
 
-	if (observation)
-		observation_add_record(observation, &targets->reporter, record);
+	if (!observation)
+		return;
+	observation_add_record(observation, &targets->reporter, record);
+	/* Counters that the runtime keeps are counted from the first poll. */
+	if (observation->received == 1)
+		sampling_poll_if_due(targets, observation);
 }
 
 struct image_sweep {
@@ -237,19 +263,24 @@ static void on_image(void *context, const struct image_key *key,
 	struct targets *targets = sweep->targets;
 	const struct target *target = targets_find(targets, &key->process);
 	struct observation *observation =
-		target ? find_observation(target, key->runtime) : NULL;
+		target ? target_observation(target, key->runtime) : NULL;
 
 	if (!image->first_hit)
 		return;
 	if (!observation || !observation->process)
 		observation = observation_for(targets, key, image->plan,
 					      (int64_t)image->first_hit);
-	if (observation)
-		observation_read_image(observation, &targets->reporter, image,
-				       observation->ended ? observation->ended :
-							    sweep->now);
-	else
+	if (!observation) {
 		kernel_delete_image(targets->kernel, key);
+		return;
+	}
+	observation_read_image(observation, &targets->reporter, image,
+			       observation->ended ? observation->ended :
+						    sweep->now);
+	hot_watch_cost(observation, image->hits);
+	if (!observation->being_polled && !observation->ended)
+		sampling_poll_image(targets, observation, image, sweep->now);
+	sampling_poll_if_due(targets, observation);
 }
 
 void watch_read_images(struct targets *targets)
@@ -289,6 +320,9 @@ static bool close_if_complete(struct targets *targets, struct target *target,
 		return false;
 	if (!observation->process && (was_hit || !target->forked))
 		announce(targets, target, observation);
+	if (was_hit)
+		sampling_poll_image(targets, observation, &image,
+				    observation->ended);
 	observation_close(observation, &targets->reporter,
 			  was_hit ? &image : NULL);
 	if (was_hit)
@@ -326,7 +360,7 @@ static void observe_unseen_images(struct targets *targets,
 		struct image image;
 
 		if (!files_have_probed(targets->files, runtime) ||
-		    find_observation(target, runtime) ||
+		    target_observation(target, runtime) ||
 		    !kernel_read_image(targets->kernel, &key, &image))
 			continue;
 		if (!observe(targets, target, runtime,
@@ -350,82 +384,4 @@ void watch_close_ended(struct targets *targets, bool force)
 		if (!target->observations.count)
 			target_free(targets, target);
 	}
-}
-
-struct sampling {
-	struct job job;
-	struct targets *targets;
-	struct image_key key;
-	struct plan plan;
-	struct image image;
-	counter_list counters;
-};
-
-static bool read_memory(const struct memory_reader *reader, uint64_t address,
-			void *into, size_t size)
-{
-	struct iovec local = { into, size },
-		     remote = { (void *)(uintptr_t)address, size };
-
-	return process_vm_readv(reader->pid, &local, 1, &remote, 1, 0) ==
-	       (ssize_t)size;
-}
-
-static void run_sampling(struct job *job)
-{
-	struct sampling *sampling = CONTAINER_OF(job, struct sampling, job);
-	struct memory_reader memory = { read_memory,
-					(int)sampling->key.process.pid };
-
-	runtimes[sampling->key.runtime]->last_sample(
-		&sampling->plan, sampling->image.state, &memory,
-		&sampling->counters);
-}
-
-static void sampling_done(struct job *job)
-{
-	struct sampling *sampling = CONTAINER_OF(job, struct sampling, job);
-	const struct target *target =
-		targets_find(sampling->targets, &sampling->key.process);
-	struct observation *observation =
-		target ? find_observation(target, sampling->key.runtime) : NULL;
-
-	if (observation)
-		observation_add_sample(observation,
-				       &sampling->targets->reporter,
-				       &sampling->counters, clock_monotonic());
-	VECTOR_FREE(&sampling->counters);
-	free(sampling);
-}
-
-static void take_last_sample(struct targets *targets,
-			     const struct observation *observation)
-{
-	struct sampling *sampling;
-	struct image image;
-
-	if (!observation->process || observation->ended ||
-	    !runtimes[observation->key.runtime]->last_sample ||
-	    !kernel_read_image(targets->kernel, &observation->key, &image))
-		return;
-	sampling = xcalloc(1, sizeof(*sampling));
-	*sampling = (struct sampling){
-		.job = { .owner = observation->uid,
-			 .run = run_sampling,
-			 .done = sampling_done },
-		.targets = targets,
-		.key = observation->key,
-		.plan = *file_plan(observation->file),
-		.image = image,
-	};
-	workers_submit(targets->workers, &sampling->job);
-}
-
-void watch_take_last_samples(struct targets *targets)
-{
-	struct target *target;
-
-	TAILQ_FOREACH(target, &targets->running, link)
-		VECTOR_FOREACH(observation, &target->observations)
-			take_last_sample(targets, *observation);
 }

@@ -199,12 +199,11 @@ static const char *const counters[] = {
 
 /* 3.1 and 3.2 add a pause to GC.total_time after its exit probe, so the last
  * one is still owed. It is left out if another pause has run since. */
-static void last_sample(const struct plan *plan, const void *image_state,
-			const struct memory_reader *memory,
-			counter_list *sample)
+static void last_poll(const struct poll *poll, counter_list *sample)
 {
-	const struct ruby_layout *layout = (const void *)plan->layout;
-	const struct ruby_process *state = image_state;
+	const struct ruby_layout *layout = (const void *)poll->plan->layout;
+	const struct memory_reader *memory = poll->memory;
+	const struct ruby_process *state = poll->state;
 	uint8_t objspace[OBJSPACE_COPY_BYTES];
 	const uint16_t offsets[] = { layout->count, layout->freed,
 				     layout->marked, layout->total_time };
@@ -274,5 +273,5 @@ const struct runtime ruby_runtime = {
 	.causes = NAMES(causes),
 	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
-	.last_sample = last_sample,
+	.last_poll = last_poll,
 };

@@ -1,0 +1,233 @@
+/* LuaJIT, with OpenResty's and Tarantool's forks. The layout of its state
+ * differs in each, so it is read off the code that uses it. */
+#include "runtimes/luajit/luajit.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/units.h"
+
+#define FIRST_ARGUMENT 5
+#define BANNER "LuaJIT "
+/* Since June 2020 the allocator and then the collector open global_State. */
+#define TOTAL_IN_NEWER_LAYOUT 16
+#define STRINGS_BEFORE_VMSTATE 20
+#define STRINGS_IN_OLDER_LAYOUT 12
+#define WORD ((int64_t)sizeof(uint64_t))
+
+enum luajit_limit {
+	LIMIT_NO_JIT_COUNTS,
+	LIMIT_NO_DEEP_COUNTS
+};
+
+static bool recognise(struct binary *binary, struct plan *plan)
+{
+	const char *banner;
+
+	if (!binary_symbol(binary, "luaJIT_setmode") &&
+	    !binary_symbol(binary, "lua_gc"))
+		return false;
+	banner = binary_string(binary,
+			       binary_find_text(binary, BANNER "2.", false, 0));
+	if (!banner)
+		return false;
+	banner += strlen(BANNER);
+	snprintf(plan->version, sizeof(plan->version), "%.*s",
+		 (int)strcspn(banner, " "), banner);
+	return true;
+}
+
+static const struct instruction *first_load_from_argument(
+	const struct routine *routine)
+{
+	VECTOR_FOREACH(instruction, &routine->code)
+		if (instruction->address >= routine->entry &&
+		    instruction->operation == OP_MOVE &&
+		    instruction->second.kind == OPERAND_MEMORY &&
+		    instruction->second.reg == FIRST_ARGUMENT)
+			return instruction;
+	return NULL;
+}
+
+/* The offset of the one byte that the routine touches, or 0. */
+static int64_t only_byte_field(const struct routine *routine)
+{
+	int64_t offset = 0;
+
+	VECTOR_FOREACH(instruction, &routine->code) {
+		const struct operand *operand =
+			instruction->first.kind == OPERAND_MEMORY ?
+				&instruction->first :
+				&instruction->second;
+
+		if (instruction->operation == OP_NOP ||
+		    operand->kind != OPERAND_MEMORY || operand->size != 1)
+			continue;
+		if (offset && offset != operand->value)
+			return 0;
+		offset = operand->value;
+	}
+	return offset;
+}
+
+static int find_layout(const struct luajit_code *code,
+		       struct luajit_layout *layout, struct problem *problem)
+{
+	const struct instruction *load = first_load_from_argument(code->api);
+	int64_t state = only_byte_field(code->step), width, total, strings;
+
+	width = load ? load->second.size : 0;
+	/* The total and the threshold, then the current white. */
+	total = state - 2 * width - 1;
+	strings = total == TOTAL_IN_NEWER_LAYOUT ?
+			  code->vmstate - STRINGS_BEFORE_VMSTATE :
+			  STRINGS_IN_OLDER_LAYOUT;
+	if ((width != WORD && width != WORD / 2) ||
+	    load->second.value != 2 * width || total < TOTAL_IN_NEWER_LAYOUT ||
+	    total % width || state >= LUAJIT_COPY_BYTES ||
+	    strings < STRINGS_IN_OLDER_LAYOUT ||
+	    strings >= LUAJIT_COPY_BYTES - WORD)
+		return FAIL(problem, "its state is not laid out as expected");
+	*layout = (struct luajit_layout){
+		.global = (uint16_t)load->second.value,
+		.width = (uint16_t)width,
+		.total = (uint16_t)total,
+		.state = (uint16_t)state,
+		.strings = (uint16_t)strings,
+	};
+	return 0;
+}
+
+static bool loads_word(const struct routine *routine, int base, int64_t offset)
+{
+	VECTOR_FOREACH(instruction, &routine->code) {
+		const struct operand *source = &instruction->second;
+
+		if (source->kind == OPERAND_MEMORY && source->reg == base &&
+		    source->value <= offset &&
+		    offset + WORD <= source->value + source->size)
+			return true;
+	}
+	return false;
+}
+
+/* The first of so many words in a row that it loads, from `from` on; or 0. */
+static uint16_t first_run(const struct routine *routine, int base, int64_t from,
+			  int words)
+{
+	int run = 0;
+
+	for (int64_t offset = from; offset < 8 * KIB; offset += WORD) {
+		run = loads_word(routine, base, offset) ? run + 1 : 0;
+		if (run == words)
+			return (uint16_t)(offset - (words - 1) * WORD);
+	}
+	return 0;
+}
+
+/* luaM_metrics copies Tarantool's counters out of the state. Compilers shuffle
+ * them through vector registers, so only the places that it reads are used:
+ * the counters' order in the state has never changed. */
+static void find_own_counters(struct binary *binary,
+			      struct luajit_layout *layout)
+{
+	const struct routine *getter =
+		routine_at(binary, binary_symbol(binary, "luaM_metrics"));
+	const struct instruction *load =
+		getter ? first_load_from_argument(getter) : NULL;
+	uint16_t hits, freed, restores;
+	int base;
+
+	if (!load || getter->code.count > 256)
+		return;
+	base = load->first.reg;
+	hits = first_run(getter, base, 2 * WORD, 2);
+	freed = first_run(getter, base, layout->total + WORD, OWN_CDATA);
+	if (!hits || hits >= layout->total || !freed)
+		return;
+	layout->own_hits = hits;
+	layout->own_freed = freed;
+	layout->own_cdata = loads_word(getter, base, freed + OWN_CDATA * WORD);
+	/* Two sizes of the JIT's come just before these two. */
+	restores = first_run(getter, base, freed + OWN_COUNTERS * WORD, 2);
+	while (restores && loads_word(getter, base, restores + 2 * WORD))
+		restores += WORD;
+	layout->own_restores = restores;
+}
+
+static void note_limits(struct plan *plan, uint32_t totals)
+{
+	uint32_t jit = 1U << LUAJIT_ABORTS | 1U << LUAJIT_RESTORES;
+	uint32_t deep = 1U << LUAJIT_UNITS | 1U << LUAJIT_HITS;
+
+	if ((totals & jit) != jit)
+		plan->limits |= 1U << LIMIT_NO_JIT_COUNTS;
+	if (plan->deep && (totals & deep) != deep)
+		plan->limits |= 1U << LIMIT_NO_DEEP_COUNTS;
+}
+
+static int plan_by_code(struct binary *binary, struct plan *plan,
+			struct problem *problem)
+{
+	struct luajit_code code = { .binary = binary };
+	struct luajit_layout layout;
+
+	if (luajit_find_collector(&code, problem) ||
+	    find_layout(&code, &layout, problem) ||
+	    luajit_probe_pauses(&code, plan, problem))
+		return -1;
+	find_own_counters(binary, &layout);
+	if (!layout.own_freed) {
+		layout.totals = luajit_probe_counters(&code, plan);
+		note_limits(plan, layout.totals);
+	}
+	PLAN_SET_LAYOUT(plan, layout);
+	return 0;
+}
+
+static const char *const roles[] = {
+	[LUAJIT_STEP] = "step",		[LUAJIT_STEP_ASKED] = "step-asked",
+	[LUAJIT_FULL] = "full",		[LUAJIT_EXIT] = "exit",
+	[LUAJIT_ABORT] = "trace-abort", [LUAJIT_RESTORE] = "trace-exit",
+	[LUAJIT_UNIT] = "unit-of-work", [LUAJIT_STRING] = "string",
+};
+static const char *const generations[] = {
+	[LUAJIT_INCREMENTAL] = "incremental", [LUAJIT_FULL_COLLECTION] = "full"
+};
+static const char *const phases[] = {
+	[1 + GCS_PAUSE] = "pause",   [1 + GCS_PROPAGATE] = "propagate",
+	[1 + GCS_ATOMIC] = "atomic", [1 + GCS_SWEEPSTRING] = "sweepstring",
+	[1 + GCS_SWEEP] = "sweep",   [1 + GCS_FINALIZE] = "finalize",
+};
+static const char *const causes[] = {
+	[LUAJIT_ALLOCATION] = "allocation", [LUAJIT_EXPLICIT] = "explicit"
+};
+static const char *const failed_checks[] = {
+	[LUAJIT_CHECK_STATE] = "the collector is in a state that LuaJIT does "
+			       "not have, so those pauses are left out",
+	[LUAJIT_CHECK_STRINGS] = "the string table is not where expected, so "
+				 "its misses are left out",
+};
+static const char *const limits[] = {
+	[LIMIT_NO_JIT_COUNTS] =
+		"trace aborts or snapshot restores are left out, since their "
+		"code was not found; that is right for a build without the JIT",
+	[LIMIT_NO_DEEP_COUNTS] = "some of --deep's counts are left out, since "
+				 "their functions were not found",
+};
+
+const struct runtime luajit_runtime = {
+	.name = "luajit",
+	.recognise = recognise,
+	.plan_by_code = plan_by_code,
+	.remedy = "use a LuaJIT 2 that exports the Lua API and is built "
+		  "without link-time optimisation",
+	.hot = true,
+	.roles = NAMES(roles),
+	.generations = NAMES(generations),
+	.phases = NAMES(phases),
+	.causes = NAMES(causes),
+	.failed_checks = NAMES(failed_checks),
+	.limits = NAMES(limits),
+	.poll = luajit_poll,
+};

@@ -1,0 +1,35 @@
+/* What the parts of LuaJIT's support share. */
+#pragma once
+
+#include "luajit.abi.h"
+#include "runtimes/runtime.h"
+
+/* Tarantool's own counters that follow each other from `own_freed` on. */
+enum own_counter {
+	OWN_FREED,
+	OWN_ALLOCATED,
+	OWN_UNITS,
+	OWN_TABLES = OWN_UNITS + GCS_COUNT,
+	OWN_USERDATA,
+	OWN_CDATA,
+	OWN_COUNTERS
+};
+
+/* sites.c. Each adds its probes to the plan. */
+struct luajit_code {
+	struct binary *binary;
+	const struct routine *api;  /* lua_gc */
+	const struct routine *step; /* lj_gc_step */
+	const struct routine *unit; /* gc_onestep */
+	int64_t vmstate;
+};
+
+int luajit_find_collector(struct luajit_code *code, struct problem *problem);
+int luajit_probe_pauses(const struct luajit_code *code, struct plan *plan,
+			struct problem *problem);
+/* Says which totals the probes will keep, a bit for each. */
+uint32_t luajit_probe_counters(const struct luajit_code *code,
+			       struct plan *plan);
+
+/* counters.c */
+void luajit_poll(const struct poll *poll, counter_list *sample);

@@ -1,0 +1,459 @@
+/* Finds LuaJIT's collector, and the places where its JIT gives up, from the
+ * functions of the Lua API. Those are exported even by stripped builds. */
+#include <string.h>
+
+#include "binary/flow.h"
+#include "binary/search.h"
+#include "binary/unwind.h"
+#include "runtimes/luajit/luajit.h"
+
+#define STEP_BYTES 1024
+#define TRACE_EVENT_BIT 2
+#define FARTHEST_EVENT_TEST 40
+#define MOST_ABORT_TEXTS 32
+/* gc_onestep calls gc_finalize, which calls gc_call_finalizer. */
+#define FINALIZER_DEPTH 2
+
+static const struct routine *exported(struct binary *binary, const char *name)
+{
+	return routine_at(binary, binary_symbol(binary, name));
+}
+
+static bool calls(struct binary *binary, const struct instruction *instruction,
+		  uint64_t entry)
+{
+	return entry && instruction->operation == OP_CALL &&
+	       instruction_destination(binary, instruction).address == entry;
+}
+
+static bool has_callee(struct binary *binary, const struct routine *routine,
+		       uint64_t entry)
+{
+	address_list callees = { 0 };
+	bool found;
+
+	routine_callees(binary, routine, &callees);
+	found = address_list_has(&callees, entry);
+	VECTOR_FREE(&callees);
+	return found;
+}
+
+/* The one function of this file that the routine calls, and that `also` calls
+ * too if it is given. Otherwise 0. */
+static uint64_t only_callee(struct binary *binary,
+			    const struct routine *routine,
+			    const struct routine *also)
+{
+	address_list callees = { 0 };
+	uint64_t found = 0;
+	int count = 0;
+
+	if (routine)
+		routine_callees(binary, routine, &callees);
+	VECTOR_FOREACH(callee, &callees) {
+		if (also && !has_callee(binary, also, *callee))
+			continue;
+		found = *callee;
+		count++;
+	}
+	VECTOR_FREE(&callees);
+	return count == 1 ? found : 0;
+}
+
+/* The routine of the VM's that an API function wraps. Those are written in
+ * assembly, and all share one unwind record. */
+static uint64_t vm_routine_behind(struct binary *binary, const char *name)
+{
+	const struct routine *wrapper = exported(binary, name);
+	address_list callees = { 0 };
+	uint64_t found = 0;
+
+	if (wrapper)
+		routine_callees(binary, wrapper, &callees);
+	VECTOR_FOREACH(callee, &callees) {
+		const struct function *record =
+			binary_function_at(binary, *callee);
+
+		if (!found && (!record || record->start != *callee))
+			found = *callee;
+	}
+	VECTOR_FREE(&callees);
+	return found;
+}
+
+static bool stores_word(const struct instruction *instruction)
+{
+	return instruction->operation == OP_MOVE && instruction->stores &&
+	       instruction->first.size == sizeof(int32_t) &&
+	       instruction->first.reg < REGISTER_COUNT;
+}
+
+/* The collector marks the VM as being in it with a small negative number,
+ * which differs between forks. */
+static bool announces_collector(const struct instruction *instruction)
+{
+	int32_t value = (int32_t)instruction->second.value;
+
+	return stores_word(instruction) &&
+	       instruction->second.kind == OPERAND_CONSTANT && value < 0 &&
+	       value > -16;
+}
+
+int luajit_find_collector(struct luajit_code *code, struct problem *problem)
+{
+	struct binary *binary = code->binary;
+	const struct routine *pusher = exported(binary, "lua_pushlstring");
+
+	code->api = exported(binary, "lua_gc");
+	if (!code->api || !pusher)
+		return FAIL(problem, "it does not export the Lua API");
+	code->step = routine_at(binary, only_callee(binary, code->api, pusher));
+	code->unit = routine_at(binary, only_callee(binary, code->step, NULL));
+	if (!code->unit)
+		return FAIL(problem, "its incremental step was not found");
+	VECTOR_FOREACH(instruction, &code->step->code)
+		if (announces_collector(instruction))
+			code->vmstate = instruction->first.value;
+	return code->vmstate ? 0 :
+			       FAIL(problem, "its step does not set the VM's "
+					     "state as expected");
+}
+
+/* The returns that a walk reaches, while it stays clear of one instruction. */
+struct returns {
+	struct walk walk;
+	const struct instruction *avoided;
+	instruction_list found;
+	bool does_work;
+};
+
+static bool note_return(struct walk *walk, const struct routine *routine,
+			const struct instruction *instruction)
+{
+	struct returns *returns = CONTAINER_OF(walk, struct returns, walk);
+
+	(void)routine;
+	if (instruction->operation == OP_RETURN)
+		VECTOR_PUSH(&returns->found, instruction);
+	returns->does_work |= instruction->operation == OP_CALL ||
+			      instruction == returns->avoided;
+	return instruction != returns->avoided;
+}
+
+/* Every step but a cycle's last ends by comparing the debt with a step's size.
+ * A probe on that branch costs a quarter of one on a return. */
+static const struct instruction *debt_branch(const struct routine *step)
+{
+	bool compared = false;
+
+	VECTOR_FOREACH(instruction, &step->code) {
+		int64_t value = instruction->second.value;
+
+		if (instruction->operation == OP_COMPARE)
+			compared =
+				instruction->second.kind == OPERAND_CONSTANT &&
+				(value == STEP_BYTES ||
+				 value == STEP_BYTES - 1);
+		else if (compared && instruction->operation == OP_BRANCH)
+			return instruction;
+	}
+	return NULL;
+}
+
+/* Fills in sites that each way out passes exactly once, if it can. */
+static void find_cheap_exits(const struct luajit_code *code,
+			     instruction_list *exits)
+{
+	const struct instruction *branch = debt_branch(code->step);
+	struct returns after = { .walk = { code->binary, NULL, note_return },
+				 .avoided = branch },
+		       apart = after;
+	bool sound;
+
+	if (!branch)
+		return;
+	walk_after(&after.walk, code->step, branch);
+	walk_after(&apart.walk, code->step,
+		   routine_instruction(code->step, code->step->entry));
+	sound = !after.does_work;
+	VECTOR_FOREACH(one, &after.found)
+		VECTOR_FOREACH(other, &apart.found)
+			sound &= *one != *other;
+	if (sound) {
+		VECTOR_PUSH(exits, branch);
+		VECTOR_FOREACH(other, &apart.found)
+			VECTOR_PUSH(exits, *other);
+	}
+	VECTOR_FREE(&after.found);
+	VECTOR_FREE(&apart.found);
+}
+
+static int probe_step(const struct luajit_code *code, struct plan *plan,
+		      struct problem *problem)
+{
+	instruction_list exits = { 0 };
+	int result;
+
+	find_cheap_exits(code, &exits);
+	if (!exits.count)
+		return plan_add_bracket(plan, code->binary, code->step,
+					site_role(LUAJIT_STEP),
+					site_role(LUAJIT_EXIT), problem);
+	result = plan_add_site(plan, code->binary, cheap_entry(code->step),
+			       site_role(LUAJIT_STEP), problem);
+	VECTOR_FOREACH(exit, &exits)
+		result |= plan_add_site(plan, code->binary, *exit,
+					site_role(LUAJIT_EXIT), problem);
+	VECTOR_FREE(&exits);
+	return result;
+}
+
+/* A full collection is often inlined in lua_gc, which also serves cheap and
+ * frequent requests. So its probes go where it sets and restores the state. */
+static int probe_full(const struct luajit_code *code,
+		      const struct routine *holder, struct plan *plan,
+		      struct problem *problem)
+{
+	int entries = 0, exits = 0;
+
+	VECTOR_FOREACH(instruction, &holder->code) {
+		bool enters = announces_collector(instruction);
+
+		if (!stores_word(instruction) ||
+		    instruction->first.value != code->vmstate)
+			continue;
+		entries += enters;
+		exits += !enters;
+		if (plan_add_site(plan, code->binary, instruction,
+				  enters ? site_with_register(
+						   LUAJIT_FULL,
+						   instruction->first.reg, 0) :
+					   site_role(LUAJIT_EXIT),
+				  problem))
+			return -1;
+	}
+	return entries == 1 && exits ?
+		       0 :
+		       FAIL(problem, "its full collection was not found");
+}
+
+/* A further caller of gc_onestep would be a copy of the step, inlined. */
+static const struct routine *holder_of_full(const struct luajit_code *code)
+{
+	const struct routine *holder = NULL;
+	routine_list callers = { 0 };
+
+	if (routines_calling(code->binary, code->unit->entry, &callers) &&
+	    callers.count == 2)
+		holder = callers.items[callers.items[0] == code->step];
+	VECTOR_FREE(&callers);
+	return holder;
+}
+
+/* Before April 2023 a finalizer's error is thrown on through the collector, so
+ * the pause ends at that call. */
+static int probe_rethrow(const struct luajit_code *code,
+			 const struct routine *routine, uint64_t protected_call,
+			 struct plan *plan, struct problem *problem)
+{
+	if (!has_callee(code->binary, routine, protected_call))
+		return 0;
+	VECTOR_FOREACH(instruction, &routine->code)
+		if (instruction->operation == OP_CALL &&
+		    instruction_destination(code->binary, instruction)
+			    .address &&
+		    call_never_returns(code->binary, instruction) &&
+		    plan_add_site(plan, code->binary, instruction,
+				  site_role(LUAJIT_EXIT), problem))
+			return -1;
+	return 0;
+}
+
+static int probe_rethrows(const struct luajit_code *code, struct plan *plan,
+			  struct problem *problem)
+{
+	struct binary *binary = code->binary;
+	uint64_t protected_call = vm_routine_behind(binary, "lua_pcall");
+	address_list near = { 0 };
+	size_t visited = 0;
+	int result = 0;
+
+	VECTOR_PUSH(&near, code->unit->entry);
+	for (int depth = 0; depth <= FINALIZER_DEPTH; depth++) {
+		for (size_t known = near.count; visited < known; visited++) {
+			const struct routine *routine =
+				routine_at(binary, near.items[visited]);
+
+			if (!routine)
+				continue;
+			routine_callees(binary, routine, &near);
+			result |= probe_rethrow(code, routine, protected_call,
+						plan, problem);
+		}
+	}
+	VECTOR_FREE(&near);
+	return result;
+}
+
+int luajit_probe_pauses(const struct luajit_code *code, struct plan *plan,
+			struct problem *problem)
+{
+	const struct routine *holder = holder_of_full(code);
+
+	if (!holder)
+		return FAIL(problem, "its collector is inlined in ways that "
+				     "gctrace does not know");
+	VECTOR_FOREACH(instruction, &code->api->code)
+		if (calls(code->binary, instruction, code->step->entry) &&
+		    plan_add_site(plan, code->binary, instruction,
+				  site_role(LUAJIT_STEP_ASKED), problem))
+			return -1;
+	return probe_step(code, plan, problem) ||
+			       probe_full(code, holder, plan, problem) ||
+			       probe_rethrows(code, plan, problem) ?
+		       -1 :
+		       0;
+}
+
+/* The branch that asks whether anybody listens for trace events, on the one way
+ * to that instruction. It runs exactly when jit.attach would be told. */
+static const struct instruction *event_test_before(
+	const struct routine *routine, const struct instruction *instruction)
+{
+	const struct instruction *branch = NULL;
+
+	for (int step = 0; instruction && step < FARTHEST_EVENT_TEST; step++) {
+		if (instruction->operation == OP_BRANCH)
+			branch = instruction;
+		if (instruction->operation == OP_TEST &&
+		    instruction->first.size == 1 &&
+		    instruction->second.kind == OPERAND_CONSTANT &&
+		    instruction->second.value == TRACE_EVENT_BIT)
+			return branch;
+		instruction = only_way_to(routine, instruction);
+	}
+	return NULL;
+}
+
+static void add_event_tests(struct binary *binary, uint64_t text,
+			    instruction_list *tests)
+{
+	routine_list users = { 0 };
+
+	routines_using_address(binary, text, &users);
+	VECTOR_FOREACH(user, &users) {
+		VECTOR_FOREACH(instruction, &(*user)->code) {
+			const struct instruction *test =
+				(uint64_t)instruction->second.value == text ?
+					event_test_before(*user, instruction) :
+					NULL;
+
+			if (test)
+				VECTOR_PUSH(tests, test);
+		}
+	}
+	VECTOR_FREE(&users);
+}
+
+static const struct instruction *abort_site(struct binary *binary)
+{
+	const struct instruction *site;
+	instruction_list tests = { 0 };
+	uint64_t text = 0;
+	int tried = 0;
+
+	while (!tests.count && tried < MOST_ABORT_TEXTS &&
+	       (text = binary_find_text(binary, "abort", false, text))) {
+		const char *string = binary_string(binary, text);
+
+		if (!string || strcmp(string, "abort") != 0)
+			continue;
+		tried++;
+		add_event_tests(binary, text, &tests);
+	}
+	site = tests.count == 1 ? tests.items[0] : NULL;
+	VECTOR_FREE(&tests);
+	return site;
+}
+
+static bool saves_errno(struct binary *binary, const struct routine *routine)
+{
+	VECTOR_FOREACH(instruction, &routine->code) {
+		const char *name =
+			instruction->operation == OP_CALL ?
+				instruction_destination(binary, instruction)
+					.name :
+				NULL;
+
+		if (name && !strcmp(name, "__errno_location"))
+			return true;
+	}
+	return false;
+}
+
+/* lj_trace_exit saves errno, restores a snapshot in a protected call, and may
+ * drive the collector on. No other function does all three. */
+static const struct instruction *restore_site(const struct luajit_code *code)
+{
+	struct binary *binary = code->binary;
+	uint64_t protected_call = vm_routine_behind(binary, "lua_cpcall");
+	const struct routine *found = NULL;
+	routine_list callers = { 0 };
+	int count = 0;
+
+	if (protected_call)
+		routines_calling(binary, protected_call, &callers);
+	VECTOR_FOREACH(caller, &callers) {
+		if (has_callee(binary, *caller, code->step->entry) &&
+		    saves_errno(binary, *caller)) {
+			found = *caller;
+			count++;
+		}
+	}
+	VECTOR_FREE(&callers);
+	return count == 1 ? cheap_entry(found) : NULL;
+}
+
+/* lj_str_new is all that lua_pushlstring and lua_setfield both call. */
+static const struct instruction *string_site(struct binary *binary)
+{
+	const struct routine *other = exported(binary, "lua_setfield");
+	const struct routine *interner =
+		other ? routine_at(
+				binary,
+				only_callee(binary,
+					    exported(binary, "lua_pushlstring"),
+					    other)) :
+			NULL;
+
+	return interner ? cheap_entry(interner) : NULL;
+}
+
+static bool probe_if_found(const struct luajit_code *code, struct plan *plan,
+			   const struct instruction *site, int role)
+{
+	struct problem ignored;
+
+	return site && !plan_add_site(plan, code->binary, site, site_role(role),
+				      &ignored);
+}
+
+uint32_t luajit_probe_counters(const struct luajit_code *code,
+			       struct plan *plan)
+{
+	uint32_t totals = 1U << LUAJIT_ALLOCATED | 1U << LUAJIT_FREED |
+			  1U << LUAJIT_MISSES;
+
+	if (probe_if_found(code, plan, abort_site(code->binary), LUAJIT_ABORT))
+		totals |= 1U << LUAJIT_ABORTS;
+	if (probe_if_found(code, plan, restore_site(code), LUAJIT_RESTORE))
+		totals |= 1U << LUAJIT_RESTORES;
+	if (!plan->deep)
+		return totals;
+	if (probe_if_found(code, plan, cheap_entry(code->unit), LUAJIT_UNIT))
+		totals |= ((1U << GCS_COUNT) - 1) << LUAJIT_UNITS;
+	if (probe_if_found(code, plan, string_site(code->binary),
+			   LUAJIT_STRING))
+		totals |= 1U << LUAJIT_HITS;
+	return totals;
+}
