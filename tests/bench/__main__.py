@@ -5,18 +5,21 @@ It prints each figure beside its target, and exits with 1 if any was missed.
 import os
 import sys
 
-from bench import daemon, overhead
+from bench import daemon, luajit, overhead
 from bench.lab import Lab
 
 BENCHMARKS = {
     "collection": overhead.per_collection,
     "services": overhead.services_under_load,
+    "luajit": luajit.per_step,
     "rate": daemon.sustained_rate,
     "startup": daemon.startup_and_memory,
     "idle": daemon.many_idle_processes,
     "churn": daemon.many_short_processes,
     "inspect": daemon.inspection,
 }
+# None is for a figure that has no target.
+VERDICTS = {True: "ok", False: "MISS", None: ""}
 
 
 def main(names):
@@ -28,8 +31,8 @@ def main(names):
         print(f"\n{name}")
         with Lab() as lab:
             for met, text in BENCHMARKS[name](lab):
-                print(f"  {'ok  ' if met else 'MISS'}  {text}", flush=True)
-                missed += not met
+                print(f"  {VERDICTS[met]:4}  {text}", flush=True)
+                missed += met is False
     return int(missed > 0)
 
 

@@ -1,6 +1,7 @@
 """gctrace inspect: real builds, and files that are damaged or hostile."""
 import concurrent.futures
 import os
+import pathlib
 import random
 import re
 import shutil
@@ -138,6 +139,12 @@ def elf_files(*tops):
                             yield path
 
 
+# Text that each runtime holds, and that gctrace does not look for.
+HALLMARKS = {"python": b"unreachable", "ruby": b"objspace",
+             "luajit": b"luaJIT_BC_", "ghc": b"allocated in the heap",
+             "ark": b"GCScopedStats"}
+
+
 @pytest.mark.slow
 def test_of_the_whole_system_only_runtimes_are_accepted():
     paths = [*elf_files("/usr/bin", "/usr/lib"), GCTRACE]
@@ -148,4 +155,5 @@ def test_of_the_whole_system_only_runtimes_are_accepted():
     for answer in answers:
         assert "crashed" not in answer.get("reason", ""), answer
         if answer["runtime"]:
-            assert answer["runtime"] in os.path.basename(answer["file"])
+            content = pathlib.Path(answer["file"]).read_bytes()
+            assert HALLMARKS[answer["runtime"]] in content, answer
