@@ -50,6 +50,13 @@ void *vector_with_room(void *items, size_t count, size_t *capacity,
 		(vector)->count = (vector)->capacity = 0; \
 	} while (0)
 
+#define VECTOR_SORT(vector, compare)                                          \
+	do {                                                                  \
+		if ((vector)->count)                                          \
+			qsort((vector)->items, (vector)->count,               \
+			      sizeof(__typeof__(*(vector)->items)), compare); \
+	} while (0)
+
 /* TAILQ_FOREACH for a body that may remove the current item. */
 #define LIST_FOREACH_SAFELY(item, head, link)                        \
 	for (__typeof__((head)->tqh_first) item = (head)->tqh_first, \

@@ -177,3 +177,18 @@ const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
 }
+
+bool same_string(const char *one, const char *other)
+{
+	return one == other || (one && other && !strcmp(one, other));
+}
+
+/* FNV-1a. */
+uint32_t string_hash(const char *string)
+{
+	uint32_t hash = 2166136261U;
+
+	for (; *string; string++)
+		hash = (hash ^ (uint8_t)*string) * 16777619U;
+	return hash;
+}

@@ -30,3 +30,7 @@ void text_add_fitted(struct text *text, const char *string, int columns);
 
 /* "" for one and "s" for any other number. */
 const char *plural(uint64_t count);
+
+/* Either may be NULL. */
+bool same_string(const char *one, const char *other);
+uint32_t string_hash(const char *string);

@@ -139,9 +139,7 @@ static int print_findings(struct listing *listing, const struct tracer *tracer)
 	struct text text = { 0 };
 
 	tracer_findings(tracer, keep, listing);
-	if (listing->findings.count)
-		qsort(listing->findings.items, listing->findings.count,
-		      sizeof(struct finding), compare_pids);
+	VECTOR_SORT(&listing->findings, compare_pids);
 	(listing->json ? add_json : add_text)(&text, listing);
 	VECTOR_FREE(&listing->findings);
 	return print_and_free(&text);

@@ -43,7 +43,6 @@ static void count_pauses(struct aggregate *aggregate,
 	struct process *process = event->process;
 
 	stats_list_add(&process->interval.generations, event);
-	breakdown_add(&process->phases, event->phase, event);
 	aggregate->collections += event->collections;
 	aggregate->pauses += event->pauses;
 	aggregate->total_ns += event->total_ns;
@@ -51,8 +50,7 @@ static void count_pauses(struct aggregate *aggregate,
 		aggregate->lost += event->pauses;
 	if (process->longest_ns == UNKNOWN)
 		aggregate->paused_processes++;
-	if (event->max_ns > process->longest_ns)
-		process->longest_ns = event->max_ns;
+	process_note(process, event);
 	if (event->max_ns > aggregate->longest.ns)
 		aggregate->longest = (struct longest_pause){
 			.ns = event->max_ns,

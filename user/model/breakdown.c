@@ -3,33 +3,77 @@
 #include <string.h>
 #include <sys/param.h>
 
-static bool same_name(const char *one, const char *other)
+#include "base/text.h"
+
+static struct share *room_for_share(breakdown *shares)
 {
-	return one == other || (one && other && !strcmp(one, other));
+	struct share *least = shares->items;
+
+	if (shares->count < MOST_SHARES) {
+		VECTOR_PUSH(shares, (struct share){ 0 });
+		return &shares->items[shares->count - 1];
+	}
+	VECTOR_FOREACH(share, shares)
+		if (share->total_ns < least->total_ns)
+			least = share;
+	free(least->name);
+	return least;
 }
 
 static struct share *share_of(breakdown *shares, const char *generation,
 			      const char *name)
 {
+	uint32_t hash = string_hash(name);
+	struct share *added;
+
 	VECTOR_FOREACH(share, shares)
-		if (same_name(share->name, name) &&
-		    same_name(share->generation, generation))
+		if (share->hash == hash &&
+		    same_string(share->generation, generation) &&
+		    !strcmp(share->name, name))
 			return share;
-	VECTOR_PUSH(shares,
-		    ((struct share){ .generation = generation, .name = name }));
-	return &shares->items[shares->count - 1];
+	added = room_for_share(shares);
+	*added = (struct share){ .generation = generation,
+				 .name = xstrdup(name),
+				 .hash = hash };
+	return added;
 }
 
-void breakdown_add(breakdown *shares, const char *name,
+void breakdown_add(breakdown *shares, const char *generation, const char *name,
 		   const struct gc_event *pause)
 {
 	struct share *share;
 
 	if (!name)
 		return;
-	share = share_of(shares, pause->generation, name);
+	share = share_of(shares, generation, name);
 	share->collections += pause->collections;
 	share->pauses += pause->pauses;
 	share->total_ns += pause->total_ns;
 	share->max_ns = MAX(share->max_ns, pause->max_ns);
+}
+
+static int compare_times(const void *one, const void *other)
+{
+	const struct share *first = one, *second = other;
+
+	if (first->total_ns == second->total_ns)
+		return strcmp(first->name, second->name);
+	return first->total_ns < second->total_ns ? 1 : -1;
+}
+
+breakdown breakdown_ranked(const breakdown *shares)
+{
+	breakdown ranked = { 0 };
+
+	VECTOR_FOREACH(share, shares)
+		VECTOR_PUSH(&ranked, *share);
+	VECTOR_SORT(&ranked, compare_times);
+	return ranked;
+}
+
+void breakdown_free(breakdown *shares)
+{
+	VECTOR_FOREACH(share, shares)
+		free(share->name);
+	VECTOR_FREE(shares);
 }

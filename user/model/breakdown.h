@@ -1,20 +1,27 @@
-/* Pauses added up by a name, such as their phase or their cause. */
+/* Pauses added up by a name: their phase, their cause, or their place. */
 #pragma once
 
 #include "model/event.h"
 
+/* Beyond this many, a new name takes the place of the one with least time. */
+#define MOST_SHARES 256
+
 struct share {
 	const char *generation;
-	const char *name;
+	char *name;
+	uint32_t hash;
 	int64_t collections;
 	int64_t pauses;
 	int64_t total_ns;
 	int64_t max_ns;
 };
 
-/* In order of first appearance. All zeroes is empty. */
+/* All zeroes is empty. */
 typedef VECTOR(struct share) breakdown;
 
-/* Does nothing for a name that is NULL. */
-void breakdown_add(breakdown *shares, const char *name,
+/* Does nothing for a name that is NULL. The generation may be. */
+void breakdown_add(breakdown *shares, const char *generation, const char *name,
 		   const struct gc_event *pause);
+/* A copy to release with VECTOR_FREE, most time first. It borrows the names. */
+breakdown breakdown_ranked(const breakdown *shares);
+void breakdown_free(breakdown *shares);

@@ -29,6 +29,8 @@ struct gc_event {
 	const char *generation;
 	const char *phase;
 	const char *cause;
+	const char
+		*where; /* The program's own text; good for this call only. */
 	int64_t collection;
 	int64_t collections;
 	int64_t pauses;

@@ -79,16 +79,54 @@ void histogram_free(struct histogram *histogram)
 	histogram->count = 0;
 }
 
-int64_t histogram_percentile(const struct histogram *histogram, int percent)
+bool histogram_add_described(struct histogram *histogram, int64_t lower_ns,
+			     int64_t count)
 {
-	int64_t rank = (histogram->count * percent + 99) / 100;
+	uint64_t lower = (uint64_t)lower_ns;
+	uint64_t width = UINT64_C(1) << ignored_bits(lower, WRITTEN_BITS);
+
+	if (lower % width)
+		return false;
+	add_bucket(histogram,
+		   (struct bucket){ bucket_of(lower + (width - 1) / 2),
+				    (uint64_t)count });
+	return true;
+}
+
+int64_t bucket_lower_ns(const struct bucket *bucket)
+{
+	return (int64_t)lower_bound(bucket->number);
+}
+
+int64_t bucket_upper_ns(const struct bucket *bucket)
+{
+	return (int64_t)lower_bound(bucket->number + 1);
+}
+
+static int64_t middle_of(const struct bucket *bucket)
+{
+	uint64_t low = lower_bound(bucket->number);
+
+	return (int64_t)(low + (lower_bound(bucket->number + 1) - low) / 2);
+}
+
+int64_t histogram_at_rank(const struct histogram *histogram, int64_t rank)
+{
 	const struct bucket *bucket = histogram->buckets.items;
-	uint64_t low;
 
 	while ((rank -= (int64_t)bucket->count) > 0)
 		bucket++;
-	low = lower_bound(bucket->number);
-	return (int64_t)(low + (lower_bound(bucket->number + 1) - low) / 2);
+	return middle_of(bucket);
+}
+
+int64_t histogram_count_from(const struct histogram *histogram, int64_t ns)
+{
+	int64_t count = 0;
+
+	VECTOR_FOREACH(bucket, &histogram->buckets)
+		if (middle_of(bucket) >= ns)
+			count += (int64_t)bucket->count;
+	return count;
 }
 
 static uint64_t written_bound(const struct bucket *bucket)

@@ -3,6 +3,7 @@
 
 #include <sys/queue.h>
 
+#include "base/units.h"
 #include "model/breakdown.h"
 #include "model/stats.h"
 
@@ -11,6 +12,38 @@ struct period {
 	stats_list generations;
 	counter_list sampled; /* Counters that belong to no generation. */
 	int64_t observed_ns;
+};
+
+#define LONGEST_KEPT 5
+
+struct long_pause {
+	int64_t ns;
+	int64_t time; /* Its start; UNKNOWN unless it was seen on its own. */
+	const char *generation;
+	const char *phase;
+	const char *cause;
+	char *where;
+};
+
+/* The times from the start of one collection to that of the next. */
+struct spacing {
+	const char *generation;
+	int64_t last_start;
+	int64_t starts;
+	int64_t gaps;
+	int64_t total_ns;
+	int64_t min_ns;
+	int64_t max_ns;
+};
+
+/* What single pauses tell. Those that were lost or omitted, or that come from
+ * snapshots, are only among the longest. */
+struct particulars {
+	breakdown phases; /* Like the causes, by generation. */
+	breakdown causes;
+	breakdown places;
+	VECTOR(struct long_pause) longest; /* The longest first. */
+	VECTOR(struct spacing) spacings;
 };
 
 struct process {
@@ -24,6 +57,9 @@ struct process {
 	char *container;
 	char *command;
 	int64_t rss_bytes;
+	/* Its times are a log's, which has no year and no zone. They are kept
+	 * as if they were UTC. */
+	bool has_written_times;
 	/* A pause that has begun and not ended; UNKNOWN if there is none. */
 	int64_t open_pause_ns;
 	const char *open_pause_generation;
@@ -36,13 +72,22 @@ struct process {
 	struct period interval;
 	struct period run; /* Closed intervals only. */
 	int64_t longest_ns;
-	breakdown phases; /* Of the whole run's pauses, bar the lost. */
+	struct particulars particulars; /* Of the whole run. */
 };
 
 TAILQ_HEAD(process_list, process);
 
 struct process *process_new(void);
 void process_free(struct process *process);
+
+/* Notes the particulars of a pause, or of a stand-in for several. */
+void process_note(struct process *process, const struct gc_event *event);
+/* The mean time between a generation's collections, and its range. Where some
+ * were not seen singly, the mean comes from their rate, without a range. */
+struct spacing process_spacing(const struct process *process,
+			       const struct stats *stats);
+/* A moment in its life, for people: local time, or as its log has it. */
+struct label process_time_label(const struct process *process, int64_t time);
 
 void period_merge(struct period *into, const struct period *from);
 void period_free(struct period *period);

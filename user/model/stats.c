@@ -51,6 +51,8 @@ static void add_event(struct stats *stats, const struct gc_event *event)
 
 	if (event->kind == EVENT_LOST)
 		stats->lost += event->pauses;
+	if (event->kind == EVENT_OMITTED)
+		stats->omitted += event->pauses;
 	if (event->kind == EVENT_PAUSE) {
 		lower_if_known(&stats->min_ns, event->total_ns);
 		stats->measured_max_ns =
@@ -64,6 +66,7 @@ void stats_merge(struct stats *into, const struct stats *from)
 	into->collections += from->collections;
 	into->pauses += from->pauses;
 	into->lost += from->lost;
+	into->omitted += from->omitted;
 	into->total_ns += from->total_ns;
 	into->cpu_known_ns += from->cpu_known_ns;
 	into->max_ns = MAX(into->max_ns, from->max_ns);
@@ -81,32 +84,40 @@ void stats_merge(struct stats *into, const struct stats *from)
 
 int64_t stats_percentile(const struct stats *stats, int percent)
 {
-	int64_t count = stats->histogram.count;
+	int64_t count = stats->histogram.count + stats->omitted;
+	int64_t rank = (count * percent + 99) / 100 - stats->omitted;
 	int64_t estimate;
 
-	if (!count)
+	if (rank <= 0)
 		return UNKNOWN;
 	/* The top rank is known exactly, and stands next to the maximum. */
-	if (count * percent > (count - 1) * 100)
+	if (rank == stats->histogram.count)
 		return stats->measured_max_ns;
-	estimate = histogram_percentile(&stats->histogram, percent);
+	estimate = histogram_at_rank(&stats->histogram, rank);
 	return MIN(MAX(estimate, stats->min_ns), stats->measured_max_ns);
 }
 
 static int compare_generations(const char *one, const char *other)
 {
-	if (one == other)
-		return 0;
 	return strverscmp(one ? one : "", other ? other : "");
 }
 
-static struct stats *stats_of(stats_list *list, const char *generation)
+const struct stats *stats_list_find(const stats_list *list,
+				    const char *generation)
 {
+	VECTOR_FOREACH(stats, list)
+		if (same_string(stats->generation, generation))
+			return stats;
+	return NULL;
+}
+
+struct stats *stats_list_entry(stats_list *list, const char *generation)
+{
+	const struct stats *known = stats_list_find(list, generation);
 	size_t at;
 
-	VECTOR_FOREACH(stats, list)
-		if (!compare_generations(stats->generation, generation))
-			return stats;
+	if (known)
+		return &list->items[known - list->items];
 	VECTOR_PUSH(list, stats_new(generation));
 	for (at = list->count - 1;
 	     at > 0 && compare_generations(list->items[at - 1].generation,
@@ -119,13 +130,13 @@ static struct stats *stats_of(stats_list *list, const char *generation)
 
 void stats_list_add(stats_list *list, const struct gc_event *event)
 {
-	add_event(stats_of(list, event->generation), event);
+	add_event(stats_list_entry(list, event->generation), event);
 }
 
 void stats_list_merge(stats_list *into, const stats_list *from)
 {
 	VECTOR_FOREACH(stats, from)
-		stats_merge(stats_of(into, stats->generation), stats);
+		stats_merge(stats_list_entry(into, stats->generation), stats);
 }
 
 void stats_list_free(stats_list *list)
@@ -133,4 +144,13 @@ void stats_list_free(stats_list *list)
 	VECTOR_FOREACH(stats, list)
 		stats_free(stats);
 	VECTOR_FREE(list);
+}
+
+struct stats stats_list_sum(const stats_list *list)
+{
+	struct stats sum = stats_new(NULL);
+
+	VECTOR_FOREACH(stats, list)
+		stats_merge(&sum, stats);
+	return sum;
 }

@@ -9,6 +9,7 @@ struct stats {
 	int64_t collections;
 	int64_t pauses;
 	int64_t lost; /* Of the pauses; they are in total_ns and max_ns only. */
+	int64_t omitted; /* Of the pauses; shorter than any in the histogram. */
 	int64_t total_ns;
 	int64_t max_ns;
 	int64_t min_ns;
@@ -29,9 +30,16 @@ typedef VECTOR(struct stats) stats_list;
 struct stats stats_new(const char *generation);
 void stats_merge(struct stats *into, const struct stats *from);
 void stats_free(struct stats *stats);
-/* UNKNOWN if no pause was measured. */
+/* UNKNOWN if no pause was measured, or if that one was omitted. */
 int64_t stats_percentile(const struct stats *stats, int percent);
 
+/* Adds one with no pauses if the list lacks it. */
+struct stats *stats_list_entry(stats_list *list, const char *generation);
+/* NULL if the list lacks it. */
+const struct stats *stats_list_find(const stats_list *list,
+				    const char *generation);
+/* Over all generations. Release it with stats_free. */
+struct stats stats_list_sum(const stats_list *list);
 /* Counts a pause, or those that a lost or omitted event stands for. */
 void stats_list_add(stats_list *list, const struct gc_event *event);
 void stats_list_merge(stats_list *into, const stats_list *from);

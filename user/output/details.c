@@ -93,7 +93,7 @@ void details_add(struct text *text, const struct terminal *terminal,
 {
 	counter_list counters = period_counters(&process->run);
 
-	add_phases(text, terminal, &process->phases);
+	add_phases(text, terminal, &process->particulars.phases);
 	add_roots(text, &counters);
 	add_others(text, terminal, &counters);
 	VECTOR_FREE(&counters);

@@ -135,7 +135,7 @@ static void format_event(struct text *text, row_format_fn *format,
 		number(event->uncollectable),
 		number(event->heap_bytes),
 		counter_cell,
-		words(NULL),
+		words(event->where),
 		DESCRIPTION_CELLS(described),
 	};
 
