@@ -19,7 +19,7 @@ INCLUDES = -Iuser -I. -isystem $(BUILD)/bpf
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -pthread
 # Loading Capstone's shared library takes 5 ms and 2 MiB, all for relocations.
 CAPSTONE ?= -l:libcapstone.a -Wl,-z,pack-relative-relocs
-LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) $(CAPSTONE) -pthread
+LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) $(CAPSTONE) -lcsv -lm -pthread
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I. -Wall -Wextra $(WERROR)
 
 SOURCES := $(sort $(shell find user -name '*.c'))

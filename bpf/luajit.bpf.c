@@ -235,7 +235,7 @@ static __always_inline bool nests(const struct hit *hit,
 static __always_inline void on_enter(const struct hit *hit,
 				     struct luajit_thread *thread, bool full)
 {
-	__u64 global = full ? site_argument(hit) : global_of(hit);
+	__u64 global = hit->site.kind ? site_argument(hit) : global_of(hit);
 	struct pause_record *record;
 	bool begins, asked = thread->asked;
 

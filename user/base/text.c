@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -154,6 +155,27 @@ void text_add_escaped(struct text *text, const char *string)
 		if (*string)
 			add_character(text, &string);
 	}
+}
+
+void string_unescape(char *string)
+{
+	char *out = strchr(string, '\\');
+
+	if (!out)
+		return;
+	for (const char *in = out; *in; out++) {
+		bool is_code = in[0] == '\\' && in[1] == 'x' && isxdigit((unsigned char)in[2]) &&
+			       isxdigit((unsigned char)in[3]) && (in[2] != '0' || in[3] != '0');
+
+		if (is_code) {
+			*out = (char)strtol((char[]){ in[2], in[3], 0 }, NULL, 16);
+			in += 4;
+		} else {
+			in += in[0] == '\\' && in[1] == '\\';
+			*out = *in++;
+		}
+	}
+	*out = '\0';
 }
 
 void text_add_fitted(struct text *text, const char *string, int columns)

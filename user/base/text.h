@@ -25,7 +25,9 @@ void text_addf(struct text *text, const char *format, ...) PRINTF_LIKE(2);
 
 /* Writes control and invalid bytes as \xNN, and doubles a backslash. */
 void text_add_escaped(struct text *text, const char *string);
-/* The same, cut to so many terminal columns, with "..." where it was cut. */
+/* Undoes that, in place. */
+void string_unescape(char *string);
+/* Escapes too, and cuts to so many columns, with "..." where it was cut. */
 void text_add_fitted(struct text *text, const char *string, int columns);
 
 /* "" for one and "s" for any other number. */

@@ -82,21 +82,6 @@ static void add_pids(pid_list *pids, const char *list)
 	} while (*rest);
 }
 
-static int64_t duration_of(const char *option, const char *value,
-			   int64_t bare_unit, int64_t least)
-{
-	int64_t ns;
-
-	if (!parse_duration(value, bare_unit, &ns))
-		usage_error("--%s: '%s' is not a time; give one like 250us, "
-			    "5ms, 1.5s, 2m or 1h",
-			    option, value);
-	if (ns < least)
-		usage_error("--%s: %s is too short; give at least %s", option,
-			    value, duration_label(least).text);
-	return ns;
-}
-
 /* The kernel takes only powers of two, and at least a page. */
 static uint32_t ring_size_of(const char *value)
 {

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <malloc.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "output/csv.h"
 #include "output/csv_file.h"
+#include "output/draft.h"
 #include "output/json.h"
 
 #define TRIM_AFTER_PROCESSES 16
@@ -38,16 +38,6 @@ static struct stream *open_csv(struct outputs *outputs,
 		invoker_leave(&options->invoker);
 	}
 	return target.fd < 0 ? NULL : add_stream(outputs, &target);
-}
-
-static bool is_same_file(const char *one, const char *other)
-{
-	struct stat first, second;
-
-	return one && !is_standard_output(one) && !is_standard_output(other) &&
-	       !stat(one, &first) && !stat(other, &second) &&
-	       S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
 }
 
 /* The recording is opened last, because that moves the previous one aside. */

@@ -21,6 +21,21 @@ void usage_error(const char *format, ...)
 	exit(EXIT_USAGE);
 }
 
+int64_t duration_of(const char *option, const char *value,
+			   int64_t bare_unit, int64_t least)
+{
+	int64_t ns;
+
+	if (!parse_duration(value, bare_unit, &ns))
+		usage_error("--%s: '%s' is not a time; give one like 250us, "
+			    "5ms, 1.5s, 2m or 1h",
+			    option, value);
+	if (ns < least)
+		usage_error("--%s: %s is too short; give at least %s", option,
+			    value, duration_label(least).text);
+	return ns;
+}
+
 static uint32_t runtime_bit(const char *name, size_t length)
 {
 	struct text known = { 0 };

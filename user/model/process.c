@@ -53,7 +53,7 @@ static void note_if_long(struct particulars *particulars,
 		kept[at] = kept[at - 1];
 	kept[at] = (struct long_pause){
 		event->max_ns,
-		event->kind == EVENT_PAUSE ? event->time : UNKNOWN,
+		event->time, event->kind != EVENT_PAUSE,
 		event->generation,
 		event->phase,
 		event->cause,

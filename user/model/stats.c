@@ -51,8 +51,10 @@ static void add_event(struct stats *stats, const struct gc_event *event)
 
 	if (event->kind == EVENT_LOST)
 		stats->lost += event->pauses;
-	if (event->kind == EVENT_OMITTED)
+	if (event->kind == EVENT_OMITTED) {
 		stats->omitted += event->pauses;
+		stats->omitted_max_ns = MAX(stats->omitted_max_ns, event->max_ns);
+	}
 	if (event->kind == EVENT_PAUSE) {
 		lower_if_known(&stats->min_ns, event->total_ns);
 		stats->measured_max_ns =
@@ -67,6 +69,7 @@ void stats_merge(struct stats *into, const struct stats *from)
 	into->pauses += from->pauses;
 	into->lost += from->lost;
 	into->omitted += from->omitted;
+	into->omitted_max_ns = MAX(into->omitted_max_ns, from->omitted_max_ns);
 	into->total_ns += from->total_ns;
 	into->cpu_known_ns += from->cpu_known_ns;
 	into->max_ns = MAX(into->max_ns, from->max_ns);

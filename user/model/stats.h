@@ -10,6 +10,7 @@ struct stats {
 	int64_t pauses;
 	int64_t lost; /* Of the pauses; they are in total_ns and max_ns only. */
 	int64_t omitted; /* Of the pauses; shorter than any in the histogram. */
+	int64_t omitted_max_ns;
 	int64_t total_ns;
 	int64_t max_ns;
 	int64_t min_ns;

@@ -20,13 +20,27 @@ json_t *json_words(const char *words)
 	return string_from(&escaped);
 }
 
-static json_t *object_of_counters(const struct cell *cell)
+json_t *json_count(int64_t count)
+{
+	return count < 0 ? json_null() : json_integer(count);
+}
+
+json_t *json_moment(int64_t time)
+{
+	struct text text = { 0 };
+
+	if (time < 0)
+		return json_null();
+	text_add_timestamp(&text, time);
+	return string_from(&text);
+}
+
+json_t *json_counters(const struct counter *counters, size_t count)
 {
 	json_t *object = json_object();
 
-	for (size_t i = 0; i < cell->counter_count; i++)
-		json_object_set_new(object, cell->counters[i].name,
-				    json_integer(cell->counters[i].value));
+	for (size_t i = 0; i < count; i++)
+		json_object_set_new(object, counters[i].name, json_integer(counters[i].value));
 	return object;
 }
 
@@ -40,13 +54,12 @@ static json_t *value_of(const struct cell *cell)
 	case CELL_NUMBER:
 		return json_integer(cell->number);
 	case CELL_TIME:
-		text_add_timestamp(&text, cell->number);
-		return string_from(&text);
+		return json_moment(cell->number);
 	case CELL_NAME:
 	case CELL_TEXT:
 		return json_words(cell->text);
 	case CELL_COUNTERS:
-		return object_of_counters(cell);
+		return json_counters(cell->counters, cell->counter_count);
 	case CELL_HISTOGRAM:
 		histogram_describe(cell->histogram, &text);
 		return string_from(&text);

@@ -1,14 +1,12 @@
 /* The summary at the end of a run, for people. */
 #include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/param.h>
 
 #include "base/clock.h"
-#include "output/details.h"
+#include "output/portrait.h"
 #include "output/sink.h"
 
 #define PROCESSES_SHOWN 10
+#define PLACES_SHOWN 5
 
 /* What the processes that are not shown add up to. */
 struct rest {
@@ -31,70 +29,16 @@ static void add_overview(struct text *text, const struct ending *ending)
 		  all->pauses, plural((uint64_t)all->pauses), all->lost);
 }
 
-static void add_title(struct text *text, const struct terminal *terminal,
-		      const struct process *process)
-{
-	struct label pid = count_or_dash(process->pid);
-	struct text ending = { 0 };
-
-	text_addf(&ending, " (%s", process->runtime);
-	if (process->version) {
-		text_add_char(&ending, ' ');
-		text_add_escaped(&ending, process->version);
-	}
-	text_addf(&ending, "): paused %.1f%% of %s",
-		  percent_of(period_paused_ns(&process->run),
-			     process->run.observed_ns),
-		  duration_label(process->run.observed_ns).text);
-	text_add_char(text, '\n');
-	terminal_add_bold(text, terminal, "%s ", pid.text);
-	terminal_add_command(text, process->command, process->runtime,
-			     terminal->columns - (int)(strlen(pid.text) + 1 +
-						       ending.length));
-	text_addf(text, "%s\n", ending.data);
-	text_free(&ending);
-}
-
-static void add_generation(struct text *text, const struct terminal *terminal,
-			   const struct stats *stats, int name_width)
-{
-	struct label on_cpu = { "-" };
-
-	if (stats->cpu_ns >= 0)
-		snprintf(on_cpu.text, sizeof(on_cpu.text), "%.0f%%",
-			 percent_of(stats->cpu_ns, stats->cpu_known_ns));
-	text_addf(text, "  %-*s %7" PRId64 " %7" PRId64 " %7s %7s", name_width,
-		  name_or_dash(stats->generation), stats->collections,
-		  stats->pauses, duration_label(stats->total_ns).text,
-		  on_cpu.text);
-	terminal_add_pause(text, terminal, 7, stats_percentile(stats, 50));
-	terminal_add_pause(text, terminal, 7, stats_percentile(stats, 99));
-	terminal_add_pause(text, terminal, 7, stats->max_ns);
-	text_addf(text, " %9s\n", count_or_dash(stats->collected).text);
-}
-
 static void add_process(struct text *text, const struct terminal *terminal,
 			const struct process *process, struct rest *rest)
 {
-	int name_width = (int)strlen("minor");
-
-	VECTOR_FOREACH(stats, &process->run.generations)
-		name_width = MAX(name_width,
-				 (int)strlen(name_or_dash(stats->generation)));
-	add_title(text, terminal, process);
-	text_addf(text, "  %-*s %7s %7s %7s %7s %7s %7s %7s %9s\n", name_width,
-		  "GEN", "GCS", "PAUSES", "PAUSED", "ON-CPU", "P50", "P99",
-		  "MAX", "FREED");
+	portrait_add_totals(text, terminal, process);
+	portrait_add_answers(text, terminal, process, PLACES_SHOWN);
 	VECTOR_FOREACH(stats, &process->run.generations) {
-		add_generation(text, terminal, stats, name_width);
 		rest->pauses -= stats->pauses;
 		rest->total_ns -= stats->total_ns;
 	}
-	details_add(text, terminal, process);
 	rest->processes--;
-	if (process->method && !strcmp(process->method, "usdt-partial"))
-		text_add(text, "  These times are lower bounds: the USDT "
-			       "probes miss part of the work.\n");
 }
 
 static void add_longest(struct text *text, const struct longest_pause *longest)

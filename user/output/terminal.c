@@ -12,6 +12,7 @@
 #define YELLOW "\033[33m"
 #define PLAIN "\033[0m"
 
+#define WIDEST_PARAGRAPH 100
 #define FEWEST_COMMAND_COLUMNS 8
 
 static bool colour_is_wanted(void)
@@ -60,6 +61,27 @@ void terminal_add_pause(struct text *text, const struct terminal *terminal,
 
 	text_addf(text, " %s%*s%s", coloured ? colour : "", width,
 		  duration_or_dash(ns).text, coloured ? PLAIN : "");
+}
+
+void terminal_add_wrapped(struct text *text, const struct terminal *terminal, int used, const char *words)
+{
+	static const char new_line[] = "\n   ";
+	struct text escaped = { 0 };
+
+	text_add_escaped(&escaped, words);
+	for (const char *word = text_string(&escaped); *word; word += strspn(word, " ")) {
+		int length = (int)strcspn(word, " ");
+
+		if (used + 1 + length > MIN(terminal->columns, WIDEST_PARAGRAPH) && used >= (int)sizeof(new_line)) {
+			text_add(text, new_line);
+			used = (int)strlen(new_line) - 1;
+		}
+		text_addf(text, " %.*s", length, word);
+		used += 1 + length;
+		word += length;
+	}
+	text_add_char(text, '\n');
+	text_free(&escaped);
 }
 
 static const char *without_folders(const char *command)

@@ -208,10 +208,11 @@ static int probe_step(const struct luajit_code *code, struct plan *plan,
 	return result;
 }
 
-/* A full collection is often inlined in lua_gc, which also serves cheap and
- * frequent requests. So its probes go where it sets and restores the state. */
-static int probe_full(const struct luajit_code *code,
-		      const struct routine *holder, struct plan *plan,
+/* For code that is inlined in another function, the probes go where it sets
+ * and restores the VM's state. lua_gc often holds the full collection, and also
+ * serves requests that are cheap and frequent. */
+static int probe_by_state(const struct luajit_code *code,
+		      const struct routine *holder, int role, struct plan *plan,
 		      struct problem *problem)
 {
 	int entries = 0, exits = 0;
@@ -225,29 +226,32 @@ static int probe_full(const struct luajit_code *code,
 		entries += enters;
 		exits += !enters;
 		if (plan_add_site(plan, code->binary, instruction,
-				  enters ? site_with_register(
-						   LUAJIT_FULL,
-						   instruction->first.reg, 0) :
+				  enters ? site_with_register(role, instruction->first.reg, 0) :
 					   site_role(LUAJIT_EXIT),
 				  problem))
 			return -1;
 	}
-	return entries == 1 && exits ?
-		       0 :
-		       FAIL(problem, "its full collection was not found");
+	return entries && exits ? 0 : FAIL(problem, "its collector is inlined in ways that gctrace does not know");
 }
 
-/* A further caller of gc_onestep would be a copy of the step, inlined. */
-static const struct routine *holder_of_full(const struct luajit_code *code)
+/* Beside the step, gc_onestep's callers are the full collection, and the copies
+ * of the step that clang puts in its two wrappers. */
+static int probe_other_callers(const struct luajit_code *code, struct plan *plan, struct problem *problem)
 {
-	const struct routine *holder = NULL;
 	routine_list callers = { 0 };
+	bool complete = routines_calling(code->binary, code->unit->entry, &callers);
+	int full = 0, result = 0;
 
-	if (routines_calling(code->binary, code->unit->entry, &callers) &&
-	    callers.count == 2)
-		holder = callers.items[callers.items[0] == code->step];
+	VECTOR_FOREACH(caller, &callers) {
+		bool is_full = *caller == code->api || !debt_branch(*caller);
+
+		if (*caller == code->step || result)
+			continue;
+		full += is_full;
+		result = probe_by_state(code, *caller, is_full ? LUAJIT_FULL : LUAJIT_STEP, plan, problem);
+	}
 	VECTOR_FREE(&callers);
-	return holder;
+	return result || (complete && full == 1) ? result : FAIL(problem, "its full collection was not found");
 }
 
 /* Before April 2023 a finalizer's error is thrown on through the collector, so
@@ -298,18 +302,13 @@ static int probe_rethrows(const struct luajit_code *code, struct plan *plan,
 int luajit_probe_pauses(const struct luajit_code *code, struct plan *plan,
 			struct problem *problem)
 {
-	const struct routine *holder = holder_of_full(code);
-
-	if (!holder)
-		return FAIL(problem, "its collector is inlined in ways that "
-				     "gctrace does not know");
 	VECTOR_FOREACH(instruction, &code->api->code)
 		if (calls(code->binary, instruction, code->step->entry) &&
 		    plan_add_site(plan, code->binary, instruction,
 				  site_role(LUAJIT_STEP_ASKED), problem))
 			return -1;
 	return probe_step(code, plan, problem) ||
-			       probe_full(code, holder, plan, problem) ||
+			       probe_other_callers(code, plan, problem) ||
 			       probe_rethrows(code, plan, problem) ?
 		       -1 :
 		       0;

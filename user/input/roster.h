@@ -1,0 +1,56 @@
+/* The processes of a report while its files are read: who is who, for how long
+ * each was observed, and their totals. */
+#pragma once
+
+#include "base/index.h"
+#include "input/input.h"
+#include "input/lines.h"
+
+struct identity {
+	int64_t pid;
+	int64_t started;
+	const char *runtime; /* From the pool of names. */
+	const char *host;
+};
+
+struct member {
+	struct identity identity;
+	struct process *process;
+	enum source_kind kind; /* Of the rows that it is made from. */
+	size_t source;	       /* The file that last had a row of it. */
+	size_t first_source;
+	int64_t first_time;
+	int64_t last_time;     /* Of its latest snapshot. */
+	int64_t open_since;    /* UNKNOWN while it is not observed. */
+	int64_t attached_at;   /* Its latest attach row. */
+	int64_t closed_at;
+};
+
+struct roster {
+	struct report *report;
+	const struct input_request *request;
+	struct index members;
+	size_t source;
+	int64_t latest_time; /* In this file. */
+	int64_t sum_of_times;
+	int64_t sum_of_counts;
+	bool told_of_pooling;
+	bool told_of_both;
+};
+
+void roster_init(struct roster *roster, const struct input_request *request, struct report *report);
+/* Hands the processes to the report, in its order. */
+void roster_finish(struct roster *roster);
+
+void roster_begin_source(struct roster *roster, const char *name, enum source_kind kind);
+/* Those that were never detached were observed until the file's end. */
+void roster_end_source(struct roster *roster);
+struct source *roster_source(const struct roster *roster);
+
+bool roster_wants(const struct roster *roster, int64_t pid);
+/* For a row of that time. NULL, with the problem, if it was read before. */
+struct member *roster_member(struct roster *roster, const struct identity *identity, enum source_kind kind, int64_t time, struct problem *problem);
+
+/* Both fail if the totals would overflow. */
+int roster_add_event(struct roster *roster, struct member *member, struct gc_event *event, struct problem *problem);
+int roster_add_snapshot(struct roster *roster, struct member *member, struct snapshot *snapshot, struct problem *problem);

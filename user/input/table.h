@@ -1,0 +1,67 @@
+/* gctrace's CSV files, also after a spreadsheet or an editor has saved them:
+ * finds the header, splits rows, and reads cells by their column's name. */
+#pragma once
+
+#include <csv.h>
+
+#include "base/text.h"
+#include "input/lines.h"
+#include "input/names.h"
+#include "model/report.h"
+
+/* Those of recordings and snapshots that a report uses. */
+#define EVERY_COLUMN \
+	COLUMN(time) COLUMN(event) COLUMN(pid) COLUMN(tid) COLUMN(runtime) \
+	COLUMN(generation) COLUMN(collection) COLUMN(phase) COLUMN(cause) \
+	COLUMN(collections) COLUMN(pauses) COLUMN(pause_ns) COLUMN(cpu_ns) \
+	COLUMN(examined) COLUMN(collected) COLUMN(uncollectable) \
+	COLUMN(heap_bytes) COLUMN(counters) COLUMN(where) COLUMN(host) \
+	COLUMN(started) COLUMN(version) COLUMN(method) COLUMN(container) \
+	COLUMN(command) COLUMN(interval_ns) COLUMN(total_ns) COLUMN(min_ns) \
+	COLUMN(max_ns) COLUMN(lost) COLUMN(rss_bytes) COLUMN(histogram)
+
+enum column {
+#define COLUMN(name) COLUMN_##name,
+	EVERY_COLUMN
+#undef COLUMN
+	COLUMN_COUNT
+};
+
+struct table {
+	struct lines *lines;
+	struct names_pool *names;
+	struct problem *problem;
+	bool failed; /* The problem says why. Later cells read as unknown. */
+	enum source_kind kind;
+
+	char delimiter;
+	size_t width;
+	int places[COLUMN_COUNT]; /* -1 for one that the file lacks. */
+	VECTOR(char *) cells;
+	struct csv_parser parser; /* For rows with quotes, */
+	struct text unquoted;	  /* whose cells it puts here. */
+	bool row_ended;
+	counter_list counters;
+};
+
+void table_init(struct table *table, struct lines *lines, struct names_pool *names, struct problem *problem);
+void table_free(struct table *table);
+
+/* 1 if the current line is a header, which it then takes; 0 if not; -1 if it is
+ * one that will not do. */
+int table_try_header(struct table *table);
+/* 1 for a row, 0 at the end, -1 for a failure. */
+int table_next_row(struct table *table);
+
+/* cells.c. An empty cell is UNKNOWN or NULL, but a failure if it is needed. */
+const char *column_name(enum column column);
+char *cell_of(const struct table *table, enum column column);
+void cell_refuse(struct table *table, enum column column, const char *expected);
+int64_t cell_number(struct table *table, enum column column, bool needed);
+int64_t cell_time(struct table *table, enum column column, bool needed);
+const char *cell_name(struct table *table, enum column column, bool needed);
+/* Good until the next row. Read it only once. */
+const char *cell_text(struct table *table, enum column column);
+/* Into table->counters. */
+void cell_counters(struct table *table);
+void cell_histogram(struct table *table, struct histogram *histogram);

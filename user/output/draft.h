@@ -1,0 +1,24 @@
+/* Output that takes its place only once it is whole, so that a failure leaves
+ * an earlier file as it was. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/log.h"
+
+struct draft {
+	FILE *file;
+	const char *name;
+	FILE *destination; /* If the draft is copied there at the end. */
+	char *path;	   /* If it is renamed to that, */
+	char *temporary;   /* from this. */
+};
+
+/* The path may be "-". That, a pipe or a device is written at once, unless
+ * `held_back`. End the draft whether or not this fails. */
+int draft_begin(struct draft *draft, const char *path, bool held_back, struct problem *problem);
+/* Keeps it if the result so far is 0. Returns the result in the end. */
+int draft_end(struct draft *draft, int result, struct problem *problem);
+
+/* Whether both name one regular file. Either may be NULL or "-". */
+bool is_same_file(const char *one, const char *other);

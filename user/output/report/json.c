@@ -1,0 +1,164 @@
+/* The report for scripts. Its fields are a promise: only add to them. */
+#include "output/json.h"
+
+#include "output/report/format.h"
+#include "output/terminal.h"
+#include "runtimes/advice.h"
+
+static json_t *moment(const struct process *process, int64_t time)
+{
+	if (time != UNKNOWN && process->has_written_times)
+		return json_string(process_time_label(process, time).text);
+	return json_moment(time);
+}
+
+static json_t *object_of_spacing(struct spacing spacing)
+{
+	if (!spacing.gaps)
+		return json_null();
+	return json_pack("{so so so}", "mean_ns", json_count(spacing.total_ns / spacing.gaps), "min_ns", json_count(spacing.min_ns), "max_ns", json_count(spacing.max_ns));
+}
+
+static json_t *object_of_generation(const struct process *process, const struct stats *stats)
+{
+	const struct counter numbers[] = {
+		{ "collections", stats->collections },
+		{ "pauses", stats->pauses },
+		{ "total_ns", stats->total_ns },
+		{ "min_ns", stats->omitted ? UNKNOWN : stats->min_ns },
+		{ "p50_ns", stats_percentile(stats, 50) },
+		{ "p90_ns", stats_percentile(stats, 90) },
+		{ "p99_ns", stats_percentile(stats, 99) },
+		{ "max_ns", stats->max_ns },
+		{ "cpu_ns", stats->cpu_ns },
+		{ "cpu_known_ns", stats->cpu_known_ns },
+		{ "examined", stats->examined },
+		{ "collected", stats->collected },
+		{ "uncollectable", stats->uncollectable },
+		{ "lost", stats->lost },
+		{ "omitted", stats->omitted },
+	};
+	json_t *object = json_pack("{so}", "generation", json_words(stats->generation));
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		json_object_set_new(object, numbers[i].name, json_count(numbers[i].value));
+	json_object_set_new(object, "paused_percent", json_real(percent_of(stats->total_ns, process->run.observed_ns)));
+	json_object_set_new(object, "between", object_of_spacing(process_spacing(process, stats)));
+	return object;
+}
+
+static json_t *array_of_generations(const struct process *process)
+{
+	json_t *array = json_array();
+
+	VECTOR_FOREACH(stats, &process->run.generations)
+		json_array_append_new(array, object_of_generation(process, stats));
+	return array;
+}
+
+static json_t *array_of_longest(const struct process *process)
+{
+	json_t *array = json_array();
+
+	VECTOR_FOREACH(pause, &process->particulars.longest)
+		json_array_append_new(array, json_pack("{so so sb so so so so}", "pause_ns", json_count(pause->ns), "time", moment(process, pause->time),
+			"time_is_approximate", pause->is_approximate,
+			"generation", json_words(pause->generation), "phase", json_words(pause->phase), "cause", json_words(pause->cause), "where", json_words(pause->where)));
+	return array;
+}
+
+static json_t *array_of_shares(const breakdown *shares, const char *key)
+{
+	breakdown ranked = breakdown_ranked(shares);
+	json_t *array = json_array();
+
+	VECTOR_FOREACH(share, &ranked)
+		json_array_append_new(array, json_pack("{so so so so so so}", key, json_words(share->name), "generation", json_words(share->generation),
+			"collections", json_count(share->collections), "pauses", json_count(share->pauses), "total_ns", json_count(share->total_ns), "max_ns", json_count(share->max_ns)));
+	VECTOR_FREE(&ranked);
+	return array;
+}
+
+static json_t *array_of_advice(const struct process *process)
+{
+	advice_list list = advice_for(process);
+	json_t *array = json_array();
+
+	VECTOR_FOREACH(advice, &list)
+		json_array_append_new(array, json_pack("{ss so so}", "id", advice->id, "evidence", json_words(advice->evidence), "remedy", json_words(advice->remedy)));
+	VECTOR_FREE(&list);
+	return array;
+}
+
+static json_t *object_of_process(const struct process *process)
+{
+	const struct particulars *particulars = &process->particulars;
+	counter_list counters = period_counters(&process->run);
+	const struct {
+		const char *key;
+		json_t *value;
+	} fields[] = {
+		{ "pid", json_count(process->pid) },
+		{ "runtime", json_words(process->runtime) },
+		{ "command", json_words(process->command) },
+		{ "host", json_words(process->host) },
+		{ "started", json_moment(process->started) },
+		{ "version", json_words(process->version) },
+		{ "method", json_words(process->method) },
+		{ "container", json_words(process->container) },
+		{ "observed_ns", json_count(process->run.observed_ns) },
+		{ "paused_percent", json_real(percent_of(period_paused_ns(&process->run), process->run.observed_ns)) },
+		{ "generations", array_of_generations(process) },
+		{ "longest", array_of_longest(process) },
+		{ "causes", array_of_shares(&particulars->causes, "cause") },
+		{ "phases", array_of_shares(&particulars->phases, "phase") },
+		{ "places", array_of_shares(&particulars->places, "where") },
+		{ "counters", json_counters(counters.items, counters.count) },
+		{ "advice", array_of_advice(process) },
+	};
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		json_object_set_new(object, fields[i].key, fields[i].value);
+	VECTOR_FREE(&counters);
+	return object;
+}
+
+static json_t *array_of_sources(const struct report *report)
+{
+	static const char *const kinds[] = { [SOURCE_RECORDING] = "recording", [SOURCE_LOG] = "ark-log", [SOURCE_SNAPSHOTS] = "snapshots" };
+	json_t *array = json_array();
+
+	VECTOR_FOREACH(source, &report->sources)
+		json_array_append_new(array, json_pack("{so ss so so}", "file", json_words(source->name), "kind", kinds[source->kind], "rows", json_count(source->rows), "unparsed", json_count(source->unparsed)));
+	return array;
+}
+
+static void write_after(FILE *out, const char *before, json_t *value)
+{
+	struct text line = { 0 };
+
+	json_add_line(&line, value);
+	fprintf(out, "%s%.*s", before, (int)line.length - 1, line.data);
+	text_free(&line);
+}
+
+/* A process at a time, so that thousands take little memory. */
+static int finish(struct report_writer *writer, const struct report *report, struct problem *problem)
+{
+	(void)problem;
+	fputs("{\"processes\":[", writer->out);
+	VECTOR_FOREACH(process, &report->processes)
+		write_after(writer->out, process == report->processes.items ? "" : ",", object_of_process(*process));
+	write_after(writer->out, "],\"files\":", array_of_sources(report));
+	fputs("}\n", writer->out);
+	return 0;
+}
+
+struct report_writer *json_report_new(FILE *out)
+{
+	struct report_writer *writer = xcalloc(1, sizeof(*writer));
+
+	*writer = (struct report_writer){ .out = out, .finish = finish };
+	return writer;
+}
