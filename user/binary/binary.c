@@ -29,7 +29,7 @@ static void add_program_header(struct binary *binary, const Elf64_Phdr *header)
 	else if (header->p_type == PT_GNU_EH_FRAME)
 		binary->unwind_header = header->p_vaddr;
 	else if (header->p_type == PT_INTERP)
-		binary->is_program = true;
+		binary->is_program = binary->has_interpreter = true;
 }
 
 /* Only then does an address mean one place in the file, and the reverse. */
@@ -164,6 +164,10 @@ static uint64_t find_in_segment(const struct binary *binary,
 	uint64_t size = MIN(segment->size, MOST_BYTES_SEARCHED);
 	const uint8_t *found;
 
+	if (segment->executable) {
+		skipped = MAX(skipped, segment->size - size);
+		size = segment->size;
+	}
 	if (skipped >= size)
 		return 0;
 	found = memmem(start + skipped, size - skipped, text, strlen(text));

@@ -46,6 +46,7 @@ struct binary {
 	bool native; /* Built for the architecture that gctrace decodes. */
 	bool fixed_address; /* Not position-independent. */
 	bool is_program;
+	bool has_interpreter; /* A program that is linked dynamically. */
 	VECTOR(struct segment) segments;
 	uint64_t unwind_header;
 	struct segment dynamic;
@@ -74,8 +75,9 @@ const uint8_t *binary_bytes(const struct binary *binary, uint64_t address,
 bool binary_word(const struct binary *binary, uint64_t address, uint64_t *word);
 /* The string at that address, or NULL if it has no end within 4 KiB. */
 const char *binary_string(const struct binary *binary, uint64_t address);
-/* The first place above `after` that holds the text, in the first 64 MiB of
- * each segment. Code is searched only where constants lie among it. */
+/* The first place above `after` that holds the text, in 64 MiB of each
+ * segment. Code is searched only where constants follow it, so there those are
+ * the last 64 MiB; elsewhere, the first. */
 uint64_t binary_find_text(const struct binary *binary, const char *text,
 			  bool in_writable, uint64_t after);
 

@@ -16,37 +16,33 @@ struct wanted {
 	uint64_t high;
 };
 
-static size_t next_match(const struct binary *binary,
-			 const struct segment *segment, size_t from,
-			 const struct wanted *wanted)
+static bool may_hold(const struct binary *binary,
+		     const struct function *function,
+		     const struct wanted *wanted)
 {
+	const struct segment *segment =
+		binary_segment_at(binary, function->start);
 	const uint8_t *code = binary->bytes + segment->offset;
+	size_t from = function->start - segment->address;
+	size_t end = function->end - segment->address;
 
 	if (wanted->is_constant)
-		return code_next_constant(code, segment->size, from,
-					  (uint32_t)wanted->low);
-	return code_next_reference(code, segment->size, from, segment->address,
-				   wanted->kind, wanted->low, wanted->high);
+		return code_next_constant(code, end, from,
+					  (uint32_t)wanted->low) < end;
+	return code_next_reference(code, end, from, segment->address,
+				   wanted->kind, wanted->low,
+				   wanted->high) < end;
 }
 
+/* Only code with unwind records is read. Of a Haskell program's, that can be
+ * under a hundredth. */
 static void find_candidates(struct binary *binary, const struct wanted *wanted,
 			    function_list *candidates)
 {
-	VECTOR_FOREACH(segment, &binary->segments) {
-		size_t at = 0;
-
-		while (segment->executable &&
-		       (at = next_match(binary, segment, at, wanted)) <
-			       segment->size) {
-			const struct function *function = binary_function_at(
-				binary, segment->address + at);
-
-			at = function ? function->end - segment->address :
-					at + 1;
-			if (function)
-				VECTOR_PUSH(candidates, function);
-		}
-	}
+	binary_read_functions(binary);
+	VECTOR_FOREACH(function, &binary->functions)
+		if (may_hold(binary, function, wanted))
+			VECTOR_PUSH(candidates, function);
 }
 
 static bool is_listed(const function_list *list,

@@ -191,12 +191,19 @@ static void drop_overlapping(struct binary *binary)
 	binary->functions.count = kept;
 }
 
-static void read_functions(struct binary *binary)
+bool binary_has_unwind_table(const struct binary *binary)
+{
+	return binary->unwind_header || binary_section(binary, ".eh_frame");
+}
+
+void binary_read_functions(struct binary *binary)
 {
 	struct frame_table table = { .common_offset = (Dwarf_Off)-1 };
 	Dwarf_Off offset = 0, next;
 	Dwarf_CFI_Entry entry;
 
+	if (binary->functions_read)
+		return;
 	binary->functions_read = true;
 	if (!find_frame_table(binary, &table))
 		return;
@@ -225,8 +232,7 @@ static int compare_with_range(const void *key, const void *element)
 const struct function *binary_function_at(struct binary *binary,
 					  uint64_t address)
 {
-	if (!binary->functions_read)
-		read_functions(binary);
+	binary_read_functions(binary);
 	if (!binary->functions.count)
 		return NULL;
 	return bsearch(&address, binary->functions.items,
