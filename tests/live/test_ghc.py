@@ -1,0 +1,231 @@
+"""GHC's numbers equal the runtime system's own, however it is built and run.
+
+GCTRACE_TEST_GHC names another compiler than the distribution's.
+"""
+import shutil
+import subprocess
+
+import pytest
+
+from support import builds, elf, haskell
+from support.haskell import logged_collections, traced_collections
+from support.processes import GCTRACE, run_gctrace, wait_until
+from support.rows import counter, total
+
+CLASSES = "mutlist", "caf", "cap", "sched", "weakptr", "stableptr"
+NO_IDLE_COLLECTIONS = "-I0"
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("haskell")
+    yield haskell.Programs(folder)
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def run(trace, folder):
+    """Traces a program through its orders. Gives its pauses and its log."""
+    def traced(build, flags, orders, *options):
+        log = folder / "gc.log"
+        tracer = trace(*options, env=build.env, command=[
+            build.program, "+RTS", f"-S{log}", *flags.split()]).ready()
+        tracer.answers = [tracer.ask(order) for order in orders]
+        assert tracer.finish() == 0
+        assert not tracer.warnings
+        tracer.log = log.read_text()
+        assert traced_collections(tracer.pauses()) == logged_collections(
+            tracer.log)
+        return tracer
+    return traced
+
+
+def causes_of(pauses):
+    return [row["cause"] for row in pauses]
+
+
+def explicit(pauses):
+    return [row for row in pauses if row["cause"] == "explicit"]
+
+
+@pytest.mark.parametrize("way, flags, generations", [
+    ("plain", "", "01"), ("plain", "-c", "01"), ("plain", "-G3", "012"),
+    ("plain", "-xn", "01"), ("threaded", "", "01"),
+    ("threaded", "-N2", "01"), ("threaded", "-N2 -qg", "01"),
+    ("shared", "-N2", "01")])
+def test_each_collection_equals_the_log(programs, run, way, flags,
+                                        generations):
+    build, orders = programs.get(way), ["parallel 60", "major 2"]
+    tracer = run(build, flags, orders)
+
+    pauses = tracer.pauses()
+    assert len(pauses) > 10
+    assert {row["generation"] for row in pauses} == set(generations)
+    assert [row["collection"] for row in pauses] == [
+        *range(1, len(pauses) + 1)]
+    attach, = tracer.events("attach")
+    assert (attach["runtime"], attach["version"]) == ("ghc", build.version)
+    assert not any(name.startswith("roots_")
+                   for row in pauses for name in row["counters"])
+
+    waits = [row["counters"]["sync_ns"] for row in pauses]
+    assert all(waits) if way != "plain" else not any(waits)
+    # The collection at exit is never a parallel one.
+    assert {row["cpu_ns"] is None for row in pauses[:-1]} == {flags == "-N2"}
+
+    untraced = subprocess.check_output(
+        [build.program], input="\n".join(orders), text=True, env=build.env)
+    assert tracer.answers == [*map(int, untraced.split()[1:])]
+
+
+def test_time_to_stop_the_world_is_the_runtimes(programs, run):
+    """Each probe fires just before the runtime reads its own clock."""
+    tracer = run(programs.get("threaded"), "-N2", ["sync 0"] * 41)
+    gaps = sorted(abs(row["counters"]["sync_ns"] - own) / own for row, own
+                  in zip(explicit(tracer.pauses()), tracer.answers))
+    assert len(gaps) == 41 and gaps[len(gaps) // 2] < 1
+
+
+def test_nonmoving_sync_is_a_pause_and_no_collection(programs, run):
+    tracer = run(programs.get("threaded"), f"-xn {NO_IDLE_COLLECTIONS}",
+                 ["churn 20", "major 1", "rest 30"] * 4)
+    pauses = tracer.pauses()
+    syncs = [row for row in pauses if row["phase"] == "nonmoving-sync"]
+    majors = {row["collection"] for row in pauses
+              if row["collections"] and row["generation"] == "1"}
+
+    assert len(syncs) == tracer.log.count("# sync") > 0
+    assert len(pauses) == len(syncs) + total(pauses, "collections")
+    assert not total(syncs, "collections")
+    assert {row["generation"] for row in syncs} == {"1"}
+    assert {row["collection"] for row in syncs} <= majors
+
+
+@pytest.mark.parametrize("way", ["plain", "threaded", "shared"])
+def test_causes(programs, run, way):
+    pauses = run(programs.get(way), NO_IDLE_COLLECTIONS,
+                 ["churn 40", "major 2", "minor 3"]).pauses()
+    assert len(pauses) > 8
+    assert causes_of(pauses) == (["allocation"] * (len(pauses) - 6)
+                                 + ["explicit"] * 5 + ["shutdown"])
+
+
+def test_idle_collection(programs, spawn, trace):
+    target = spawn([programs.get("threaded").program, "+RTS",
+                    "-I0.01"]).ready()
+    tracer = trace("-p", target.pid)
+    target.ask("rest 1")
+    first, *_ = wait_until(tracer.pauses, "an idle collection")
+    assert (first["cause"], first["generation"]) == ("idle", "1")
+
+
+def test_search_for_a_deadlock(programs, run):
+    pauses = run(programs.get("plain"), "", ["deadlock 1"]).pauses()
+    assert causes_of(pauses) == ["deadlock", "shutdown"]
+
+
+def test_heap_census_is_not_put_down_to_allocation(programs, run, folder,
+                                                   monkeypatch):
+    monkeypatch.chdir(folder)
+    pauses = run(programs.get("plain"), "-hT -i0.01 -A256m",
+                 ["major 1", "churn 300"]).pauses()
+    assert "census" in causes_of(pauses)
+    assert "allocation" not in causes_of(pauses)
+
+
+@pytest.mark.parametrize("way, flags", [
+    ("plain", ""), ("plain", "-G3"), ("threaded", ""), ("threaded", "-N2")])
+def test_roots_are_in_their_classes(programs, run, way, flags):
+    orders = ["major 3", "weak 5003", "major 1", "stable 10007", "major 1",
+              "write 0", "write 20011"]
+    tracer = run(programs.get(way, stripped=False),
+                 f"{flags} {NO_IDLE_COLLECTIONS}", orders, "--deep")
+    rows = explicit(tracer.pauses())
+
+    def change(earlier, later):
+        return {name: difference for name in CLASSES if (
+            difference := counter([rows[later]], f"roots_{name}")
+            - counter([rows[earlier]], f"roots_{name}"))}
+
+    assert change(2, 3) == {"weakptr": 5003}
+    assert change(3, 4) == {"stableptr": 10007}
+    assert change(8, 12)["mutlist"] == pytest.approx(20011, abs=8)
+    for row in tracer.pauses():
+        times = [row["counters"][f"roots_{name}_ns"] for name in CLASSES]
+        assert all(times[1:]) and max(times) < 2 * row["pause_ns"]
+
+
+def test_foreign_calls_are_roots_of_their_capability(programs, run):
+    tracer = run(programs.get("threaded", stripped=False), NO_IDLE_COLLECTIONS,
+                 ["minor 1", "foreign 17", "rest 50", "minor 1"], "--deep")
+    before, after = (row["counters"]["roots_cap"]
+                     for row in explicit(tracer.pauses()))
+    # The managers of input and of timers may or may not be in a call.
+    assert after - before == pytest.approx(17, abs=2)
+
+
+def test_deep_says_that_it_needs_symbols(programs, trace):
+    tracer = trace("--deep", command=[programs.get("plain").program]).ready()
+    tracer.ask("major 1")
+    assert tracer.finish() == 0
+    warning, = tracer.warnings
+    assert "has no symbols" in warning and "do not strip" in warning
+    assert {name for row in tracer.pauses() for name in row["counters"]} == {
+        "copied_bytes", "sync_ns"}
+
+
+@pytest.mark.parametrize("way", ["plain", "threaded"])
+def test_stripping_moves_no_probe(programs, way):
+    named, stripped = (elf.inspect(programs.get(way, strip).program)["probes"]
+                       for strip in (False, True))
+    assert named == stripped
+
+
+@pytest.mark.parametrize("old, new, status, message", [
+    (b"# sync %", b"# ---- %", 0, "with -xn its pauses are missed"),
+    (b"(Gen: %2d)", b"(Age: %2d)", 1, "end of a collection was not found"),
+    (None, b"8.8.4\0", 1, "older than 8.10")])
+def test_what_is_not_found_is_said(programs, folder, old, new, status,
+                                   message):
+    build = programs.get("threaded")
+    old = old or f"{build.version}\0".encode()
+    changed = folder / "changed"
+    changed.write_bytes(build.program.read_bytes().replace(
+        old, new.ljust(len(old), b"\0")))
+    result = run_gctrace("inspect", changed)
+    assert result.returncode == status
+    assert message in result.stdout + result.stderr
+
+
+def test_other_programs_are_not_taken_for_haskell():
+    assert "no collector" in elf.inspect(GCTRACE)["reason"]
+
+
+@pytest.mark.core
+def test_handlers_load(trace, folder):
+    """With a stand-in, since a compiler takes minutes in an emulated guest."""
+    program = folder / "standin"
+    subprocess.run(["clang", "-O1", "-o", program,
+                    builds.TESTS / "fuzz/standin_ghc.c"], check=True)
+    pauses = trace(command=[program]).ended().pauses()
+    assert traced_collections(pauses) == [("0", 16, 80), ("1", 24, 88)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name, arguments, text", [
+    ("pandoc", ["-f", "markdown", "-t", "html"], "# A *title*\n\nText.\n\n"),
+    ("shellcheck", ["-s", "sh"], 'for x in a b; do echo "$x"; done\n')],
+    ids=["pandoc", "shellcheck"])
+def test_released_programs(trace, folder, name, arguments, text):
+    program = haskell.released_program(name, folder)
+    source = folder / "input"
+    source.write_text(text * 500)
+    command = [program, *arguments, source]
+    tracer = trace(command=[*command, "+RTS", "-S"])
+    output = tracer.process.stdout.read()
+
+    pauses = tracer.ended().pauses()
+    assert traced_collections(pauses) == logged_collections(tracer.stderr)
+    assert len(pauses) > 20 and not tracer.warnings
+    assert {"allocation", "shutdown"} <= set(causes_of(pauses))
+    assert output == subprocess.check_output(command)

@@ -1,0 +1,183 @@
+/* GHC: telling its runtime system from other files, and the names of its
+ * numbers. */
+#include "runtimes/ghc/ghc.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "binary/unwind.h"
+
+/* Long, because a search skips by the length of what it looks for. It lacks
+ * its last letter, so that gctrace does not find it in itself. */
+#define SIGNATURE                                                              \
+	"hs_init_ghc: reinitializing the RTS after shutdown is not currently " \
+	"supporte"
+
+/* Once a symbol has been looked up. A longer name may end in this one. */
+static bool may_import(struct binary *binary, const char *name)
+{
+	const struct symbol_table *table = &binary->exported;
+
+	return table->names &&
+	       memmem(table->names, table->names_size, name, strlen(name) + 1);
+}
+
+/* Every runtime system needs these from libc. Few other programs need all. */
+static bool could_be_haskell(struct binary *binary)
+{
+	static const char *const needed[] = { "ctime_r", "getrusage", "madvise",
+					      "setlocale" };
+
+	if (!binary->is_program || !binary_has_unwind_table(binary))
+		return false;
+	if (!binary->has_interpreter)
+		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(needed); i++)
+		if (!may_import(binary, needed[i]))
+			return false;
+	return true;
+}
+
+static bool has_signature(const struct binary *binary)
+{
+	const char *found = binary_string(
+		binary, binary_find_text(binary, SIGNATURE, false, 0));
+
+	return found && found[strlen(SIGNATURE)] == 'd';
+}
+
+static bool is_version(const char *text)
+{
+	return strchr(text, '.') && !text[strspn(text, "0123456789.")];
+}
+
+/* Such as rts_v or rts_thr_p. */
+static bool is_way(const char *text)
+{
+	return !strncmp(text, "rts_", strlen("rts_"));
+}
+
+/* One of the answers to +RTS --info, or "". */
+static const char *stated(struct binary *binary, bool (*fits)(const char *))
+{
+	const struct routine *printer = ghc_user_of(binary, "RTS way");
+
+	if (!printer)
+		return "";
+	VECTOR_FOREACH(instruction, &printer->code) {
+		const char *text = ghc_string_in(binary, instruction);
+
+		if (text && fits(text))
+			return text;
+	}
+	return "";
+}
+
+static bool recognise(struct binary *binary, struct plan *plan)
+{
+	if (!binary_symbol(binary, "hs_init_ghc") &&
+	    !(could_be_haskell(binary) && has_signature(binary)))
+		return false;
+	snprintf(plan->version, sizeof(plan->version), "%s",
+		 stated(binary, is_version));
+	return true;
+}
+
+static bool is_too_old(const char *version)
+{
+	char *rest;
+	long major = strtol(version, &rest, 10);
+
+	return major < 8 ||
+	       (major == 8 && *rest && strtol(rest + 1, NULL, 10) < 10);
+}
+
+static int plan_by_code(struct binary *binary, struct plan *plan,
+			struct problem *problem)
+{
+	const char *way = stated(binary, is_way);
+	struct ghc ghc = { .binary = binary,
+			   .plan = plan,
+			   .problem = problem,
+			   .layout.threaded = strstr(way, "_thr"),
+			   .profiling = strstr(way, "_p") };
+
+	if (!*way || !*plan->version)
+		return FAIL(problem, "it does not say how it was built");
+	if (is_too_old(plan->version))
+		return FAIL(problem, "it is older than 8.10");
+	if (ghc_find_pauses(&ghc) || ghc_find_causes(&ghc) ||
+	    (plan->deep && ghc_find_roots(&ghc)))
+		return -1;
+	PLAN_SET_LAYOUT(plan, ghc.layout);
+	return 0;
+}
+
+#define CLASSES(before, after)                                          \
+	before "mutlist" after, before "caf" after, before "cap" after, \
+		before "sched" after, before "weakptr" after,           \
+		before "stableptr" after
+
+static const char *const roles[] = {
+	[GHC_REQUEST] = "request",
+	[GHC_SCHEDULED] = "scheduled",
+	[GHC_SYNC] = "sync",
+	[GHC_START] = "start",
+	[GHC_END] = "end",
+	[GHC_NONMOVING_START] = "nonmoving-start",
+	[GHC_NONMOVING_END] = "nonmoving-end",
+	[GHC_ROOTS_END] = "roots-end",
+	[GHC_ROOTS] = CLASSES("roots-", ""),
+};
+static const char *const generations[NO_GENERATION] = { "0", "1", "2", "3",
+							"4", "5", "6" };
+static const char *const phases[] = { [GHC_NONMOVING_SYNC] = "nonmoving-sync" };
+static const char *const causes[] = {
+	[GHC_ALLOCATION] = "allocation", [GHC_CENSUS] = "census",
+	[GHC_EXPLICIT] = "explicit",	 [GHC_IDLE] = "idle",
+	[GHC_DEADLOCK] = "deadlock",	 [GHC_SHUTDOWN] = "shutdown",
+};
+static const char *const counters[GHC_COUNTERS] = {
+	[GHC_COPIED_BYTES] = "copied_bytes",
+	[GHC_SYNC_NS] = "sync_ns",
+	[GHC_ROOT_COUNTS] = CLASSES("roots_", ""),
+	[GHC_ROOT_TIMES] = CLASSES("roots_", "_ns"),
+};
+
+static const char *const failed_checks[] = {
+	[GHC_CHECK_ARGUMENTS] = "a collection's results are not where GHC "
+				"keeps them, so generations and sizes are "
+				"left empty",
+	[GHC_CHECK_WALK] = "a list of roots was too long or could not be read, "
+			   "so that class's count is left out of that pause",
+};
+
+static const char *const limits[] = {
+	[GHC_LACKS_SYNC] = "the start of the wait for other threads was not "
+			   "found, so sync_ns is left out (an unstripped build "
+			   "has it)",
+	[GHC_LACKS_NONMOVING_SYNC] =
+		"the nonmoving collector's sync was not found, so with -xn its "
+		"pauses are missed (an unstripped build has them)",
+	[GHC_LACKS_CAUSES] = "its scheduler has an unknown shape, so causes "
+			     "are left empty",
+	[GHC_LACKS_SYMBOLS] = "it has no symbols, so --deep cannot report its "
+			      "roots (link the runtime system statically, and "
+			      "do not strip the program)",
+	[GHC_LACKS_A_CLASS] = "a class of roots is visited in an unknown way, "
+			      "so --deep leaves out its count or its time",
+};
+
+const struct runtime ghc_runtime = {
+	.name = "ghc",
+	.recognise = recognise,
+	.plan_by_code = plan_by_code,
+	.remedy = "build it with GHC 8.10 or later, or run it with +RTS -S",
+	.roles = NAMES(roles),
+	.generations = NAMES(generations),
+	.phases = NAMES(phases),
+	.causes = NAMES(causes),
+	.counters = NAMES(counters),
+	.failed_checks = NAMES(failed_checks),
+	.limits = NAMES(limits),
+};
