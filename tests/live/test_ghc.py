@@ -87,14 +87,17 @@ def test_time_to_stop_the_world_is_the_runtimes(programs, run):
 
 
 def test_nonmoving_sync_is_a_pause_and_no_collection(programs, run):
-    tracer = run(programs.get("threaded"), f"-xn {NO_IDLE_COLLECTIONS}",
+    build = programs.get("threaded")
+    tracer = run(build, f"-xn {NO_IDLE_COLLECTIONS}",
                  ["churn 20", "major 1", "rest 30"] * 4)
     pauses = tracer.pauses()
     syncs = [row for row in pauses if row["phase"] == "nonmoving-sync"]
     majors = {row["collection"] for row in pauses
               if row["collections"] and row["generation"] == "1"}
 
-    assert len(syncs) == tracer.log.count("# sync") > 0
+    assert syncs
+    if build.release >= (9, 0):  # Before that the log leaves them out.
+        assert len(syncs) == tracer.log.count("# sync")
     assert len(pauses) == len(syncs) + total(pauses, "collections")
     assert not total(syncs, "collections")
     assert {row["generation"] for row in syncs} == {"1"}
@@ -143,7 +146,8 @@ def test_roots_are_in_their_classes(programs, run, way, flags):
     rows = explicit(tracer.pauses())
 
     def change(earlier, later):
-        return {name: difference for name in CLASSES if (
+        """The runtime's own foreign calls come and go in the capabilities."""
+        return {name: difference for name in set(CLASSES) - {"cap"} if (
             difference := counter([rows[later]], f"roots_{name}")
             - counter([rows[earlier]], f"roots_{name}"))}
 
@@ -181,20 +185,42 @@ def test_stripping_moves_no_probe(programs, way):
     assert named == stripped
 
 
-@pytest.mark.parametrize("old, new, status, message", [
-    (b"# sync %", b"# ---- %", 0, "with -xn its pauses are missed"),
-    (b"(Gen: %2d)", b"(Age: %2d)", 1, "end of a collection was not found"),
-    (None, b"8.8.4\0", 1, "older than 8.10")])
-def test_what_is_not_found_is_said(programs, folder, old, new, status,
-                                   message):
-    build = programs.get("threaded")
-    old = old or f"{build.version}\0".encode()
+def changed_copy(build, folder, old, new):
     changed = folder / "changed"
     changed.write_bytes(build.program.read_bytes().replace(
-        old, new.ljust(len(old), b"\0")))
+        old.encode(), new.encode().ljust(len(old), b"\0")))
+    return changed
+
+
+def test_nonmoving_sync_is_found_without_its_message(programs, folder):
+    """As in 8.10."""
+    build = programs.get("threaded")
+    changed = changed_copy(build, folder, "# sync %", "# ---- %")
+    assert (elf.inspect(changed)["probes"]
+            == elf.inspect(build.program)["probes"])
+
+
+def test_syncs_that_are_not_found_are_said(programs, folder):
+    """The runtime's timer of the wait is overwritten, in a stripped copy."""
+    build = programs.get("threaded")
+    changed = builds.copy_file(build.program, folder / "changed", strip=False)
+    sync, = (probe for probe in elf.inspect(changed)["probes"]
+             if probe["role"] == "sync")
+    elf.patch(changed, sync["offset"], b"\x90" * 16)
     result = run_gctrace("inspect", changed)
-    assert result.returncode == status
-    assert message in result.stdout + result.stderr
+    assert result.returncode == 0
+    assert "sync_ns is left out" in result.stderr
+    assert "with -xn its pauses are missed" in result.stderr
+
+
+@pytest.mark.parametrize("old, new, reason", [
+    ("(Gen: %2d)", "(Age: %2d)", "end of a collection was not found"),
+    ("RTS way", "RTS ---", "does not say how it was built"),
+    ("{}\0", "8.8.4", "older than 8.10")])
+def test_refusals(programs, folder, old, new, reason):
+    build = programs.get("threaded")
+    changed = changed_copy(build, folder, old.format(build.version), new)
+    assert reason in elf.inspect(changed)["reason"]
 
 
 def test_other_programs_are_not_taken_for_haskell():

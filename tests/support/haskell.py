@@ -26,7 +26,7 @@ class Programs:
     def compile(self, way):
         builds.need(self.ghc)
         program = self.folder / way / "orders"
-        program.parent.mkdir(parents=True)
+        program.parent.mkdir(parents=True, exist_ok=True)
         objects = self.folder / ("pic" if way == "shared" else "objects")
         subprocess.run([self.ghc, "-v0", "-O", "-rtsopts", *WAYS[way],
                         "-outputdir", objects, "-o", program,

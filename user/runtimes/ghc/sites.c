@@ -174,24 +174,48 @@ static bool only_reads(const struct routine *routine, uint64_t variable)
 	return ghc_touches(routine, variable);
 }
 
-/* It stores the reading of the clock that the end of the sync subtracts. */
-static const struct routine *nonmoving_start_for(const struct ghc *ghc,
-						 const struct routine *end,
-						 const struct routine *start)
+/* The variable that holds its reading of the clock, if it stores no more. */
+static uint64_t only_reading(const struct routine *timer)
 {
-	const struct routine *clock =
-		only_callee(ghc, end, is_called_by, start);
-	routine_list timers = { 0 }, found = { 0 };
+	uint64_t variable = 0;
+	int stores = 0;
+
+	VECTOR_FOREACH(instruction, &timer->code) {
+		stores += instruction->stores;
+		if (stores_a_result(instruction))
+			variable = ghc_variable(&instruction->first);
+	}
+	return stores == 1 ? variable : 0;
+}
+
+/* Of the routines that read the clock, the start of the nonmoving sync only
+ * stores the reading, and the end subtracts it. From 9.0 the end also prints
+ * it. Says whether there is exactly one such pair. */
+static bool find_timed_pair(const struct ghc *ghc, const struct routine *clock,
+			    const struct routine **start,
+			    const struct routine **end)
+{
+	const struct routine *printer =
+		ghc_user_of(ghc->binary, "# sync %6.3f");
+	routine_list timers = { 0 };
+	int pairs = 0;
 
 	if (clock)
 		routines_calling(ghc->binary, clock->entry, &timers);
-	VECTOR_FOREACH(timer, &timers)
-		VECTOR_FOREACH(instruction, &(*timer)->code)
-			if (stores_a_result(instruction) &&
-			    only_reads(end, ghc_variable(&instruction->first)))
-				routine_list_add(&found, *timer);
+	VECTOR_FOREACH(first, &timers) {
+		uint64_t reading = only_reading(*first);
+
+		VECTOR_FOREACH(second, &timers) {
+			if (!only_reads(*second, reading) ||
+			    (printer && *second != printer))
+				continue;
+			*start = *first;
+			*end = *second;
+			pairs++;
+		}
+	}
 	VECTOR_FREE(&timers);
-	return only_one(&found);
+	return pairs == 1;
 }
 
 /* The kernel emulates a call, and at one the arguments are all in place. */
@@ -216,33 +240,32 @@ static int add_entry(const struct ghc *ghc, const struct routine *routine,
 			     site_role(role), ghc->problem);
 }
 
-static int find_sync(const struct ghc *ghc, const struct routine *start)
+static int find_nonmoving_sync(const struct ghc *ghc,
+			       const struct routine *clock)
+{
+	const struct routine *start =
+		ghc_named(ghc, "stat_startNonmovingGcSync");
+	const struct routine *end = ghc_named(ghc, "stat_endNonmovingGcSync");
+
+	if ((start && end) || find_timed_pair(ghc, clock, &start, &end))
+		return add_entry(ghc, start, GHC_NONMOVING_START) ?:
+			       add_entry(ghc, end, GHC_NONMOVING_END);
+	ghc->plan->limits |= 1U << GHC_LACKS_NONMOVING_SYNC;
+	return 0;
+}
+
+static int find_syncs(const struct ghc *ghc, const struct routine *start)
 {
 	const struct routine *sync =
 		ghc_named(ghc, "stat_startGCSync") ?:
 			only_callee(ghc, ghc->requester, is_a_stopwatch, start);
 
-	if (sync)
-		return add_entry(ghc, sync, GHC_SYNC);
-	ghc->plan->limits |= 1U << GHC_LACKS_SYNC;
-	return 0;
-}
-
-static int find_nonmoving_sync(const struct ghc *ghc,
-			       const struct routine *collection_start)
-{
-	const struct routine *end =
-		ghc_named(ghc, "stat_endNonmovingGcSync") ?:
-			ghc_user_of(ghc->binary, "# sync %6.3f");
-	const struct routine *start =
-		ghc_named(ghc, "stat_startNonmovingGcSync") ?:
-			nonmoving_start_for(ghc, end, collection_start);
-
-	if (start && end)
-		return add_entry(ghc, start, GHC_NONMOVING_START) ?:
-			       add_entry(ghc, end, GHC_NONMOVING_END);
-	ghc->plan->limits |= 1U << GHC_LACKS_NONMOVING_SYNC;
-	return 0;
+	if (!sync)
+		ghc->plan->limits |= 1U << GHC_LACKS_SYNC;
+	else if (add_entry(ghc, sync, GHC_SYNC))
+		return -1;
+	return find_nonmoving_sync(ghc,
+				   only_callee(ghc, sync, is_called_by, start));
 }
 
 int ghc_find_pauses(struct ghc *ghc)
@@ -269,7 +292,5 @@ int ghc_find_pauses(struct ghc *ghc)
 	if (add_calls(ghc, ghc->collector, start, site_role(GHC_START)) ||
 	    add_calls(ghc, ghc->collector, end, with_threads))
 		return -1;
-	if (!ghc->layout.threaded)
-		return 0;
-	return find_sync(ghc, start) ?: find_nonmoving_sync(ghc, start);
+	return ghc->layout.threaded ? find_syncs(ghc, start) : 0;
 }
