@@ -1,4 +1,4 @@
-"""The CPU time that tracing adds to a Haskell program, and that --deep does."""
+"""The CPU time that tracing adds to a Haskell program, also with --deep."""
 import random
 import statistics
 

@@ -14,6 +14,7 @@ from support.rows import counter, total
 
 CLASSES = "mutlist", "caf", "cap", "sched", "weakptr", "stableptr"
 NO_IDLE_COLLECTIONS = "-I0"
+STAND_IN = builds.TESTS / "fuzz/standin_ghc.c"
 
 
 @pytest.fixture(scope="session")
@@ -227,12 +228,22 @@ def test_other_programs_are_not_taken_for_haskell():
     assert "no collector" in elf.inspect(GCTRACE)["reason"]
 
 
+def test_constants_are_found_behind_much_code(folder):
+    """gold, which GHC prefers, puts both in one segment."""
+    program, padding = folder / "standin", folder / "padding.s"
+    padding.write_text(f".text\n.fill {65 << 20}, 1, 0x90\n")
+    subprocess.run(["clang", "-O1", "-s", "-rdynamic", "-o", program,
+                    "-Wl,-z,noseparate-code,-z,noexecstack", STAND_IN,
+                    padding], check=True)
+    assert {"start", "end"} <= {probe["role"]
+                                for probe in elf.inspect(program)["probes"]}
+
+
 @pytest.mark.core
 def test_handlers_load(trace, folder):
     """With a stand-in, since a compiler takes minutes in an emulated guest."""
     program = folder / "standin"
-    subprocess.run(["clang", "-O1", "-o", program,
-                    builds.TESTS / "fuzz/standin_ghc.c"], check=True)
+    subprocess.run(["clang", "-O1", "-o", program, STAND_IN], check=True)
     pauses = trace(command=[program]).ended().pauses()
     assert traced_collections(pauses) == [("0", 16, 80), ("1", 24, 88)]
 
