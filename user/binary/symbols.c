@@ -144,6 +144,36 @@ uint64_t binary_symbol_size(struct binary *binary, const char *name)
 	return look_up(binary, name).st_size;
 }
 
+static bool starts_with_any(const char *name, const char *const *prefixes)
+{
+	for (; *prefixes; prefixes++)
+		if (*name == **prefixes &&
+		    !strncmp(name, *prefixes, strlen(*prefixes)))
+			return true;
+	return false;
+}
+
+static bool has_prefix_in(const struct symbol_table *table,
+			  const char *const *prefixes)
+{
+	for (size_t i = 0; i < table->count; i++) {
+		struct reference symbol = reference_to(table, i);
+
+		if (symbol.address && symbol.name &&
+		    starts_with_any(symbol.name, prefixes))
+			return true;
+	}
+	return false;
+}
+
+bool binary_has_symbol_prefix(struct binary *binary,
+			      const char *const *prefixes)
+{
+	read_symbols(binary);
+	return has_prefix_in(&binary->exported, prefixes) ||
+	       has_prefix_in(&binary->local, prefixes);
+}
+
 static const Elf64_Rela *relocation_of(const struct binary *binary,
 				       uint64_t slot)
 {

@@ -9,6 +9,11 @@ uint64_t binary_symbol(struct binary *binary, const char *name);
 /* 0 if there is no such symbol. */
 uint64_t binary_symbol_size(struct binary *binary, const char *name);
 
+/* Whether it defines a symbol that starts with one of these, which end in NULL.
+ * It costs as much as one look-up. */
+bool binary_has_symbol_prefix(struct binary *binary,
+			      const char *const *prefixes);
+
 struct reference {
 	uint64_t address; /* 0 if it lies in another file, or is not known. */
 	const char *name; /* NULL if it has none. */
