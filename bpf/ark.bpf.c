@@ -81,7 +81,7 @@ static __always_inline void forget_collection(struct ark_thread *thread)
 
 static __always_inline void on_pause_begin(const struct hit *hit)
 {
-	__u8 kind = function_argument(hit->regs, 3);
+	__u64 kind = function_argument(hit->regs, 3);
 
 	pause_begin(hit, NO_GENERATION)->phase =
 		check(hit, ARK_CHECK_PHASE, kind < ARK_PHASES) ? kind + 1 : 0;

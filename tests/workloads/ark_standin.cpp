@@ -140,7 +140,7 @@ namespace mem
 {
 class GCStats;
 class GCInstanceStats;
-enum class PauseTypeStats : uint8_t {
+enum class PauseTypeStats : size_t {
 };
 
 #if RELEASE >= 41

@@ -7,64 +7,78 @@
 #include "binary/flow.h"
 #include "runtimes/runtime.h"
 
+/* Parts of mangled names. The namespace was renamed in 5.0. */
 #define PANDA "_ZN5panda"
 #define ARK "_ZN3ark"
-
-#define RUN_PHASES "3mem2GC9RunPhasesERNS_6GCTaskE"
-#define STATS_ARGUMENTS "EPNS0_7GCStatsEPNS0_15GCInstanceStats"
-#define COLLECTION_TIMER "3mem13GCScopedStats"
-#define PAUSE_TIMER "3mem18GCScopedPauseStats"
-
-#define SYMBOLS_FROM_4_1(space)                                        \
-	{                                                              \
-		[ARK_TASK] = space RUN_PHASES,                         \
-		[ARK_END] = space COLLECTION_TIMER "D2Ev",             \
-		[ARK_PAUSE_BEGIN] = space PAUSE_TIMER                  \
-			"C2" STATS_ARGUMENTS "ENS0_14PauseTypeStatsE", \
-		[ARK_PAUSE_END] = space PAUSE_TIMER "D2Ev",            \
-	}
-
-#define SYMBOLS_OF_3_2                                                         \
-	{                                                                      \
-		[ARK_TASK] = PANDA RUN_PHASES,                                 \
-		[ARK_BEGIN] = PANDA COLLECTION_TIMER "C2" STATS_ARGUMENTS "E", \
-		[ARK_END] = PANDA COLLECTION_TIMER "D2Ev",                     \
-		[ARK_STOP] = PANDA "10Rendezvous14SafepointBeginEv",           \
-		[ARK_RESUME] = PANDA "10Rendezvous12SafepointEndEv",           \
-		[ARK_LOGGED_BEGIN] =                                           \
-			PANDA PAUSE_TIMER "C2" STATS_ARGUMENTS "E",            \
-		[ARK_LOGGED_END] = PANDA PAUSE_TIMER "D2Ev",                   \
-	}
+#define RUN_PHASES(space) (space "3mem2GC9RunPhasesERNS_6GCTaskE")
+#define COLLECTION_TIMER(space, member) (space "3mem13GCScopedStats" member)
+#define PAUSE_TIMER(space, member) (space "3mem18GCScopedPauseStats" member)
+#define RENDEZVOUS(space, member) (space "10Rendezvous" member)
+#define CONSTRUCTOR "C2EPNS0_7GCStatsEPNS0_15GCInstanceStatsE"
+#define CONSTRUCTOR_WITH_PHASE CONSTRUCTOR "NS0_14PauseTypeStatsE"
+#define DESTRUCTOR "D2Ev"
 
 /* Its task is constant, and has no type. */
 #define RUN_PHASES_BEFORE_3_2 PANDA "3mem2GC9RunPhasesERKNS_6GCTaskE"
 /* Part of the log's line for a collection, in every release. */
 #define LOG_TEXT " LOS objects, "
 
-static const char *const causes[] = {
-	NULL,	       "Invalid",   "Young", "PygoteFork", "StartupComplete",
-	"NativeAlloc", "Threshold", "Mixed", "Explicit",   "OOM",
-	"Crossref",
+enum cause {
+	INVALID = 1,
+	YOUNG,
+	PYGOTE_FORK,
+	STARTUP_COMPLETE,
+	NATIVE_ALLOC,
+	THRESHOLD,
+	MIXED,
+	EXPLICIT,
+	OOM,
+	CROSSREF
+};
+#define FIRST_CAUSES \
+	INVALID, YOUNG, PYGOTE_FORK, STARTUP_COMPLETE, NATIVE_ALLOC, THRESHOLD
+
+struct release {
+	const char *version;
+	const char *symbols[ARK_ROLES];
+	enum ark_role telltale; /* No other release has its symbol. */
+	struct ark_layout layout;
 };
 
-static const struct release {
-	const char *version;
-	enum ark_role telltale; /* No other release has its symbol. */
-	const char *symbols[ARK_ROLES];
-	struct ark_layout layout;
-} releases[] = {
-	{ "3.2",
-	  ARK_LOGGED_BEGIN,
-	  SYMBOLS_OF_3_2,
-	  { { 1, 2, 3, 4, 5, 6, 8, 9 } } },
-	{ "4.1",
-	  ARK_PAUSE_BEGIN,
-	  SYMBOLS_FROM_4_1(PANDA),
-	  { { 1, 2, 3, 4, 5, 6, 7, 8, 9 } } },
-	{ "5.0+",
-	  ARK_PAUSE_BEGIN,
-	  SYMBOLS_FROM_4_1(ARK),
-	  { { 1, 2, 3, 4, 5, 6, 7, 8, 9, 10 } } },
+static const struct release releases[] = {
+	{
+		.version = "3.2",
+		.symbols[ARK_TASK] = RUN_PHASES(PANDA),
+		.symbols[ARK_BEGIN] = COLLECTION_TIMER(PANDA, CONSTRUCTOR),
+		.symbols[ARK_END] = COLLECTION_TIMER(PANDA, DESTRUCTOR),
+		.symbols[ARK_STOP] = RENDEZVOUS(PANDA, "14SafepointBeginEv"),
+		.symbols[ARK_RESUME] = RENDEZVOUS(PANDA, "12SafepointEndEv"),
+		.symbols[ARK_LOGGED_BEGIN] = PAUSE_TIMER(PANDA, CONSTRUCTOR),
+		.symbols[ARK_LOGGED_END] = PAUSE_TIMER(PANDA, DESTRUCTOR),
+		.telltale = ARK_LOGGED_BEGIN,
+		.layout.causes = { FIRST_CAUSES, EXPLICIT, OOM },
+	},
+	{
+		.version = "4.1",
+		.symbols[ARK_TASK] = RUN_PHASES(PANDA),
+		.symbols[ARK_END] = COLLECTION_TIMER(PANDA, DESTRUCTOR),
+		.symbols[ARK_PAUSE_BEGIN] =
+			PAUSE_TIMER(PANDA, CONSTRUCTOR_WITH_PHASE),
+		.symbols[ARK_PAUSE_END] = PAUSE_TIMER(PANDA, DESTRUCTOR),
+		.telltale = ARK_PAUSE_BEGIN,
+		.layout.causes = { FIRST_CAUSES, MIXED, EXPLICIT, OOM },
+	},
+	{
+		.version = "5.0+",
+		.symbols[ARK_TASK] = RUN_PHASES(ARK),
+		.symbols[ARK_END] = COLLECTION_TIMER(ARK, DESTRUCTOR),
+		.symbols[ARK_PAUSE_BEGIN] =
+			PAUSE_TIMER(ARK, CONSTRUCTOR_WITH_PHASE),
+		.symbols[ARK_PAUSE_END] = PAUSE_TIMER(ARK, DESTRUCTOR),
+		.telltale = ARK_PAUSE_BEGIN,
+		.layout.causes = { FIRST_CAUSES, MIXED, EXPLICIT, OOM,
+				   CROSSREF },
+	},
 };
 
 static const struct release *find_release(struct binary *binary)
@@ -144,6 +158,18 @@ static const char *const generations[ARK_TYPES] = { "young", "mixed", "tenured",
 static const char *const phases[1 + ARK_PHASES] = { NULL, "COMMON_PAUSE",
 						    "INITIAL_MARK_PAUSE",
 						    "REMARK_PAUSE" };
+static const char *const causes[] = {
+	[INVALID] = "Invalid",
+	[YOUNG] = "Young",
+	[PYGOTE_FORK] = "PygoteFork",
+	[STARTUP_COMPLETE] = "StartupComplete",
+	[NATIVE_ALLOC] = "NativeAlloc",
+	[THRESHOLD] = "Threshold",
+	[MIXED] = "Mixed",
+	[EXPLICIT] = "Explicit",
+	[OOM] = "OOM",
+	[CROSSREF] = "Crossref",
+};
 static const char *const counters[] = { [ARK_LOGGED_NS] = "logged_ns" };
 
 static const char *const failed_checks[] = {
