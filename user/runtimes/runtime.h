@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/counters.h"
+#include "runtimes/advice.h"
 #include "runtimes/plan.h"
 
 struct names {
@@ -67,6 +68,9 @@ struct runtime {
 	 * observation ends. The second, only when tracing stops. */
 	poll_fn *poll;
 	poll_fn *last_poll;
+
+	/* Optional. Adds the advice that a process's figures have earned. */
+	void (*advise)(const struct process *process, advice_list *list);
 };
 
 extern const struct runtime *const runtimes[];
