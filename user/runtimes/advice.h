@@ -4,8 +4,8 @@
 #include "model/process.h"
 
 struct advice {
-	const char *id; /* For scripts: it never changes. */
-	char evidence[320];
+	const char *id;	    /* For scripts: it never changes. */
+	char evidence[320]; /* May quote the program: escape it on output. */
 	char remedy[400];
 };
 

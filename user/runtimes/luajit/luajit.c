@@ -230,4 +230,5 @@ const struct runtime luajit_runtime = {
 	.failed_checks = NAMES(failed_checks),
 	.limits = NAMES(limits),
 	.poll = luajit_poll,
+	.advise = luajit_advise,
 };

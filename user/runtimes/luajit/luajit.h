@@ -33,3 +33,6 @@ uint32_t luajit_probe_counters(const struct luajit_code *code,
 
 /* counters.c */
 void luajit_poll(const struct poll *poll, counter_list *sample);
+
+/* advice.c */
+void luajit_advise(const struct process *process, advice_list *list);

@@ -243,4 +243,5 @@ const struct runtime python_runtime = {
 	.causes = NAMES(causes),
 	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
+	.advise = python_advise,
 };

@@ -17,3 +17,6 @@ struct python_build python_identify(struct binary *binary);
 void python_describe(const struct python_build *build, char *text, size_t size);
 int python_find_layout(struct binary *binary, const struct python_build *build,
 		       struct python_layout *layout, struct problem *problem);
+
+/* advice.c */
+void python_advise(const struct process *process, advice_list *list);

@@ -274,4 +274,5 @@ const struct runtime ruby_runtime = {
 	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
 	.last_poll = last_poll,
+	.advise = ruby_advise,
 };

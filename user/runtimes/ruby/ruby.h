@@ -24,3 +24,6 @@ int ruby_find_end_of_marking(struct binary *binary,
 			     const struct ruby_anchors *anchors,
 			     const routine_list *holders, struct plan *plan,
 			     struct problem *problem);
+
+/* advice.c */
+void ruby_advise(const struct process *process, advice_list *list);

@@ -1,0 +1,28 @@
+/* LuaJIT: when the one step that cannot be split has grown long. */
+#include "runtimes/evidence.h"
+#include "runtimes/luajit/luajit.h"
+
+#define FEWEST_CYCLES 3
+/* Other steps take some microseconds. */
+#define LONG_ATOMIC_NS (2 * MILLISECOND)
+
+void luajit_advise(const struct process *process, advice_list *list)
+{
+	struct tally steps = tally_generation(process, "incremental");
+	struct tally atomic = tally_phases(process, "incremental", "atomic");
+
+	if (atomic.pauses < FEWEST_CYCLES ||
+	    ratio(atomic.work_ns, atomic.pauses) < LONG_ATOMIC_NS)
+		return;
+	advice_add(list, "luajit-atomic",
+		   "No setting shortens this phase. It goes again through each "
+		   "table that was written to during the cycle, whole, and "
+		   "through all weak tables, coroutines and userdata. Keep "
+		   "what changes in small tables, apart from large ones that "
+		   "do not change, and hold fewer of the other three.",
+		   "The atomic phase ran %.0f times and took %s each, where "
+		   "the mean of all steps was %s.",
+		   atomic.pauses,
+		   time_label(ratio(atomic.wall_ns, atomic.pauses)).text,
+		   time_label(ratio(steps.wall_ns, steps.pauses)).text);
+}

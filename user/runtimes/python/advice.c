@@ -1,0 +1,187 @@
+/* CPython: when to freeze the heap, raise the threshold, or stop asking. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "runtimes/evidence.h"
+#include "runtimes/python/python.h"
+
+#define FEWEST_FULL 3
+/* Finalization makes up to so many full collections. */
+#define MOST_AT_EXIT 4
+#define MOST_FREED_PERCENT 10
+
+#define FEWEST_YOUNG_A_SECOND 100
+#define LEAST_YOUNG_PERCENT 5
+/* With this many objects to a collection, it has been raised already. */
+#define RAISED_THRESHOLD 10000
+#define FIRST_WITH_THRESHOLD_2000 313
+
+#define FEWEST_EXPLICIT 5
+#define PLACE_BYTES 140
+
+static bool is_free_threaded(const struct process *process)
+{
+	const char *mark =
+		process->version ? strrchr(process->version, 't') : NULL;
+
+	return mark && !mark[1];
+}
+
+/* A pause has the exact figure or the estimate, never both. */
+static double examined_by(const struct stats *stats)
+{
+	return known(stats->examined) +
+	       known(counter_value(&stats->counters, "examined_est"));
+}
+
+static void advise_freezing(const struct process *process, advice_list *list)
+{
+	/* Without the GIL, generation 0 too is the whole heap. */
+	const char *generation = is_free_threaded(process) ? "0" : "2";
+	const struct stats *stats =
+		stats_list_find(&process->run.generations, generation);
+	bool by_cause = has_causes(process);
+	struct tally full =
+		by_cause ? tally_causes(process, generation, "threshold") :
+			   tally_generation(process, generation);
+	double freed_percent;
+
+	if (!stats || stats->collected < 0 || !examined_by(stats) ||
+	    full.collections < FEWEST_FULL + (by_cause ? 0 : MOST_AT_EXIT) ||
+	    !are_long(full))
+		return;
+	freed_percent =
+		ratio(100 * known(stats->collected), examined_by(stats));
+	if (freed_percent > MOST_FREED_PERCENT)
+		return;
+	advice_add(list, "python-freeze",
+		   "Call gc.freeze() once the long-lived data is loaded, and "
+		   "before any fork, so that collections pass it over. To "
+		   "spare the loading too, call gc.disable() before it and "
+		   "gc.enable() after the freeze. Cycles among frozen objects "
+		   "are never freed.",
+		   "%.0f %sfull collections took %s. Full collections freed "
+		   "%.1f%% of the objects that they examined (%.0f of %s%.0f).",
+		   full.collections, by_cause ? "automatic " : "",
+		   cost_phrase(process, full).text, freed_percent,
+		   known(stats->collected),
+		   counter_value(&stats->counters, "examined_est") > 0 ?
+			   "about " :
+			   "",
+		   examined_by(stats));
+}
+
+static struct tally automatic(const struct process *process,
+			      const char *generation)
+{
+	struct tally all = tally_generation(process, generation);
+	struct tally asked = tally_causes(process, generation, "explicit");
+
+	/* By subtraction, since the short pauses may have been omitted. */
+	return (struct tally){ all.collections - asked.collections,
+			       all.pauses - asked.pauses,
+			       all.wall_ns - asked.wall_ns,
+			       all.work_ns - asked.work_ns };
+}
+
+static const char *default_threshold(const struct process *process)
+{
+	if (!release_of(process))
+		return "";
+	return release_of(process) < FIRST_WITH_THRESHOLD_2000 ?
+		       " (the default is 700)" :
+		       " (the default is 2000)";
+}
+
+static void advise_threshold(const struct process *process, advice_list *list)
+{
+	const struct stats *youngest =
+		stats_list_find(&process->run.generations, "0");
+	struct tally young =
+		tally_sum(automatic(process, "0"), automatic(process, "1"));
+	char remedy[sizeof(list->items->remedy)];
+
+	if (per_second(process, young.collections) < FEWEST_YOUNG_A_SECOND ||
+	    percent_of_run(process, young.wall_ns) < LEAST_YOUNG_PERCENT)
+		return;
+	if (youngest && !is_free_threaded(process) &&
+	    ratio(examined_by(youngest), known(youngest->collections)) >=
+		    RAISED_THRESHOLD)
+		return;
+	snprintf(remedy, sizeof(remedy),
+		 "Call gc.set_threshold(50_000) at start-up%s, so that most "
+		 "objects are gone before a collection sees them. Each "
+		 "collection may then be longer, and cycles wait longer to be "
+		 "freed.",
+		 default_threshold(process));
+	advice_add(list, "python-threshold", remedy,
+		   "%.0f young collections, %.0f a second, took %s.",
+		   young.collections, per_second(process, young.collections),
+		   cost_phrase(process, young).text);
+}
+
+/* Places are not kept by cause. But one with more time than all the other
+ * causes have must hold a call, and the longest pauses have both. */
+static const char *place_of_calls(const struct process *process,
+				  struct tally calls)
+{
+	double others_ns =
+		tally_generation(process, NULL).wall_ns - calls.wall_ns;
+	const struct share *top = NULL;
+
+	VECTOR_FOREACH(place, &process->particulars.places)
+		if (!top || place->total_ns > top->total_ns)
+			top = place;
+	if (top && known(top->total_ns) > others_ns)
+		return top->name;
+	VECTOR_FOREACH(pause, &process->particulars.longest)
+		if (pause->where && same_string(pause->cause, "explicit"))
+			return pause->where;
+	return NULL;
+}
+
+/* Its end has the file's name and the line. No character is cut in two. */
+static const char *end_of(const char *place)
+{
+	size_t length = strlen(place);
+
+	if (length <= PLACE_BYTES)
+		return place;
+	place += length - PLACE_BYTES;
+	while ((*place & 0xc0) == 0x80)
+		place++;
+	return place;
+}
+
+#define STOP_CALLING                                                           \
+	"Remove the call to gc.collect(), since the collector runs by itself " \
+	"when it is due. If it must stay, call it less often, or as "          \
+	"gc.collect(0), which with the GIL covers only the newest objects."
+
+static void advise_on_calls(const struct process *process, advice_list *list)
+{
+	struct tally calls = tally_causes(process, NULL, "explicit");
+	const char *place = place_of_calls(process, calls);
+
+	if (calls.collections < FEWEST_EXPLICIT || !are_costly(process, calls))
+		return;
+	if (place)
+		advice_add(list, "python-explicit", STOP_CALLING,
+			   "%.0f explicit collections took %s. The top place "
+			   "is %s%s.",
+			   calls.collections, cost_phrase(process, calls).text,
+			   end_of(place) == place ? "" : "...", end_of(place));
+	else
+		advice_add(list, "python-explicit",
+			   STOP_CALLING " Trace with --stacks to find it.",
+			   "%.0f explicit collections took %s.",
+			   calls.collections, cost_phrase(process, calls).text);
+}
+
+void python_advise(const struct process *process, advice_list *list)
+{
+	advise_freezing(process, list);
+	advise_threshold(process, list);
+	advise_on_calls(process, list);
+}
