@@ -14,15 +14,16 @@ void luajit_advise(const struct process *process, advice_list *list)
 	if (atomic.pauses < FEWEST_CYCLES ||
 	    ratio(atomic.work_ns, atomic.pauses) < LONG_ATOMIC_NS)
 		return;
-	advice_add(list, "luajit-atomic",
-		   "No setting shortens this phase. It goes again through each "
-		   "table that was written to during the cycle, whole, and "
-		   "through all weak tables, coroutines and userdata. Keep "
-		   "what changes in small tables, apart from large ones that "
-		   "do not change, and hold fewer of the other three.",
-		   "The atomic phase ran %.0f times and took %s each, where "
-		   "the mean of all steps was %s.",
-		   atomic.pauses,
-		   time_label(ratio(atomic.wall_ns, atomic.pauses)).text,
-		   time_label(ratio(steps.wall_ns, steps.pauses)).text);
+	advice_add(
+		list, "luajit-atomic",
+		"No setting shortens this phase. It goes again through the "
+		"whole of each table that was written to during the cycle, and "
+		"through all weak tables, coroutines and userdata. Split large "
+		"tables into small ones, keep what changes apart from what "
+		"does not, and hold fewer of the other three.",
+		"The atomic phase ran %.0f times and took %s each, where "
+		"the mean of all steps was %s.",
+		atomic.pauses,
+		time_label(ratio(atomic.wall_ns, atomic.pauses)).text,
+		time_label(ratio(steps.wall_ns, steps.pauses)).text);
 }

@@ -6,6 +6,10 @@
 #define LEAST_MALLOC_PERCENT 5
 #define FEWEST_BY_OLDMALLOC 5
 
+#define OLDMALLOC_LIMITS                         \
+	"RUBY_GC_OLDMALLOC_LIMIT=536870912 and " \
+	"RUBY_GC_OLDMALLOC_LIMIT_MAX=1073741824"
+
 static void advise_on_malloc(const struct process *process, advice_list *list)
 {
 	struct tally all = tally_generation(process, NULL);
@@ -20,9 +24,9 @@ static void advise_on_malloc(const struct process *process, advice_list *list)
 	advice_add(list, "ruby-malloc",
 		   "Start Ruby with RUBY_GC_MALLOC_LIMIT=134217728 and "
 		   "RUBY_GC_MALLOC_LIMIT_MAX=268435456 (128 and 256 MiB; the "
-		   "defaults are 16 and 32), or with more if it has those. "
-		   "Keep RUBY_GC_OLDMALLOC_LIMIT and its _MAX above them. The "
-		   "process may grow by as much.",
+		   "defaults are 16 and 32), or with more if it has those. So "
+		   "that majors do not take the minors' place, "
+		   "add " OLDMALLOC_LIMITS ". The process may grow by as much.",
 		   "%.0f of %.0f collections were minor ones set off by the "
 		   "malloc limit. They took %s.",
 		   minors.collections, all.collections,
@@ -39,15 +43,15 @@ static void advise_on_oldmalloc(const struct process *process,
 	    2 * forced.collections < majors.collections ||
 	    !are_costly(process, forced))
 		return;
-	advice_add(list, "ruby-oldmalloc",
-		   "Start Ruby with RUBY_GC_OLDMALLOC_LIMIT=536870912 and "
-		   "RUBY_GC_OLDMALLOC_LIMIT_MAX=1073741824 (512 MiB and 1 GiB; "
-		   "the defaults are 16 and 128 MiB), or with more if it has "
-		   "those. The process may grow by as much.",
-		   "%.0f of %.0f major collections were set off by the "
-		   "oldmalloc limit. They took %s.",
-		   forced.collections, majors.collections,
-		   cost_phrase(process, forced).text);
+	advice_add(
+		list, "ruby-oldmalloc",
+		"Start Ruby with " OLDMALLOC_LIMITS
+		" (512 MiB and 1 GiB; the defaults are 16 and 128 MiB), or "
+		"with more if it has those. The process may grow by as much.",
+		"%.0f of %.0f major collections were set off by the "
+		"oldmalloc limit. They took %s.",
+		forced.collections, majors.collections,
+		cost_phrase(process, forced).text);
 }
 
 void ruby_advise(const struct process *process, advice_list *list)
