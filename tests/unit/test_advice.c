@@ -109,9 +109,8 @@ TEST(freeze_needs_long_automatic_collections_that_free_little)
 	assert_earns(large_heap, "python-freeze");
 	assert_string_equal(given.evidence,
 			    "3 automatic full collections took 10ms each and "
-			    "30ms in all, 0.3% of the time. Full collections "
-			    "freed 10.0% of the objects that they examined "
-			    "(300 of 3000).");
+			    "30ms in all, 0.3% of the time. Of about 3000 "
+			    "objects examined, 300 (10.0%) were freed.");
 	assert_contains(given.remedy, "gc.freeze()");
 	assert_with(large_heap, pauses[0].count--, "");
 	assert_with(large_heap, pauses[0].ns--, "");
@@ -133,13 +132,10 @@ TEST(without_causes_freeze_allows_for_the_collections_at_exit)
 	assert_null(strstr(given.evidence, "automatic"));
 }
 
-TEST(without_the_gil_every_collection_is_full)
+TEST(freeze_is_no_help_without_the_gil)
 {
-	struct run run = large_heap;
-
-	run.pauses[0].generation = "0";
-	assert_earns(run, "");
-	assert_with(run, version = "3.14.0t", "python-freeze");
+	assert_with(large_heap, version = "3.14.5", "python-freeze");
+	assert_with(large_heap, version = "3.14.5t", "");
 }
 
 TEST(a_short_run_or_another_runtime_earns_nothing)
@@ -381,7 +377,7 @@ RUN_TESTS(
 		freeze_needs_long_automatic_collections_that_free_little),
 	cmocka_unit_test(
 		without_causes_freeze_allows_for_the_collections_at_exit),
-	cmocka_unit_test(without_the_gil_every_collection_is_full),
+	cmocka_unit_test(freeze_is_no_help_without_the_gil),
 	cmocka_unit_test(a_short_run_or_another_runtime_earns_nothing),
 	cmocka_unit_test(threshold_needs_frequent_and_costly_young_collections),
 	cmocka_unit_test(explicit_collections_must_be_long_or_add_up),

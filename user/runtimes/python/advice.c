@@ -35,25 +35,33 @@ static double examined_by(const struct stats *stats)
 	       known(counter_value(&stats->counters, "examined_est"));
 }
 
+struct objects {
+	double examined; /* 0 if either is not known. */
+	double freed;
+};
+
+static struct objects objects_of_full(const struct process *process)
+{
+	const struct stats *stats =
+		stats_list_find(&process->run.generations, "2");
+
+	if (!stats || stats->collected < 0)
+		return (struct objects){ 0 };
+	return (struct objects){ examined_by(stats), known(stats->collected) };
+}
+
 static void advise_freezing(const struct process *process, advice_list *list)
 {
-	/* Without the GIL, generation 0 too is the whole heap. */
-	const char *generation = is_free_threaded(process) ? "0" : "2";
-	const struct stats *stats =
-		stats_list_find(&process->run.generations, generation);
 	bool by_cause = has_causes(process);
-	struct tally full =
-		by_cause ? tally_causes(process, generation, "threshold") :
-			   tally_generation(process, generation);
-	double freed_percent;
+	struct tally full = by_cause ? tally_causes(process, "2", "threshold") :
+				       tally_generation(process, "2");
+	struct objects objects = objects_of_full(process);
+	double freed_percent = ratio(100 * objects.freed, objects.examined);
 
-	if (!stats || stats->collected < 0 || !examined_by(stats) ||
+	/* Without the GIL, frozen objects are still visited, and more often. */
+	if (is_free_threaded(process) || !are_long(full) ||
 	    full.collections < FEWEST_FULL + (by_cause ? 0 : MOST_AT_EXIT) ||
-	    !are_long(full))
-		return;
-	freed_percent =
-		ratio(100 * known(stats->collected), examined_by(stats));
-	if (freed_percent > MOST_FREED_PERCENT)
+	    objects.examined < 1 || freed_percent > MOST_FREED_PERCENT)
 		return;
 	advice_add(list, "python-freeze",
 		   "Call gc.freeze() once the long-lived data is loaded, and "
@@ -61,15 +69,11 @@ static void advise_freezing(const struct process *process, advice_list *list)
 		   "spare the loading too, call gc.disable() before it and "
 		   "gc.enable() after the freeze. Cycles among frozen objects "
 		   "are never freed.",
-		   "%.0f %sfull collections took %s. Full collections freed "
-		   "%.1f%% of the objects that they examined (%.0f of %s%.0f).",
+		   "%.0f %sfull collections took %s. Of about %.0f objects "
+		   "examined, %.0f (%.1f%%) were freed.",
 		   full.collections, by_cause ? "automatic " : "",
-		   cost_phrase(process, full).text, freed_percent,
-		   known(stats->collected),
-		   counter_value(&stats->counters, "examined_est") > 0 ?
-			   "about " :
-			   "",
-		   examined_by(stats));
+		   cost_phrase(process, full).text, objects.examined,
+		   objects.freed, freed_percent);
 }
 
 static struct tally automatic(const struct process *process,
