@@ -4,13 +4,14 @@ ISOLATED = GCTRACE=$(abspath $(BUILD)/gctrace) tests/tools/isolated
 PYTEST = $(ISOLATED) -m pytest -q $(PYTEST_FLAGS)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 SANITIZERS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZERS ?= analysis input
 FUZZ_SECONDS ?= 600
 FUZZ_FLAGS ?= -max_total_time=$(FUZZ_SECONDS)
 BUILDS ?= matrix
 KERNELS ?= 6.1 6.12
 
 .PHONY: test test-unit test-live test-sanitized test-matrix test-kernels fuzz \
-	bench lint format
+	fuzzers bench lint format
 
 test: test-unit test-live ## unit and live tests, on distribution packages
 
@@ -38,19 +39,23 @@ bench: all $(BUILD)/tests/bench/floor ## what tracing costs, against the targets
 	FLOOR=$(abspath $(BUILD)/tests/bench/floor) GCTRACE_TEST_PATIENCE=600 \
 		$(ISOLATED) -m bench $(BENCH)
 
-fuzz: ## fuzz binary/ and the locators, for FUZZ_SECONDS
+fuzz: $(FUZZERS:%=fuzz-%) ## fuzz the analysis of binaries and the readers, for FUZZ_SECONDS each
+
+fuzzers:
 	$(MAKE) BUILD=$(BUILD)/fuzz CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link' \
-		$(BUILD)/fuzz/fuzz_analysis
+		$(FUZZERS:%=$(BUILD)/fuzz/fuzz_%)
 	tests/fuzz/make-seeds $(BUILD)/fuzz/corpus
-	$(BUILD)/fuzz/fuzz_analysis -timeout=5 -artifact_prefix=$(BUILD)/fuzz/ \
-		$(FUZZ_FLAGS) $(BUILD)/fuzz/corpus
+
+fuzz-%: fuzzers
+	$(BUILD)/fuzz/fuzz_$* -timeout=5 -close_fd_mask=2 -artifact_prefix=$(BUILD)/fuzz/ \
+		$(FUZZ_FLAGS) $(BUILD)/fuzz/corpus/$*
 
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/libgctrace.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
 
 $(BUILD)/tests/unit/test_binary: tests/unit/shapes.S
 
-$(BUILD)/fuzz_analysis: $(BUILD)/tests/fuzz/fuzz_analysis.o $(BUILD)/libgctrace.a
+$(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/libgctrace.a
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
 
 $(BUILD)/tests/bench/floor: $(BUILD)/tests/bench/floor.o $(BUILD)/libgctrace.a
@@ -60,9 +65,9 @@ $(BUILD)/libgctrace.a: $(LIBRARY_OBJECTS)
 	rm -f $@
 	$(AR) qcs $@ $^
 
-C_FILES := vmlinux.h $(shell find bpf user tests -name '*.[ch]')
+C_FILES := vmlinux.h $(shell find bpf user tests -name '*.[ch]' -o -name '*.cpp')
 SCRIPTS := .ci/run $(shell grep -rlE '^.!/bin/(ba)?sh' tests)
-TIDIED := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+TIDIED := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cpp,$(C_FILES)))
 
 lint: $(TIDIED) ## the linters, and the direction of includes
 	clang-format --dry-run -Werror $(C_FILES)
@@ -78,7 +83,7 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) $(ABI_HEADERS) $(BPF_
 	@mkdir -p $(@D)
 	@echo clang-tidy $<
 	@clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),\
-		$(LANGUAGE) $(INCLUDES)) 2>$@.log || { cat $@.log; exit 1; }
+		$(if $(filter %.c,$<),$(LANGUAGE) $(INCLUDES))) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 
 -include $(UNIT_TESTS:=.d)

@@ -12,7 +12,9 @@ int main(int argc, char **argv)
 		const char *name;
 		int (*run)(int argc, char **argv);
 	} commands[] = { { "list", command_list },
-			 { "inspect", command_inspect }, { "report", command_report }, { "diff", command_diff } };
+			 { "inspect", command_inspect },
+			 { "report", command_report },
+			 { "diff", command_diff } };
 
 	/* Threads come and go, and each would leave an arena behind. */
 	mallopt(M_ARENA_MAX, 1);

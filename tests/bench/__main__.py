@@ -5,13 +5,16 @@ It prints each figure beside its target, and exits with 1 if any was missed.
 import os
 import sys
 
-from bench import daemon, luajit, overhead
+from bench import ark, daemon, ghc, luajit, overhead, report
 from bench.lab import Lab
 
 BENCHMARKS = {
     "collection": overhead.per_collection,
     "services": overhead.services_under_load,
     "luajit": luajit.per_step,
+    "ghc": ghc.overhead,
+    "ark": ark.per_pause,
+    "report": report.reading,
     "rate": daemon.sustained_rate,
     "startup": daemon.startup_and_memory,
     "idle": daemon.many_idle_processes,

@@ -16,7 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	memcpy(bytes, data, size);
 	for (size_t i = 0; i < ARRAY_SIZE(methods); i++) {
 		analyse(bytes, size,
-			&(struct analysis_request){ ALL_RUNTIMES, methods[i] },
+			&(struct analysis_request){ ALL_RUNTIMES, methods[i],
+						    true },
 			&analysis);
 		if (!analysis_is_well_formed(&analysis, size))
 			abort();

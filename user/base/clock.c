@@ -104,7 +104,8 @@ int64_t time_of_date(int year, int month, int day)
 }
 
 /* Takes so many digits, and then one of the separators if any are given. */
-static bool take_field(const char **at, int digits, const char *separators, int most, int *value)
+static bool take_field(const char **at, int digits, const char *separators,
+		       int most, int *value)
 {
 	for (*value = 0; digits--; (*at)++) {
 		if (**at < '0' || **at > '9')
@@ -151,6 +152,8 @@ bool parse_timestamp(const char *string, int64_t *wall_ns)
 			fraction += (*string - '0') * (unit /= 10);
 	if (!take_zone(string, &zone_ns))
 		return false;
-	*wall_ns = time_of_date(year, month, day) + ((hour * 60 + minute) * 60 + second) * SECOND + fraction - zone_ns;
+	*wall_ns = time_of_date(year, month, day) +
+		   ((hour * 60 + minute) * 60 + second) * SECOND + fraction -
+		   zone_ns;
 	return *wall_ns >= 0;
 }

@@ -164,11 +164,14 @@ void string_unescape(char *string)
 	if (!out)
 		return;
 	for (const char *in = out; *in; out++) {
-		bool is_code = in[0] == '\\' && in[1] == 'x' && isxdigit((unsigned char)in[2]) &&
-			       isxdigit((unsigned char)in[3]) && (in[2] != '0' || in[3] != '0');
+		bool is_code = in[0] == '\\' && in[1] == 'x' &&
+			       isxdigit((unsigned char)in[2]) &&
+			       isxdigit((unsigned char)in[3]) &&
+			       (in[2] != '0' || in[3] != '0');
 
 		if (is_code) {
-			*out = (char)strtol((char[]){ in[2], in[3], 0 }, NULL, 16);
+			*out = (char)strtol((char[]){ in[2], in[3], 0 }, NULL,
+					    16);
 			in += 4;
 		} else {
 			in += in[0] == '\\' && in[1] == '\\';

@@ -21,11 +21,14 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	if (key == OPTION_JSON)
 		diffing->json = true;
 	else if (key == OPTION_LONG)
-		diffing->long_ns = duration_of("long", value, MILLISECOND, MICROSECOND);
+		diffing->long_ns =
+			duration_of("long", value, MILLISECOND, MICROSECOND);
 	else if (key == ARGP_KEY_ARG && state->arg_num < SIDES)
 		diffing->paths[state->arg_num] = value;
-	else if (key == ARGP_KEY_ARG || (key == ARGP_KEY_END && !diffing->paths[AFTER]))
-		usage_error("diff takes two files: one from before the change, and one from after");
+	else if (key == ARGP_KEY_ARG ||
+		 (key == ARGP_KEY_END && !diffing->paths[AFTER]))
+		usage_error("diff takes two files: one from before the change, "
+			    "and one from after");
 	else
 		return ARGP_ERR_UNKNOWN;
 	return 0;
@@ -34,19 +37,23 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp parser = {
 	.options =
 		(const struct argp_option[]){
-			{ "json", OPTION_JSON, NULL, 0, "One JSON object in place of text", 0 },
-			{ "long", OPTION_LONG, "TIME", 0, "Pauses from this length on are long (10ms)", 0 },
+			{ "json", OPTION_JSON, NULL, 0,
+			  "One JSON object in place of text", 0 },
+			{ "long", OPTION_LONG, "TIME", 0,
+			  "Pauses from this length on are long (10ms)", 0 },
 			{ 0 },
 		},
 	.parser = parse_option,
 	.args_doc = "BEFORE AFTER",
-	.doc = "Compares two recordings, snapshot files or Ark GC logs. Processes are matched by their command. Needs no root.\v"
+	.doc = "Compares two recordings, snapshot files or Ark GC logs. "
+	       "Processes are matched by their command. Needs no root.\v"
 	       "Examples:\n"
 	       "  gctrace diff before.csv after.csv\n"
 	       "  gctrace diff --json --long 50ms before.csv after.csv",
 };
 
-static int print_comparison(const struct diffing *diffing, const struct report reports[SIDES])
+static int print_comparison(const struct diffing *diffing,
+			    const struct report reports[SIDES])
 {
 	struct terminal terminal = terminal_measure(STDOUT_FILENO);
 	struct comparison comparison;
@@ -70,7 +77,10 @@ int command_diff(int argc, char **argv)
 
 	parse_arguments(&parser, "gctrace diff", argc, argv, &diffing);
 	for (int side = 0; side < SIDES && !failed; side++)
-		failed = input_read(&(struct input_request){ &diffing.paths[side], 1, UNKNOWN, NULL }, &reports[side], &problem);
+		failed = input_read(
+			&(struct input_request){ &diffing.paths[side], 1,
+						 UNKNOWN, NULL },
+			&reports[side], &problem);
 	if (failed)
 		log_line("%s", problem.text);
 	else

@@ -33,7 +33,8 @@ static size_t format_named(const char *name)
 			return i;
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		text_addf(&known, "%s%s", i ? ", " : "", formats[i].name);
-	usage_error("--format: '%s' is not a format; choose from %s", name, known.data);
+	usage_error("--format: '%s' is not a format; choose from %s", name,
+		    known.data);
 }
 
 static int64_t pid_of(const char *value)
@@ -41,7 +42,9 @@ static int64_t pid_of(const char *value)
 	size_t digits = strspn(value, "0123456789");
 
 	if (!digits || digits > 9 || value[digits])
-		usage_error("--pid: '%s' is not a process id; give one like 1234", value);
+		usage_error(
+			"--pid: '%s' is not a process id; give one like 1234",
+			value);
 	return strtol(value, NULL, 10);
 }
 
@@ -58,7 +61,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	else if (key == ARGP_KEY_ARG)
 		VECTOR_PUSH(&reporting->paths, value);
 	else if (key == ARGP_KEY_NO_ARGS)
-		usage_error("report needs a file; save one with gctrace -w FILE or --csv FILE, or give - for standard input");
+		usage_error("report needs a file; save one with gctrace -w "
+			    "FILE or --csv FILE, or give - for standard input");
 	else
 		return ARGP_ERR_UNKNOWN;
 	return 0;
@@ -67,14 +71,19 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp parser = {
 	.options =
 		(const struct argp_option[]){
-			{ "format", 'f', "FORMAT", 0, "text (default), json, markdown, html, trace or pystats", 0 },
+			{ "format", 'f', "FORMAT", 0,
+			  "text (default), json, markdown, html, trace or "
+			  "pystats",
+			  0 },
 			{ "pid", 'p', "PID", 0, "Only this process", 0 },
-			{ "output", 'o', "OUT", 0, "Write to this file, not to standard output", 0 },
+			{ "output", 'o', "OUT", 0,
+			  "Write to this file, not to standard output", 0 },
 			{ 0 },
 		},
 	.parser = parse_option,
 	.args_doc = "FILE...",
-	.doc = "Reports on recordings, snapshot files and ArkCompiler GC logs. Needs no root.\v"
+	.doc = "Reports on recordings, snapshot files and ArkCompiler GC logs. "
+	       "Needs no root.\v"
 	       "A FILE may be -, for standard input.\n\n"
 	       "Examples:\n"
 	       "  gctrace report gc.csv\n"
@@ -83,10 +92,14 @@ static const struct argp parser = {
 	       "  zcat gc.csv.*.gz | gctrace report -",
 };
 
-static int write_report(const struct reporting *reporting, FILE *out, struct problem *problem)
+static int write_report(const struct reporting *reporting, FILE *out,
+			struct problem *problem)
 {
-	struct report_writer *writer = formats[reporting->format].new_writer(out);
-	struct input_request request = { reporting->paths.items, reporting->paths.count, reporting->pid, &writer->listener };
+	struct report_writer *writer =
+		formats[reporting->format].new_writer(out);
+	struct input_request request = { reporting->paths.items,
+					 reporting->paths.count, reporting->pid,
+					 &writer->listener };
 	struct report report;
 	int result = input_read(&request, &report, problem);
 
@@ -109,9 +122,14 @@ int command_report(int argc, char **argv)
 	parse_arguments(&parser, "gctrace report", argc, argv, &reporting);
 	VECTOR_FOREACH(path, &reporting.paths)
 		if (is_same_file(*path, reporting.out))
-			usage_error("-o would overwrite %s, which is being read; name another file", *path);
+			usage_error("-o would overwrite %s, which is being "
+				    "read; name another file",
+				    *path);
 	/* pystats may find, at the very end, that its rows are not wanted. */
-	result = draft_begin(&draft, reporting.out, formats[reporting.format].new_writer == pystats_report_new, &problem);
+	result = draft_begin(&draft, reporting.out,
+			     formats[reporting.format].new_writer ==
+				     pystats_report_new,
+			     &problem);
 	if (!result)
 		result = write_report(&reporting, draft.file, &problem);
 	result = draft_end(&draft, result, &problem);

@@ -21,8 +21,8 @@ void usage_error(const char *format, ...)
 	exit(EXIT_USAGE);
 }
 
-int64_t duration_of(const char *option, const char *value,
-			   int64_t bare_unit, int64_t least)
+int64_t duration_of(const char *option, const char *value, int64_t bare_unit,
+		    int64_t least)
 {
 	int64_t ns;
 

@@ -39,7 +39,8 @@ void parse_arguments(const struct argp *parser, const char *name, int argc,
 		     char **argv, void *input);
 _Noreturn void usage_error(const char *format, ...) PRINTF_LIKE(1);
 /* The value of a TIME option. Exits if it is none, or under the least. */
-int64_t duration_of(const char *option, const char *value, int64_t bare_unit, int64_t least);
+int64_t duration_of(const char *option, const char *value, int64_t bare_unit,
+		    int64_t least);
 
 /* Writes and frees the text. Returns 0, or 1 once it has said what failed. */
 int print_and_free(struct text *text);

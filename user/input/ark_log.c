@@ -3,8 +3,8 @@
  *   A  CAUSE DATE NAME freed OBJECTS, ..., USED/LIMIT, paused T total T
  *   B  the same, but it begins [SEQ] [TYPE (CAUSE)]
  *   C  as B, but it ends: phase: PHASE paused: T ... total: T
- *   D  as C, but only sizes are freed, without counts
- */
+ *   D  as C, but only sizes are freed, without
+ * counts */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
@@ -57,7 +57,8 @@ static bool take_word(const char **at, char *word, size_t size)
 	size_t length = 0;
 
 	take(at, "");
-	while (length + 1 < size && (isalpha((unsigned char)**at) || **at == '_'))
+	while (length + 1 < size &&
+	       (isalpha((unsigned char)**at) || **at == '_'))
 		word[length++] = *(*at)++;
 	word[length] = '\0';
 	return length;
@@ -69,13 +70,15 @@ static bool take_number(const char **at, int64_t most, int64_t *value)
 	int digits = 0;
 
 	take(at, "");
-	for (*value = 0; isdigit((unsigned char)**at) && digits < most_digits; digits++)
+	for (*value = 0; isdigit((unsigned char)**at) && digits < most_digits;
+	     digits++)
 		*value = 10 * *value + (*(*at)++ - '0');
 	return digits && *value <= most;
 }
 
 /* A number with any decimals, and one of the units, which end in NULL. */
-static bool take_amount(const char **at, const struct unit *units, int64_t *amount)
+static bool take_amount(const char **at, const struct unit *units,
+			int64_t *amount)
 {
 	double value, place = 1;
 	int64_t whole;
@@ -99,14 +102,22 @@ static bool take_amount(const char **at, const struct unit *units, int64_t *amou
 
 static bool take_time(const char **at, int64_t *ns)
 {
-	static const struct unit units[] = { { "ns", 1 }, { "us", MICROSECOND }, { "ms", MILLISECOND }, { "s", SECOND }, { "m", MINUTE }, { "h", HOUR }, { "day", DAY }, { NULL, 0 } };
+	static const struct unit units[] = {
+		{ "ns", 1 },	       { "us", MICROSECOND },
+		{ "ms", MILLISECOND }, { "s", SECOND },
+		{ "m", MINUTE },       { "h", HOUR },
+		{ "day", DAY },	       { NULL, 0 }
+	};
 
 	return take_amount(at, units, ns);
 }
 
 static bool take_size(const char **at, int64_t *bytes)
 {
-	static const struct unit units[] = { { "B", 1 }, { "KB", KIB }, { "MB", MIB }, { "GB", KIB * MIB }, { "TB", MIB * MIB }, { NULL, 0 } };
+	static const struct unit units[] = {
+		{ "B", 1 },	     { "KB", KIB },	  { "MB", MIB },
+		{ "GB", KIB * MIB }, { "TB", MIB * MIB }, { NULL, 0 }
+	};
 
 	return take_amount(at, units, bytes);
 }
@@ -115,14 +126,19 @@ static bool take_heading(const char **at, struct entry *entry)
 {
 	if (!take(at, "["))
 		return take_word(at, entry->cause, sizeof(entry->cause));
-	return take_number(at, INT64_MAX, &entry->sequence) && take(at, "]") && take(at, "[") &&
-	       take_word(at, entry->type, sizeof(entry->type)) && take(at, "(") &&
-	       take_word(at, entry->cause, sizeof(entry->cause)) && take(at, ")]");
+	return take_number(at, INT64_MAX, &entry->sequence) && take(at, "]") &&
+	       take(at, "[") &&
+	       take_word(at, entry->type, sizeof(entry->type)) &&
+	       take(at, "(") &&
+	       take_word(at, entry->cause, sizeof(entry->cause)) &&
+	       take(at, ")]");
 }
 
 static bool take_date(const char **at, struct entry *entry)
 {
-	static const char *const months[] = { "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec" };
+	static const char *const months[] = { "Jan", "Feb", "Mar", "Apr",
+					      "May", "Jun", "Jul", "Aug",
+					      "Sep", "Oct", "Nov", "Dec" };
 	int64_t day, hour, minute, second, millisecond;
 
 	for (int i = 0; i < (int)ARRAY_SIZE(months) && !entry->month; i++)
@@ -135,7 +151,8 @@ static bool take_date(const char **at, struct entry *entry)
 	    !take_number(at, 999, &millisecond))
 		return false;
 	entry->day = (int)day;
-	entry->time_of_day = hour * HOUR + minute * MINUTE + second * SECOND + millisecond * MILLISECOND;
+	entry->time_of_day = hour * HOUR + minute * MINUTE + second * SECOND +
+			     millisecond * MILLISECOND;
 	return true;
 }
 
@@ -146,7 +163,8 @@ static bool take_freed(const char **at, int64_t *objects)
 	const char *counted = *at;
 	int64_t bytes;
 
-	if (!take_number(&counted, INT64_MAX, objects) || !take(&counted, "(")) {
+	if (!take_number(&counted, INT64_MAX, objects) ||
+	    !take(&counted, "(")) {
 		*objects = UNKNOWN;
 		return take_size(at, &bytes);
 	}
@@ -163,12 +181,14 @@ static bool take_heap(const char **at, struct entry *entry)
 	int64_t small, large, percent, limit;
 
 	*at = strstr(*at, " freed ");
-	if (!*at || !take(at, "freed") || !take_freed(at, &small) || !take(at, ",") ||
-	    !take_freed(at, &large) || !take(at, "LOS objects,"))
+	if (!*at || !take(at, "freed") || !take_freed(at, &small) ||
+	    !take(at, ",") || !take_freed(at, &large) ||
+	    !take(at, "LOS objects,"))
 		return false;
 	entry->freed = small < 0 || large < 0 ? UNKNOWN : small + large;
 	return take_number(at, INT64_MAX, &percent) && take(at, "% free,") &&
-	       take_size(at, &entry->heap_bytes) && take(at, "/") && take_size(at, &limit) && take(at, ",");
+	       take_size(at, &entry->heap_bytes) && take(at, "/") &&
+	       take_size(at, &limit) && take(at, ",");
 }
 
 static bool take_pauses(const char **at, struct entry *entry)
@@ -177,19 +197,24 @@ static bool take_pauses(const char **at, struct entry *entry)
 
 	if (take(at, "paused")) {
 		entry->phase_count = 1;
-		memcpy(entry->phases[0].name, "COMMON_PAUSE", sizeof("COMMON_PAUSE"));
+		memcpy(entry->phases[0].name, "COMMON_PAUSE",
+		       sizeof("COMMON_PAUSE"));
 		if (!take_time(at, &entry->phases[0].ns))
 			return false;
 	}
 	while (entry->phase_count < MOST_PHASES && take(at, "phase:")) {
 		size_t next = entry->phase_count++;
 
-		if (!take_word(at, entry->phases[next].name, sizeof(entry->phases[next].name)) ||
-		    !take(at, "paused:") || !take_time(at, &entry->phases[next].ns))
+		if (!take_word(at, entry->phases[next].name,
+			       sizeof(entry->phases[next].name)) ||
+		    !take(at, "paused:") ||
+		    !take_time(at, &entry->phases[next].ns))
 			return false;
 	}
 	/* The total is no pause, but shows that the line is whole. */
-	return entry->phase_count && (take(at, "total:") || take(at, "total")) && take_time(at, &total_ns);
+	return entry->phase_count &&
+	       (take(at, "total:") || take(at, "total")) &&
+	       take_time(at, &total_ns);
 }
 
 /* What follows the host's or the device's prefix, or NULL. */
@@ -216,7 +241,8 @@ bool looks_like_ark_line(const char *line)
 	if (strstr(line, " LOS objects, "))
 		return true;
 	if (at && take(&at, "["))
-		return take_number(&at, INT64_MAX, &entry.sequence) && take(&at, "]");
+		return take_number(&at, INT64_MAX, &entry.sequence) &&
+		       take(&at, "]");
 	return at && take_heading(&at, &entry) && take_date(&at, &entry);
 }
 
@@ -224,10 +250,16 @@ static bool parse_line(const char *line, struct entry *entry)
 {
 	const char *at = after_prefix(line), *thread = strstr(line, "[TID ");
 
-	*entry = (struct entry){ .tid = thread ? strtol(thread + strlen("[TID "), NULL, 16) & INT32_MAX : UNKNOWN, .sequence = UNKNOWN };
+	*entry =
+		(struct entry){ .tid = thread ? strtol(thread + strlen("[TID "),
+						       NULL, 16) &
+							INT32_MAX :
+						UNKNOWN,
+				.sequence = UNKNOWN };
 	if (!at)
 		at = line;
-	return take_heading(&at, entry) && take_date(&at, entry) && take_heap(&at, entry) && take_pauses(&at, entry);
+	return take_heading(&at, entry) && take_date(&at, entry) &&
+	       take_heap(&at, entry) && take_pauses(&at, entry);
 }
 
 struct log_reader {
@@ -241,24 +273,32 @@ struct log_reader {
 };
 
 /* A year has turned when the month falls far back. */
-static int64_t time_of_entry(struct log_reader *reader, const struct entry *entry)
+static int64_t time_of_entry(struct log_reader *reader,
+			     const struct entry *entry)
 {
 	const int leap = 4, half_a_year = 6;
 
-	if (entry->month + half_a_year < reader->month && reader->year < LAST_YEAR)
+	if (entry->month + half_a_year < reader->month &&
+	    reader->year < LAST_YEAR)
 		reader->year++;
 	reader->month = entry->month;
 	while (entry->month == 2 && entry->day == 29 && reader->year % leap)
 		reader->year++;
-	return time_of_date(reader->year, entry->month, entry->day) + entry->time_of_day;
+	return time_of_date(reader->year, entry->month, entry->day) +
+	       entry->time_of_day;
 }
 
 static struct member *member_of_log(struct log_reader *reader, int64_t time)
 {
 	struct roster *roster = reader->roster;
 	/* A log is a process of its own, so it gets a start of its own. */
-	struct identity identity = { UNKNOWN, (int64_t)roster->source, names_keep(roster->report->names, "ark"), NULL };
-	struct member *member = identity.runtime ? roster_member(roster, &identity, SOURCE_LOG, time, reader->problem) : NULL;
+	struct identity identity = { UNKNOWN, (int64_t)roster->source,
+				     names_keep(roster->report->names, "ark"),
+				     NULL };
+	struct member *member =
+		identity.runtime ? roster_member(roster, &identity, SOURCE_LOG,
+						 time, reader->problem) :
+				   NULL;
 
 	if (!member)
 		return NULL;
@@ -292,8 +332,12 @@ static int add_entry(struct log_reader *reader, struct entry *entry)
 		event.phase = names_keep(names, entry->phases[i].name);
 		event.total_ns = event.max_ns = entry->phases[i].ns;
 		if (!reader->member || !event.phase || !event.cause ||
-		    roster_add_event(reader->roster, reader->member, &event, reader->problem))
-			return FAIL_AT(reader->lines, reader->problem, "the log has more names or more time than any real one; use it as the runtime wrote it");
+		    roster_add_event(reader->roster, reader->member, &event,
+				     reader->problem))
+			return FAIL_AT(
+				reader->lines, reader->problem,
+				"the log has more names or more time than any "
+				"real one; use it as the runtime wrote it");
 		event.time = event.clock += event.total_ns;
 		event.collections = 0;
 		event.collected = UNKNOWN;
@@ -314,21 +358,30 @@ static int read_line(struct log_reader *reader)
 		return 0;
 	}
 	source->rows++;
-	return roster_wants(reader->roster, UNKNOWN) ? add_entry(reader, &entry) : 0;
+	return roster_wants(reader->roster, UNKNOWN) ?
+		       add_entry(reader, &entry) :
+		       0;
 }
 
-int read_ark_log(struct lines *lines, struct roster *roster, struct problem *problem)
+int read_ark_log(struct lines *lines, struct roster *roster,
+		 struct problem *problem)
 {
-	struct log_reader reader = { lines, roster, problem, .year = FIRST_YEAR };
+	struct log_reader reader = { lines, roster, problem,
+				     .year = FIRST_YEAR };
 	int64_t unparsed;
 	int result;
 
-	while (!(result = read_line(&reader)) && (result = lines_next(lines, problem)) > 0)
+	while (!(result = read_line(&reader)) &&
+	       (result = lines_next(lines, problem)) > 0)
 		continue;
 	unparsed = roster_source(roster)->unparsed;
 	if (result || !unparsed)
 		return result;
-	problem_set(problem, "%s, line %" PRId64 ": it looks like a collection's line but does not parse; %" PRId64 " such line%s left out", lines->name, reader.first_unparsed, unparsed, unparsed == 1 ? " is" : "s are");
+	problem_set(problem,
+		    "%s, line %" PRId64 ": it looks like a collection's line "
+		    "but does not parse; %" PRId64 " such line%s left out",
+		    lines->name, reader.first_unparsed, unparsed,
+		    unparsed == 1 ? " is" : "s are");
 	if (!roster_source(roster)->rows)
 		return -1;
 	log_line("%s", problem->text);

@@ -6,7 +6,9 @@
 
 /* Over a year, in nanoseconds. */
 #define LARGEST_NUMBER (INT64_C(1) << 55)
-#define A_NUMBER "a whole number; if a spreadsheet has reformatted it, use the file as gctrace wrote it"
+#define A_NUMBER                                                             \
+	"a whole number; if a spreadsheet has reformatted it, use the file " \
+	"as gctrace wrote it"
 
 const char *column_name(enum column column)
 {
@@ -22,7 +24,8 @@ const char *column_name(enum column column)
 char *cell_of(const struct table *table, enum column column)
 {
 	int place = table->places[column];
-	char *cell = place < 0 || table->failed ? NULL : table->cells.items[place];
+	char *cell =
+		place < 0 || table->failed ? NULL : table->cells.items[place];
 	size_t length;
 
 	if (!cell || !*cell)
@@ -42,9 +45,14 @@ void cell_refuse(struct table *table, enum column column, const char *expected)
 		return;
 	table->failed = true;
 	if (cell)
-		lines_blame(table->lines, table->problem, "%s '%.60s' is not %s", column_name(column), cell, expected);
+		lines_blame(table->lines, table->problem,
+			    "%s '%.60s' is not %s", column_name(column), cell,
+			    expected);
 	else
-		lines_blame(table->lines, table->problem, "this row needs its %s; use the file as gctrace wrote it", column_name(column));
+		lines_blame(table->lines, table->problem,
+			    "this row needs its %s; use the file as gctrace "
+			    "wrote it",
+			    column_name(column));
 }
 
 /* Takes a whole number, up to `most`. Returns what follows it, or NULL. */
@@ -53,7 +61,8 @@ static char *take_number(char *text, int64_t most, int64_t *value)
 	char *at = text;
 
 	for (*value = 0; *at >= '0' && *at <= '9'; at++)
-		if (__builtin_mul_overflow(*value, 10, value) || __builtin_add_overflow(*value, *at - '0', value))
+		if (__builtin_mul_overflow(*value, 10, value) ||
+		    __builtin_add_overflow(*value, *at - '0', value))
 			return NULL;
 	return at > text && *value <= most ? at : NULL;
 }
@@ -84,7 +93,10 @@ int64_t cell_time(struct table *table, enum column column, bool needed)
 	if (cell && parse_timestamp(cell, &time))
 		return time;
 	if (cell || needed)
-		cell_refuse(table, column, "a time like 2026-03-01T12:00:00.123456Z; if a spreadsheet has reformatted it, use the file as gctrace wrote it");
+		cell_refuse(table, column,
+			    "a time like 2026-03-01T12:00:00.123456Z; if a "
+			    "spreadsheet has reformatted it, use the file as "
+			    "gctrace wrote it");
 	return UNKNOWN;
 }
 
@@ -101,7 +113,12 @@ const char *cell_name(struct table *table, enum column column, bool needed)
 		name = names_keep(table->names, cell);
 	}
 	if (!name && (cell || needed))
-		cell_refuse(table, column, "a name that gctrace writes: those are printable ASCII, up to " STRINGIFY(LONGEST_NAME) " long, and fewer than " STRINGIFY(MOST_NAMES));
+		cell_refuse(
+			table, column,
+			"a name that gctrace writes: those are printable "
+			"ASCII, up to " STRINGIFY(
+				LONGEST_NAME) " long, and fewer "
+					      "than " STRINGIFY(MOST_NAMES));
 	return name;
 }
 
@@ -118,7 +135,8 @@ const char *cell_text(struct table *table, enum column column)
 
 static char *after_separator(char *rest)
 {
-	return rest && (*rest == ' ' || !*rest) ? rest + strspn(rest, " ") : NULL;
+	return rest && (*rest == ' ' || !*rest) ? rest + strspn(rest, " ") :
+						  NULL;
 }
 
 static char *take_counter(struct table *table, char *pair)
@@ -149,7 +167,9 @@ void cell_counters(struct table *table)
 	table->counters.count = 0;
 	while (rest && *rest)
 		if (!(rest = take_counter(table, rest)))
-			cell_refuse(table, COLUMN_counters, "a list of name=number pairs; use the file as gctrace wrote it");
+			cell_refuse(table, COLUMN_counters,
+				    "a list of name=number pairs; use the file "
+				    "as gctrace wrote it");
 }
 
 static char *take_bucket(char *pair, struct histogram *histogram)
@@ -161,7 +181,11 @@ static char *take_bucket(char *pair, struct histogram *histogram)
 	if (!pair || *pair != ':')
 		return NULL;
 	pair = take_number(pair + 1, most_pauses - histogram->count, &count);
-	return pair && count && histogram_add_described(histogram, bound, count) ? after_separator(pair) : NULL;
+	return pair && count &&
+			       histogram_add_described(histogram, bound,
+						       count) ?
+		       after_separator(pair) :
+		       NULL;
 }
 
 void cell_histogram(struct table *table, struct histogram *histogram)
@@ -170,5 +194,8 @@ void cell_histogram(struct table *table, struct histogram *histogram)
 
 	while (rest && *rest)
 		if (!(rest = take_bucket(rest, histogram)))
-			cell_refuse(table, COLUMN_histogram, "a list of bound:count pairs; if a spreadsheet has made a time of it, use the file as gctrace wrote it");
+			cell_refuse(table, COLUMN_histogram,
+				    "a list of bound:count pairs; if a "
+				    "spreadsheet has made a time of it, use "
+				    "the file as gctrace wrote it");
 }

@@ -24,7 +24,9 @@ static int recognise(struct opened *file, struct problem *problem)
 		file->kind = SOURCE_LOG;
 		if (looks_like_ark_line(lines->text))
 			return 0;
-		result = lines->number <= LAST_LINE_FOR_HEADER ? table_try_header(&file->table) : 0;
+		result = lines->number <= LAST_LINE_FOR_HEADER ?
+				 table_try_header(&file->table) :
+				 0;
 		file->kind = file->table.kind;
 		if (result)
 			return result < 0 ? -1 : 0;
@@ -32,11 +34,18 @@ static int recognise(struct opened *file, struct problem *problem)
 	if (result < 0)
 		return -1;
 	if (!lines->number)
-		return FAIL(problem, "%s is empty; give a file that gctrace --record or --csv wrote, or an Ark GC log", lines->name);
-	return FAIL(problem, "%s has neither the header that gctrace --record or --csv writes, nor a line of an Ark GC log; give one of those", lines->name);
+		return FAIL(problem,
+			    "%s is empty; give a file that gctrace --record or "
+			    "--csv wrote, or an Ark GC log",
+			    lines->name);
+	return FAIL(problem,
+		    "%s has neither the header that gctrace --record or --csv "
+		    "writes, nor a line of an Ark GC log; give one of those",
+		    lines->name);
 }
 
-static int open_next(struct opened *files, size_t next, const char *path, struct names_pool *names, struct problem *problem)
+static int open_next(struct opened *files, size_t next, const char *path,
+		     struct names_pool *names, struct problem *problem)
 {
 	struct opened *file = &files[next];
 
@@ -46,34 +55,46 @@ static int open_next(struct opened *files, size_t next, const char *path, struct
 	for (size_t i = 0; i < next; i++)
 		if (files[i].lines.status.st_dev == file->lines.status.st_dev &&
 		    files[i].lines.status.st_ino == file->lines.status.st_ino)
-			return FAIL(problem, "%s is given twice, and would be counted twice; give it once", file->lines.name);
+			return FAIL(problem,
+				    "%s is given twice, and would be counted "
+				    "twice; give it once",
+				    file->lines.name);
 	return recognise(file, problem);
 }
 
-static int read_file(struct opened *file, struct roster *roster, struct problem *problem)
+static int read_file(struct opened *file, struct roster *roster,
+		     struct problem *problem)
 {
 	int result;
 
 	roster_begin_source(roster, file->lines.name, file->kind);
-	result = file->kind == SOURCE_LOG ? read_ark_log(&file->lines, roster, problem) : read_saved_rows(&file->table, roster);
+	result = file->kind == SOURCE_LOG ?
+			 read_ark_log(&file->lines, roster, problem) :
+			 read_saved_rows(&file->table, roster);
 	roster_end_source(roster);
 	return result;
 }
 
 /* Snapshots come last, so that a process that has both is told by its
  * recording. */
-static int read_files(struct opened *files, struct roster *roster, struct problem *problem)
+static int read_files(struct opened *files, struct roster *roster,
+		      struct problem *problem)
 {
 	for (int late = 0; late < 2; late++)
 		for (size_t i = 0; i < roster->request->path_count; i++)
-			if ((files[i].kind == SOURCE_SNAPSHOTS) == late && read_file(&files[i], roster, problem))
+			if ((files[i].kind == SOURCE_SNAPSHOTS) == late &&
+			    read_file(&files[i], roster, problem))
 				return -1;
 	if (roster->request->pid != UNKNOWN && !roster->report->processes.count)
-		return FAIL(problem, "no process has pid %" PRId64 "; a report without -p lists them", roster->request->pid);
+		return FAIL(problem,
+			    "no process has pid %" PRId64
+			    "; a report without -p lists them",
+			    roster->request->pid);
 	return 0;
 }
 
-int input_read(const struct input_request *request, struct report *report, struct problem *problem)
+int input_read(const struct input_request *request, struct report *report,
+	       struct problem *problem)
 {
 	struct opened *files = xcalloc(request->path_count, sizeof(*files));
 	struct roster roster;
@@ -83,7 +104,8 @@ int input_read(const struct input_request *request, struct report *report, struc
 	*report = (struct report){ .names = names_pool_new() };
 	roster_init(&roster, request, report);
 	for (; opened < request->path_count && !result; opened++)
-		result = open_next(files, opened, request->paths[opened], report->names, problem);
+		result = open_next(files, opened, request->paths[opened],
+				   report->names, problem);
 	if (!result)
 		result = read_files(files, &roster, problem);
 	roster_finish(&roster);

@@ -43,8 +43,10 @@ static int fill(struct lines *lines, struct problem *problem)
 			      lines->capacity - lines->end);
 	while (length < 0 && errno == EINTR);
 	if (length < 0)
-		return FAIL(problem, "cannot read %s: %s; name a recording, a "
-			    "snapshot file or a log", lines->name, strerror(errno));
+		return FAIL(problem,
+			    "cannot read %s: %s; name a recording, a "
+			    "snapshot file or a log",
+			    lines->name, strerror(errno));
 	lines->end += (size_t)length;
 	lines->at_end = !length;
 	return 0;
@@ -56,23 +58,33 @@ static bool begins_with(const struct lines *lines, const char *bytes)
 	       !memcmp(lines->buffer + lines->start, bytes, strlen(bytes));
 }
 
-static int refuse_other_encodings(const struct lines *lines, struct problem *problem)
+static int refuse_other_encodings(const struct lines *lines,
+				  struct problem *problem)
 {
 	static const struct {
 		const char *magic, *kind, *remedy;
 	} known[] = {
-		{ "\xff\xfe", "UTF-16", "save it as UTF-8, or pipe it through iconv -f UTF-16 and give -" },
-		{ "\xfe\xff", "UTF-16", "save it as UTF-8, or pipe it through iconv -f UTF-16 and give -" },
+		{ "\xff\xfe", "UTF-16",
+		  "save it as UTF-8, or pipe it through iconv -f UTF-16 and "
+		  "give -" },
+		{ "\xfe\xff", "UTF-16",
+		  "save it as UTF-8, or pipe it through iconv -f UTF-16 and "
+		  "give -" },
 		{ "\x1f\x8b", "compressed", "pipe it through zcat and give -" },
-		{ "\x28\xb5\x2f\xfd", "compressed", "pipe it through zstdcat and give -" },
-		{ "\xfd" "7zXZ", "compressed", "pipe it through xzcat and give -" },
+		{ "\x28\xb5\x2f\xfd", "compressed",
+		  "pipe it through zstdcat and give -" },
+		{ "\xfd"
+		  "7zXZ",
+		  "compressed", "pipe it through xzcat and give -" },
 		{ "PK\3\4", "a workbook or an archive", "save it as CSV" },
-		{ "{\"type\":", "the output of --json", "save with --csv or --record instead" },
+		{ "{\"type\":", "the output of --json",
+		  "save with --csv or --record instead" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
 		if (begins_with(lines, known[i].magic))
-			return FAIL(problem, "%s is %s; %s", lines->name, known[i].kind, known[i].remedy);
+			return FAIL(problem, "%s is %s; %s", lines->name,
+				    known[i].kind, known[i].remedy);
 	return 0;
 }
 
@@ -82,18 +94,27 @@ int lines_open(struct lines *lines, const char *path, struct problem *problem)
 
 	*lines = (struct lines){
 		.name = is_standard ? "standard input" : path,
-		.fd = is_standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY),
+		.fd = is_standard ? dup(STDIN_FILENO) :
+				    open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY),
 		.buffer = xrealloc(NULL, FIRST_CAPACITY + 1),
 		.capacity = FIRST_CAPACITY,
 	};
 	if (lines->fd < 0 || fstat(lines->fd, &lines->status))
-		return FAIL(problem, "cannot open %s: %s; %s", lines->name, strerror(errno),
-			    errno == EMFILE ? "raise ulimit -n" : "check the path and its permissions");
-	while (!lines->at_end && lines->end < lines->capacity && !memchr(lines->buffer, '\n', lines->end))
+		return FAIL(problem, "cannot open %s: %s; %s", lines->name,
+			    strerror(errno),
+			    errno == EMFILE ?
+				    "raise ulimit -n" :
+				    "check the path and its permissions");
+	while (!lines->at_end && lines->end < lines->capacity &&
+	       !memchr(lines->buffer, '\n', lines->end))
 		if (fill(lines, problem))
 			return -1;
 	/* Excel for the Mac can end lines in a carriage return alone. */
-	lines->terminator = !memchr(lines->buffer, '\n', lines->end) && memchr(lines->buffer, '\r', lines->end) ? '\r' : '\n';
+	lines->terminator =
+		!memchr(lines->buffer, '\n', lines->end) &&
+				memchr(lines->buffer, '\r', lines->end) ?
+			'\r' :
+			'\n';
 	return refuse_other_encodings(lines, problem);
 }
 
@@ -108,7 +129,8 @@ void lines_close(struct lines *lines)
 
 static void take_line(struct lines *lines, const char *terminator)
 {
-	size_t end = terminator ? (size_t)(terminator - lines->buffer) : lines->end;
+	size_t end =
+		terminator ? (size_t)(terminator - lines->buffer) : lines->end;
 
 	/* Files that were joined have a mark at each joint. */
 	if (begins_with(lines, BYTE_ORDER_MARK))
@@ -129,9 +151,11 @@ int lines_next(struct lines *lines, struct problem *problem)
 {
 	for (;;) {
 		size_t unread = lines->end - lines->start;
-		const char *terminator = memchr(lines->buffer + lines->start, lines->terminator, unread);
+		const char *terminator = memchr(lines->buffer + lines->start,
+						lines->terminator, unread);
 
-		if (terminator || unread >= LONGEST_LINE || (lines->at_end && unread)) {
+		if (terminator || unread >= LONGEST_LINE ||
+		    (lines->at_end && unread)) {
 			take_line(lines, terminator);
 			return 1;
 		}

@@ -58,7 +58,8 @@ const char *names_keep_text(struct names_pool *pool, const char *text)
 
 	if (!text)
 		return NULL;
-	if (pool->texts.count && !strcmp(pool->texts.items[pool->texts.count - 1], text))
+	if (pool->texts.count &&
+	    !strcmp(pool->texts.items[pool->texts.count - 1], text))
 		return pool->texts.items[pool->texts.count - 1];
 	copy = xstrdup(text);
 	VECTOR_PUSH(&pool->texts, copy);

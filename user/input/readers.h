@@ -9,4 +9,5 @@ int read_saved_rows(struct table *table, struct roster *roster);
 
 /* ark_log.c. From the current line on. */
 bool looks_like_ark_line(const char *line);
-int read_ark_log(struct lines *lines, struct roster *roster, struct problem *problem);
+int read_ark_log(struct lines *lines, struct roster *roster,
+		 struct problem *problem);

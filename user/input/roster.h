@@ -20,9 +20,9 @@ struct member {
 	size_t source;	       /* The file that last had a row of it. */
 	size_t first_source;
 	int64_t first_time;
-	int64_t last_time;     /* Of its latest snapshot. */
-	int64_t open_since;    /* UNKNOWN while it is not observed. */
-	int64_t attached_at;   /* Its latest attach row. */
+	int64_t last_time;   /* Of its latest snapshot. */
+	int64_t open_since;  /* UNKNOWN while it is not observed. */
+	int64_t attached_at; /* Its latest attach row. */
 	int64_t closed_at;
 };
 
@@ -38,19 +38,26 @@ struct roster {
 	bool told_of_both;
 };
 
-void roster_init(struct roster *roster, const struct input_request *request, struct report *report);
+void roster_init(struct roster *roster, const struct input_request *request,
+		 struct report *report);
 /* Hands the processes to the report, in its order. */
 void roster_finish(struct roster *roster);
 
-void roster_begin_source(struct roster *roster, const char *name, enum source_kind kind);
+void roster_begin_source(struct roster *roster, const char *name,
+			 enum source_kind kind);
 /* Those that were never detached were observed until the file's end. */
 void roster_end_source(struct roster *roster);
 struct source *roster_source(const struct roster *roster);
 
 bool roster_wants(const struct roster *roster, int64_t pid);
 /* For a row of that time. NULL, with the problem, if it was read before. */
-struct member *roster_member(struct roster *roster, const struct identity *identity, enum source_kind kind, int64_t time, struct problem *problem);
+struct member *roster_member(struct roster *roster,
+			     const struct identity *identity,
+			     enum source_kind kind, int64_t time,
+			     struct problem *problem);
 
 /* Both fail if the totals would overflow. */
-int roster_add_event(struct roster *roster, struct member *member, struct gc_event *event, struct problem *problem);
-int roster_add_snapshot(struct roster *roster, struct member *member, struct snapshot *snapshot, struct problem *problem);
+int roster_add_event(struct roster *roster, struct member *member,
+		     struct gc_event *event, struct problem *problem);
+int roster_add_snapshot(struct roster *roster, struct member *member,
+			struct snapshot *snapshot, struct problem *problem);

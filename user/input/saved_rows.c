@@ -18,7 +18,7 @@ struct reader {
 	struct table *table;
 	struct roster *roster;
 	struct index holders;
-	struct holder *latest; /* Rows of one process come in runs. */
+	struct holder *latest;	/* Rows of one process come in runs. */
 	struct holder unlisted; /* Stands for any that is not in the index. */
 	struct histogram histogram;
 };
@@ -50,16 +50,19 @@ static void describe(struct table *table, struct process *process)
 	const char *method = cell_name(table, COLUMN_method, false);
 
 	/* A row without its line end may have only part of the command. */
-	if (process->pid == UNKNOWN || (process->command && !table->lines->is_whole))
+	if (process->pid == UNKNOWN ||
+	    (process->command && !table->lines->is_whole))
 		return;
 	if (method)
 		process->method = method;
 	replace_if_given(&process->version, cell_text(table, COLUMN_version));
-	replace_if_given(&process->container, cell_text(table, COLUMN_container));
+	replace_if_given(&process->container,
+			 cell_text(table, COLUMN_container));
 	replace_if_given(&process->command, cell_text(table, COLUMN_command));
 }
 
-static struct member *identify(struct reader *reader, struct identity identity, int64_t time)
+static struct member *identify(struct reader *reader, struct identity identity,
+			       int64_t time)
 {
 	struct table *table = reader->table;
 	struct member *member;
@@ -68,7 +71,8 @@ static struct member *identify(struct reader *reader, struct identity identity, 
 	identity.started = cell_time(table, COLUMN_started, false);
 	if (table->failed)
 		return NULL;
-	member = roster_member(reader->roster, &identity, table->kind, time, table->problem);
+	member = roster_member(reader->roster, &identity, table->kind, time,
+			       table->problem);
 	if (member)
 		describe(table, member->process);
 	else
@@ -76,18 +80,22 @@ static struct member *identify(struct reader *reader, struct identity identity, 
 	return table->failed ? NULL : member;
 }
 
-static struct holder *holder_of(struct reader *reader, const struct identity *identity)
+static struct holder *holder_of(struct reader *reader,
+				const struct identity *identity)
 {
-	struct holder key = { .pid = identity->pid, .runtime = identity->runtime };
+	struct holder key = { .pid = identity->pid,
+			      .runtime = identity->runtime };
 	struct holder *holder = reader->latest;
 
 	if (holder && holder->pid == key.pid && holder->runtime == key.runtime)
 		return holder;
 	holder = index_find(&reader->holders, &key);
 	if (!holder) {
-		bool has_room = reader->holders.count <= MOST_REPORTED_PROCESSES;
+		bool has_room =
+			reader->holders.count <= MOST_REPORTED_PROCESSES;
 
-		holder = has_room ? xcalloc(1, sizeof(*holder)) : &reader->unlisted;
+		holder = has_room ? xcalloc(1, sizeof(*holder)) :
+				    &reader->unlisted;
 		*holder = key;
 		if (has_room)
 			index_add(&reader->holders, holder);
@@ -96,15 +104,20 @@ static struct holder *holder_of(struct reader *reader, const struct identity *id
 }
 
 /* A PID's next process can be attached before the last one's rows are out. */
-static struct member *member_for(struct reader *reader, const struct identity *identity, const struct gc_event *event)
+static struct member *member_for(struct reader *reader,
+				 const struct identity *identity,
+				 const struct gc_event *event)
 {
 	struct holder *holder = holder_of(reader, identity);
 
 	if (event->kind == EVENT_ATTACH || !holder->current) {
-		struct member *member = identify(reader, *identity, event->time);
+		struct member *member =
+			identify(reader, *identity, event->time);
 
 		if (member != holder->current)
-			*holder = (struct holder){ holder->pid, holder->runtime, member, holder->current, event->time };
+			*holder = (struct holder){ holder->pid, holder->runtime,
+						   member, holder->current,
+						   event->time };
 		return member;
 	}
 	if (holder->previous && holder->previous->open_since != UNKNOWN &&
@@ -121,7 +134,9 @@ static enum event_kind kind_of(struct table *table)
 		if (!strcmp(name, gc_event_name(kind)))
 			return kind;
 	if (!name || strcmp(name, gc_event_name(EVENT_ATTACH)) != 0)
-		cell_refuse(table, COLUMN_event, "an event that this gctrace knows; read the file with the release that wrote it");
+		cell_refuse(table, COLUMN_event,
+			    "an event that this gctrace knows; read the file "
+			    "with the release that wrote it");
 	return EVENT_ATTACH;
 }
 
@@ -132,10 +147,14 @@ static int64_t take_time_counter(struct table *table, const char *name)
 	int64_t value = counter_value(counters, name);
 
 	if (value < 0)
-		cell_refuse(table, COLUMN_counters, "a list with total_ns and max_ns; use the file as gctrace wrote it");
+		cell_refuse(table, COLUMN_counters,
+			    "a list with total_ns and max_ns; use the file as "
+			    "gctrace wrote it");
 	for (size_t i = counters->count; i-- > 0;)
 		if (!strcmp(counters->items[i].name, name))
-			memmove(&counters->items[i], &counters->items[i + 1], (--counters->count - i) * sizeof(*counters->items));
+			memmove(&counters->items[i], &counters->items[i + 1],
+				(--counters->count - i) *
+					sizeof(*counters->items));
 	return value;
 }
 
@@ -143,8 +162,11 @@ static void read_pauses(struct table *table, struct gc_event *event)
 {
 	event->collections = cell_number(table, COLUMN_collections, true);
 	event->pauses = cell_number(table, COLUMN_pauses, true);
-	if (!event->pauses || (event->kind == EVENT_PAUSE && event->pauses != 1))
-		cell_refuse(table, COLUMN_pauses, "what this event has; use the file as gctrace wrote it");
+	if (!event->pauses ||
+	    (event->kind == EVENT_PAUSE && event->pauses != 1))
+		cell_refuse(table, COLUMN_pauses,
+			    "what this event has; use the file as gctrace "
+			    "wrote it");
 	if (event->kind != EVENT_PAUSE) {
 		event->total_ns = take_time_counter(table, "total_ns");
 		event->max_ns = take_time_counter(table, "max_ns");
@@ -161,7 +183,8 @@ static void read_pauses(struct table *table, struct gc_event *event)
 	event->where = cell_text(table, COLUMN_where);
 }
 
-static int read_event(struct reader *reader, const struct identity *identity, int64_t time)
+static int read_event(struct reader *reader, const struct identity *identity,
+		      int64_t time)
 {
 	struct table *table = reader->table;
 	struct gc_event event = gc_event_new(kind_of(table), NULL, time, time);
@@ -171,15 +194,20 @@ static int read_event(struct reader *reader, const struct identity *identity, in
 	event.generation = cell_name(table, COLUMN_generation, false);
 	cell_counters(table);
 	if (event.kind == EVENT_PAUSE || event.kind == EVENT_UNFINISHED)
-		event.total_ns = event.max_ns = cell_number(table, COLUMN_pause_ns, true);
-	if (event.kind == EVENT_PAUSE || event.kind == EVENT_LOST || event.kind == EVENT_OMITTED)
+		event.total_ns = event.max_ns =
+			cell_number(table, COLUMN_pause_ns, true);
+	if (event.kind == EVENT_PAUSE || event.kind == EVENT_LOST ||
+	    event.kind == EVENT_OMITTED)
 		read_pauses(table, &event);
 	event.counters = table->counters.items;
 	event.counter_count = table->counters.count;
 	member = table->failed ? NULL : member_for(reader, identity, &event);
 	if (!member)
 		return -1;
-	return roster_add_event(reader->roster, member, &event, table->problem) ? blame_row(table) : 0;
+	return roster_add_event(reader->roster, member, &event,
+				table->problem) ?
+		       blame_row(table) :
+		       0;
 }
 
 static void read_stats(struct reader *reader, struct stats *stats)
@@ -190,7 +218,8 @@ static void read_stats(struct reader *reader, struct stats *stats)
 	stats->pauses = cell_number(table, COLUMN_pauses, true);
 	stats->total_ns = cell_number(table, COLUMN_total_ns, true);
 	stats->min_ns = cell_number(table, COLUMN_min_ns, false);
-	stats->max_ns = stats->measured_max_ns = cell_number(table, COLUMN_max_ns, stats->pauses > 0);
+	stats->max_ns = stats->measured_max_ns =
+		cell_number(table, COLUMN_max_ns, stats->pauses > 0);
 	stats->cpu_ns = cell_number(table, COLUMN_cpu_ns, false);
 	stats->collected = cell_number(table, COLUMN_collected, false);
 	stats->lost = cell_number(table, COLUMN_lost, false);
@@ -205,15 +234,23 @@ static void read_stats(struct reader *reader, struct stats *stats)
 	reader->histogram.count = 0;
 	cell_histogram(table, &reader->histogram);
 	stats->histogram = reader->histogram;
-	if (table->places[COLUMN_histogram] >= 0 && stats->histogram.count != stats->pauses - stats->lost)
-		cell_refuse(table, COLUMN_histogram, "one of as many pauses as the row has; use the file as gctrace wrote it");
+	if (table->places[COLUMN_histogram] >= 0 &&
+	    stats->histogram.count != stats->pauses - stats->lost)
+		cell_refuse(table, COLUMN_histogram,
+			    "one of as many pauses as the row has; use the "
+			    "file as gctrace wrote it");
 }
 
-static int read_snapshot(struct reader *reader, const struct identity *identity, int64_t time)
+static int read_snapshot(struct reader *reader, const struct identity *identity,
+			 int64_t time)
 {
 	struct table *table = reader->table;
-	struct stats stats = stats_new(cell_name(table, COLUMN_generation, false));
-	struct snapshot snapshot = { .time = time, .interval_ns = cell_number(table, COLUMN_interval_ns, true), .stats = &stats };
+	struct stats stats =
+		stats_new(cell_name(table, COLUMN_generation, false));
+	struct snapshot snapshot = { .time = time,
+				     .interval_ns = cell_number(
+					     table, COLUMN_interval_ns, true),
+				     .stats = &stats };
 	int64_t rss_bytes = cell_number(table, COLUMN_rss_bytes, false);
 	struct member *member;
 
@@ -223,14 +260,18 @@ static int read_snapshot(struct reader *reader, const struct identity *identity,
 		return -1;
 	if (rss_bytes != UNKNOWN)
 		member->process->rss_bytes = rss_bytes;
-	return roster_add_snapshot(reader->roster, member, &snapshot, table->problem) ? blame_row(table) : 0;
+	return roster_add_snapshot(reader->roster, member, &snapshot,
+				   table->problem) ?
+		       blame_row(table) :
+		       0;
 }
 
 static int read_row(struct reader *reader)
 {
 	struct table *table = reader->table;
 	int64_t time = cell_time(table, COLUMN_time, true);
-	struct identity identity = { .pid = cell_number(table, COLUMN_pid, true) };
+	struct identity identity = { .pid = cell_number(table, COLUMN_pid,
+							true) };
 
 	identity.runtime = cell_name(table, COLUMN_runtime, true);
 	if (table->failed)
@@ -238,15 +279,19 @@ static int read_row(struct reader *reader)
 	roster_source(reader->roster)->rows++;
 	if (!roster_wants(reader->roster, identity.pid))
 		return 0;
-	return (table->kind == SOURCE_RECORDING ? read_event : read_snapshot)(reader, &identity, time);
+	return (table->kind == SOURCE_RECORDING ? read_event : read_snapshot)(
+		reader, &identity, time);
 }
 
 int read_saved_rows(struct table *table, struct roster *roster)
 {
-	struct reader reader = { .table = table, .roster = roster, .holders.compare = compare_holders };
+	struct reader reader = { .table = table,
+				 .roster = roster,
+				 .holders.compare = compare_holders };
 	int result;
 
-	while ((result = table_next_row(table)) > 0 && !(result = read_row(&reader)))
+	while ((result = table_next_row(table)) > 0 &&
+	       !(result = read_row(&reader)))
 		continue;
 	tdestroy(reader.holders.root, free);
 	histogram_free(&reader.histogram);

@@ -6,9 +6,12 @@
 
 #define DELIMITERS ",;\t|"
 
-void table_init(struct table *table, struct lines *lines, struct names_pool *names, struct problem *problem)
+void table_init(struct table *table, struct lines *lines,
+		struct names_pool *names, struct problem *problem)
 {
-	*table = (struct table){ .lines = lines, .names = names, .problem = problem };
+	*table = (struct table){ .lines = lines,
+				 .names = names,
+				 .problem = problem };
 	csv_init(&table->parser, CSV_STRICT);
 }
 
@@ -85,10 +88,12 @@ static bool feed_quoted(struct table *table)
 {
 	const struct lines *lines = table->lines;
 
-	if (csv_parse(&table->parser, lines->text, lines->length, on_cell, on_row, table) != lines->length ||
+	if (csv_parse(&table->parser, lines->text, lines->length, on_cell,
+		      on_row, table) != lines->length ||
 	    csv_parse(&table->parser, "\n", 1, on_cell, on_row, table) != 1)
 		return false;
-	for (size_t at = 0; table->row_ended && at < table->unquoted.length; at += strlen(table->unquoted.data + at) + 1)
+	for (size_t at = 0; table->row_ended && at < table->unquoted.length;
+	     at += strlen(table->unquoted.data + at) + 1)
 		VECTOR_PUSH(&table->cells, table->unquoted.data + at);
 	return true;
 }
@@ -102,22 +107,33 @@ static int column_named(const char *name)
 	while (length && strchr(" \t", name[length - 1]))
 		length--;
 	for (int column = 0; column < COLUMN_COUNT; column++)
-		if (strlen(column_name(column)) == length && !strncasecmp(name, column_name(column), length))
+		if (strlen(column_name(column)) == length &&
+		    !strncasecmp(name, column_name(column), length))
 			return column;
 	return -1;
 }
 
 static int check_columns(struct table *table)
 {
-	static const enum column of_events[] = { COLUMN_time, COLUMN_event, COLUMN_pid, COLUMN_runtime, COLUMN_generation, COLUMN_collections, COLUMN_pauses, COLUMN_pause_ns };
-	static const enum column of_snapshots[] = { COLUMN_time, COLUMN_interval_ns, COLUMN_pid, COLUMN_runtime, COLUMN_generation, COLUMN_collections, COLUMN_pauses, COLUMN_total_ns };
-	const enum column *needed = table->kind == SOURCE_RECORDING ? of_events : of_snapshots;
+	static const enum column of_events[] = {
+		COLUMN_time,	COLUMN_event,	   COLUMN_pid,
+		COLUMN_runtime, COLUMN_generation, COLUMN_collections,
+		COLUMN_pauses,	COLUMN_pause_ns
+	};
+	static const enum column of_snapshots[] = {
+		COLUMN_time,	COLUMN_interval_ns, COLUMN_pid,
+		COLUMN_runtime, COLUMN_generation,  COLUMN_collections,
+		COLUMN_pauses,	COLUMN_total_ns
+	};
+	const enum column *needed =
+		table->kind == SOURCE_RECORDING ? of_events : of_snapshots;
 
 	_Static_assert(sizeof(of_events) == sizeof(of_snapshots), "one length");
 	for (size_t i = 0; i < ARRAY_SIZE(of_events); i++)
 		if (table->places[needed[i]] < 0)
 			return FAIL_AT(table->lines, table->problem,
-				       "the header has no column '%s'; use the file as gctrace wrote it",
+				       "the header has no column '%s'; use the "
+				       "file as gctrace wrote it",
 				       column_name(needed[i]));
 	return 1;
 }
@@ -143,10 +159,16 @@ static int take_header(struct table *table)
 	if (known < least_known)
 		return 0;
 	if (doubled >= 0)
-		return FAIL_AT(table->lines, table->problem, "two columns are called '%s'; rename or remove one", column_name(doubled));
+		return FAIL_AT(
+			table->lines, table->problem,
+			"two columns are called '%s'; rename or remove one",
+			column_name(doubled));
 	memcpy(table->places, places, sizeof(places));
 	table->width = table->cells.count;
-	table->kind = places[COLUMN_event] >= 0 || places[COLUMN_pause_ns] >= 0 ? SOURCE_RECORDING : SOURCE_SNAPSHOTS;
+	table->kind =
+		places[COLUMN_event] >= 0 || places[COLUMN_pause_ns] >= 0 ?
+			SOURCE_RECORDING :
+			SOURCE_SNAPSHOTS;
 	return check_columns(table);
 }
 
@@ -154,7 +176,8 @@ int table_try_header(struct table *table)
 {
 	int result = 0;
 
-	for (const char *delimiter = DELIMITERS; *delimiter && !result; delimiter++) {
+	for (const char *delimiter = DELIMITERS; *delimiter && !result;
+	     delimiter++) {
 		table->delimiter = *delimiter;
 		begin_quoted(table);
 		if (feed_quoted(table))
@@ -165,7 +188,9 @@ int table_try_header(struct table *table)
 
 static int pass_over_torn_row(const struct table *table)
 {
-	log_line("%s, line %" PRId64 ": the file ends inside this row, so it is left out", table->lines->name, table->lines->number);
+	log_line("%s, line %" PRId64
+		 ": the file ends inside this row, so it is left out",
+		 table->lines->name, table->lines->number);
 	return 0;
 }
 
@@ -190,7 +215,9 @@ static int split_quoted(struct table *table)
 	if (more < 0)
 		return -1;
 	lines->number = first;
-	return FAIL_AT(lines, table->problem, "a quote is out of place or never closed; mend that row, or remove it");
+	return FAIL_AT(lines, table->problem,
+		       "a quote is out of place or never closed; mend that "
+		       "row, or remove it");
 }
 
 static int split(struct table *table)
@@ -198,19 +225,25 @@ static int split(struct table *table)
 	struct lines *lines = table->lines;
 
 	if (lines->is_too_long)
-		return FAIL_AT(lines, table->problem, "it is over 1 MiB long; remove it");
+		return FAIL_AT(lines, table->problem,
+			       "it is over 1 MiB long; remove it");
 	if (memchr(lines->text, '\0', lines->length))
-		return lines->is_whole ? FAIL_AT(lines, table->problem, "it holds NUL bytes, as a crash can leave; remove them with tr -d '\\0'") : pass_over_torn_row(table);
+		return lines->is_whole ?
+			       FAIL_AT(lines, table->problem,
+				       "it holds NUL bytes, as a crash can "
+				       "leave; remove them with tr -d '\\0'") :
+			       pass_over_torn_row(table);
 	if (memchr(lines->text, '"', lines->length))
 		return split_quoted(table);
 	split_plain(table, lines->text);
 	return 1;
 }
 
-static bool is_blank_from(const struct table *table, size_t first)
+static bool is_blank_row(const struct table *table)
 {
-	for (size_t i = first; i < table->cells.count; i++)
-		if (table->cells.items[i][strspn(table->cells.items[i], " \t\x1a")])
+	for (size_t i = 0; i < table->cells.count; i++)
+		if (table->cells
+			    .items[i][strspn(table->cells.items[i], " \t\x1a")])
 			return false;
 	return true;
 }
@@ -222,7 +255,8 @@ static bool may_be_torn(const struct table *table)
 	if (table->lines->is_whole)
 		return false;
 	for (int column = 0; column < COLUMN_COUNT; column++)
-		if (column != COLUMN_command && table->places[column] == (int)table->cells.count - 1)
+		if (column != COLUMN_command &&
+		    table->places[column] == (int)table->cells.count - 1)
 			return true;
 	return table->cells.count < table->width;
 }
@@ -231,7 +265,9 @@ static bool begins_with_digit(const struct table *table, enum column column)
 {
 	size_t place = (size_t)table->places[column];
 
-	return place < table->cells.count && *table->cells.items[place] >= '0' && *table->cells.items[place] <= '9';
+	return place < table->cells.count &&
+	       *table->cells.items[place] >= '0' &&
+	       *table->cells.items[place] <= '9';
 }
 
 int table_next_row(struct table *table)
@@ -239,19 +275,26 @@ int table_next_row(struct table *table)
 	struct lines *lines = table->lines;
 	int result;
 
-	while ((result = lines_next(lines, table->problem)) > 0 && (result = split(table)) > 0) {
-		if (is_blank_from(table, 0))
+	while ((result = lines_next(lines, table->problem)) > 0 &&
+	       (result = split(table)) > 0) {
+		if (is_blank_row(table))
 			continue;
 		/* Files that were joined have a header at each joint. */
-		if (!begins_with_digit(table, COLUMN_pid) && (result = take_header(table))) {
+		if (!begins_with_digit(table, COLUMN_pid) &&
+		    (result = take_header(table))) {
 			if (result < 0)
 				break;
 			continue;
 		}
 		if (may_be_torn(table))
 			return pass_over_torn_row(table);
-		if (table->cells.count < table->width || !is_blank_from(table, table->width))
-			return FAIL_AT(lines, table->problem, "it has %zu cell%s and the header has %zu; mend that row, or remove it", table->cells.count, plural(table->cells.count), table->width);
+		if (table->cells.count != table->width)
+			return FAIL_AT(lines, table->problem,
+				       "it has %zu cell%s and the header has "
+				       "%zu; mend that row, or remove it",
+				       table->cells.count,
+				       plural(table->cells.count),
+				       table->width);
 		return 1;
 	}
 	return result;

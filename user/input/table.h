@@ -10,21 +10,28 @@
 #include "model/report.h"
 
 /* Those of recordings and snapshots that a report uses. */
-#define EVERY_COLUMN \
-	COLUMN(time) COLUMN(event) COLUMN(pid) COLUMN(tid) COLUMN(runtime) \
-	COLUMN(generation) COLUMN(collection) COLUMN(phase) COLUMN(cause) \
-	COLUMN(collections) COLUMN(pauses) COLUMN(pause_ns) COLUMN(cpu_ns) \
-	COLUMN(examined) COLUMN(collected) COLUMN(uncollectable) \
-	COLUMN(heap_bytes) COLUMN(counters) COLUMN(where) COLUMN(host) \
-	COLUMN(started) COLUMN(version) COLUMN(method) COLUMN(container) \
-	COLUMN(command) COLUMN(interval_ns) COLUMN(total_ns) COLUMN(min_ns) \
-	COLUMN(max_ns) COLUMN(lost) COLUMN(rss_bytes) COLUMN(histogram)
+#define EVERY_COLUMN                                                           \
+	COLUMN(time)                                                           \
+	COLUMN(event)                                                          \
+	COLUMN(pid)                                                            \
+	COLUMN(tid)                                                            \
+	COLUMN(runtime) COLUMN(generation) COLUMN(collection) COLUMN(          \
+		phase) COLUMN(cause) COLUMN(collections) COLUMN(pauses)        \
+		COLUMN(pause_ns) COLUMN(cpu_ns) COLUMN(examined) COLUMN(       \
+			collected) COLUMN(uncollectable) COLUMN(heap_bytes)    \
+			COLUMN(counters) COLUMN(where) COLUMN(host) COLUMN(    \
+				started) COLUMN(version) COLUMN(method)        \
+				COLUMN(container) COLUMN(command) COLUMN(      \
+					interval_ns) COLUMN(total_ns)          \
+					COLUMN(min_ns) COLUMN(max_ns)          \
+						COLUMN(lost) COLUMN(rss_bytes) \
+							COLUMN(histogram)
 
 enum column {
 #define COLUMN(name) COLUMN_##name,
 	EVERY_COLUMN
 #undef COLUMN
-	COLUMN_COUNT
+		COLUMN_COUNT
 };
 
 struct table {
@@ -44,7 +51,8 @@ struct table {
 	counter_list counters;
 };
 
-void table_init(struct table *table, struct lines *lines, struct names_pool *names, struct problem *problem);
+void table_init(struct table *table, struct lines *lines,
+		struct names_pool *names, struct problem *problem);
 void table_free(struct table *table);
 
 /* 1 if the current line is a header, which it then takes; 0 if not; -1 if it is

@@ -51,14 +51,14 @@ static void note_if_long(struct particulars *particulars,
 	free(kept[at].where);
 	for (; at && kept[at - 1].ns < event->max_ns; at--)
 		kept[at] = kept[at - 1];
-	kept[at] = (struct long_pause){
-		event->max_ns,
-		event->time, event->kind != EVENT_PAUSE,
-		event->generation,
-		event->phase,
-		event->cause,
-		event->where ? xstrdup(event->where) : NULL
-	};
+	kept[at] = (struct long_pause){ event->max_ns,
+					event->time,
+					event->kind != EVENT_PAUSE,
+					event->generation,
+					event->phase,
+					event->cause,
+					event->where ? xstrdup(event->where) :
+						       NULL };
 }
 
 static struct spacing *spacing_of(const struct particulars *particulars,

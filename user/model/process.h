@@ -18,8 +18,9 @@ struct period {
 
 struct long_pause {
 	int64_t ns;
-	int64_t time; 
-	/* The time is not its start, but the end of the interval that had it. */
+	int64_t time;
+	/* The time is not its start, but the end of the interval that had
+	 * it. */
 	bool is_approximate;
 	const char *generation;
 	const char *phase;

@@ -38,5 +38,5 @@ struct report_listener {
 struct report {
 	VECTOR(struct source) sources;
 	VECTOR(struct process *) processes; /* The longest pause first. */
-	struct names_pool *names; /* All that the processes borrow. */
+	struct names_pool *names;	    /* All that the processes borrow. */
 };

@@ -53,7 +53,8 @@ static void add_event(struct stats *stats, const struct gc_event *event)
 		stats->lost += event->pauses;
 	if (event->kind == EVENT_OMITTED) {
 		stats->omitted += event->pauses;
-		stats->omitted_max_ns = MAX(stats->omitted_max_ns, event->max_ns);
+		stats->omitted_max_ns =
+			MAX(stats->omitted_max_ns, event->max_ns);
 	}
 	if (event->kind == EVENT_PAUSE) {
 		lower_if_known(&stats->min_ns, event->total_ns);

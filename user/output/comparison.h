@@ -12,7 +12,11 @@ struct side {
 	struct stats stats;
 };
 
-enum { BEFORE, AFTER, SIDES };
+enum {
+	BEFORE,
+	AFTER,
+	SIDES
+};
 
 struct match {
 	const char *runtime;
@@ -20,13 +24,16 @@ struct match {
 };
 
 struct comparison {
-	int64_t long_ns; /* Pauses from this length on are long. */
+	int64_t long_ns;	      /* Pauses from this length on are long. */
 	VECTOR(struct match) matches; /* The longest pause first. */
 };
 
 /* Borrows from the reports. */
-void comparison_make(struct comparison *comparison, const struct report reports[SIDES], int64_t long_ns);
+void comparison_make(struct comparison *comparison,
+		     const struct report reports[SIDES], int64_t long_ns);
 void comparison_free(struct comparison *comparison);
 
-void comparison_add_text(struct text *text, const struct terminal *terminal, const struct comparison *comparison);
-void comparison_add_json(struct text *text, const struct comparison *comparison);
+void comparison_add_text(struct text *text, const struct terminal *terminal,
+			 const struct comparison *comparison);
+void comparison_add_json(struct text *text,
+			 const struct comparison *comparison);

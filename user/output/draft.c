@@ -11,7 +11,8 @@
 
 static bool is_regular(const char *path, struct stat *status)
 {
-	return path && strcmp(path, "-") != 0 && !stat(path, status) && S_ISREG(status->st_mode);
+	return path && strcmp(path, "-") != 0 && !stat(path, status) &&
+	       S_ISREG(status->st_mode);
 }
 
 bool is_same_file(const char *one, const char *other)
@@ -24,7 +25,10 @@ bool is_same_file(const char *one, const char *other)
 
 static int failure(const struct draft *draft, struct problem *problem)
 {
-	return FAIL(problem, "cannot write %s: %s; check the path, its permissions and the free space", draft->name, strerror(errno));
+	return FAIL(problem,
+		    "cannot write %s: %s; check the path, its permissions and "
+		    "the free space",
+		    draft->name, strerror(errno));
 }
 
 /* A new file gets mode 0600, since command lines hold secrets. */
@@ -49,15 +53,19 @@ static FILE *open_beside(struct draft *draft, const char *path)
 	return fdopen(fd, "w");
 }
 
-int draft_begin(struct draft *draft, const char *path, bool held_back, struct problem *problem)
+int draft_begin(struct draft *draft, const char *path, bool held_back,
+		struct problem *problem)
 {
 	bool is_standard = !strcmp(path, "-");
 	struct stat status;
 
-	*draft = (struct draft){ .name = is_standard ? "standard output" : path };
+	*draft = (struct draft){ .name = is_standard ? "standard output" :
+						       path };
 	if (is_standard)
 		draft->file = stdout;
-	else if (!stat(path, &status) && (!S_ISREG(status.st_mode) || !strncmp(path, "/dev/", strlen("/dev/"))))
+	else if (!stat(path, &status) &&
+		 (!S_ISREG(status.st_mode) ||
+		  !strncmp(path, "/dev/", strlen("/dev/"))))
 		draft->file = fopen(path, "w");
 	else
 		draft->file = open_beside(draft, path);

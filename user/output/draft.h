@@ -16,7 +16,8 @@ struct draft {
 
 /* The path may be "-". That, a pipe or a device is written at once, unless
  * `held_back`. End the draft whether or not this fails. */
-int draft_begin(struct draft *draft, const char *path, bool held_back, struct problem *problem);
+int draft_begin(struct draft *draft, const char *path, bool held_back,
+		struct problem *problem);
 /* Keeps it if the result so far is 0. Returns the result in the end. */
 int draft_end(struct draft *draft, int result, struct problem *problem);
 

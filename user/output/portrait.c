@@ -52,36 +52,47 @@ static void add_generation(struct text *text, const struct terminal *terminal,
 	text_addf(text, " %9s\n", count_or_dash(stats->collected).text);
 }
 
-static void add_generations(struct text *text, const struct terminal *terminal, const struct process *process)
+static void add_generations(struct text *text, const struct terminal *terminal,
+			    const struct process *process)
 {
 	int name_width = (int)strlen("minor");
 	int64_t omitted = 0;
 
 	VECTOR_FOREACH(stats, &process->run.generations)
-		name_width = MAX(name_width, (int)strlen(name_or_dash(stats->generation)));
+		name_width = MAX(name_width,
+				 (int)strlen(name_or_dash(stats->generation)));
 	text_addf(text, "  %-*s %7s %7s %7s %7s %7s %7s %7s %9s\n", name_width,
-		  "GEN", "GCS", "PAUSES", "PAUSED", "ON-CPU", "P50", "P99", "MAX", "FREED");
+		  "GEN", "GCS", "PAUSES", "PAUSED", "ON-CPU", "P50", "P99",
+		  "MAX", "FREED");
 	VECTOR_FOREACH(stats, &process->run.generations) {
 		add_generation(text, terminal, stats, name_width);
 		omitted += stats->omitted;
 	}
 	if (same_string(process->method, "usdt-partial"))
-		text_add(text, "  These times are lower bounds: the USDT probes miss part of the work.\n");
+		text_add(text, "  These times are lower bounds: the USDT "
+			       "probes miss part of the work.\n");
 	if (omitted)
-		text_addf(text, "  -m left out %" PRId64 " short pause%s, which only the table above counts.\n", omitted, plural((uint64_t)omitted));
+		text_addf(
+			text,
+			"  -m left out %" PRId64
+			" short pause%s, which only the table above counts.\n",
+			omitted, plural((uint64_t)omitted));
 }
 
-static void add_shares(struct text *text, const struct terminal *terminal, const char *heading, const breakdown *shares)
+static void add_shares(struct text *text, const struct terminal *terminal,
+		       const char *heading, const breakdown *shares)
 {
 	const int name_width = 44;
 	breakdown ranked = breakdown_ranked(shares);
 
 	if (ranked.count)
-		text_addf(text, "  %-*s %7s %7s %7s %7s\n", name_width, heading, "PAUSES", "PAUSED", "MEAN", "MAX");
+		text_addf(text, "  %-*s %7s %7s %7s %7s\n", name_width, heading,
+			  "PAUSES", "PAUSED", "MEAN", "MAX");
 	VECTOR_FOREACH(share, &ranked) {
 		char name[192];
 
-		snprintf(name, sizeof(name), "%s %s", name_or_dash(share->generation), share->name);
+		snprintf(name, sizeof(name), "%s %s",
+			 name_or_dash(share->generation), share->name);
 		text_addf(text, "  %-*s %7" PRId64 " %7s %7s", name_width, name,
 			  share->pauses, duration_label(share->total_ns).text,
 			  duration_label(share->total_ns / share->pauses).text);
@@ -153,7 +164,8 @@ static void add_others(struct text *text, const struct terminal *terminal,
 	text_free(&item);
 }
 
-void portrait_add_totals(struct text *text, const struct terminal *terminal, const struct process *process)
+void portrait_add_totals(struct text *text, const struct terminal *terminal,
+			 const struct process *process)
 {
 	counter_list counters = period_counters(&process->run);
 
@@ -165,13 +177,17 @@ void portrait_add_totals(struct text *text, const struct terminal *terminal, con
 	VECTOR_FREE(&counters);
 }
 
-static void add_longest(struct text *text, const struct terminal *terminal, const struct process *process)
+static void add_longest(struct text *text, const struct terminal *terminal,
+			const struct process *process)
 {
 	text_addf(text, "  %7s  %-23s  GEN, CAUSE, PHASE\n", "LONGEST", "AT");
 	VECTOR_FOREACH(pause, &process->particulars.longest) {
 		text_add_char(text, ' ');
 		terminal_add_pause(text, terminal, 7, pause->ns);
-		text_addf(text, " %c%-23s  %s", pause->is_approximate ? '~' : ' ', process_time_label(process, pause->time).text, name_or_dash(pause->generation));
+		text_addf(text, " %c%-23s  %s",
+			  pause->is_approximate ? '~' : ' ',
+			  process_time_label(process, pause->time).text,
+			  name_or_dash(pause->generation));
 		if (pause->cause)
 			text_addf(text, ", %s", pause->cause);
 		if (pause->phase)
@@ -194,15 +210,21 @@ static void add_spacings(struct text *text, const struct process *process)
 		if (!spacing.gaps)
 			continue;
 		if (!has_heading)
-			text_addf(text, "  %-22s %7s %8s %7s\n", "BETWEEN COLLECTIONS", "MEAN", "SHORTEST", "LONGEST");
+			text_addf(text, "  %-22s %7s %8s %7s\n",
+				  "BETWEEN COLLECTIONS", "MEAN", "SHORTEST",
+				  "LONGEST");
 		has_heading = true;
-		text_addf(text, "  %-22s %7s %8s %7s\n", name_or_dash(stats->generation),
+		text_addf(text, "  %-22s %7s %8s %7s\n",
+			  name_or_dash(stats->generation),
 			  duration_label(spacing.total_ns / spacing.gaps).text,
-			  duration_or_dash(spacing.min_ns).text, duration_or_dash(spacing.max_ns).text);
+			  duration_or_dash(spacing.min_ns).text,
+			  duration_or_dash(spacing.max_ns).text);
 	}
 }
 
-void portrait_add_particulars(struct text *text, const struct terminal *terminal, const struct process *process)
+void portrait_add_particulars(struct text *text,
+			      const struct terminal *terminal,
+			      const struct process *process)
 {
 	add_longest(text, terminal, process);
 	add_shares(text, terminal, "CAUSE", &process->particulars.causes);
@@ -210,16 +232,19 @@ void portrait_add_particulars(struct text *text, const struct terminal *terminal
 }
 
 /* A place is never cut: its end is the part that matters. */
-static void add_places(struct text *text, const struct terminal *terminal, const breakdown *places, size_t most)
+static void add_places(struct text *text, const struct terminal *terminal,
+		       const breakdown *places, size_t most)
 {
 	breakdown ranked = breakdown_ranked(places);
 
 	if (ranked.count)
-		text_addf(text, "  %7s %7s %7s  SET OFF AT\n", "PAUSED", "PAUSES", "MAX");
+		text_addf(text, "  %7s %7s %7s  SET OFF AT\n", "PAUSED",
+			  "PAUSES", "MAX");
 	for (size_t i = 0; i < MIN(ranked.count, most); i++) {
 		const struct share *place = &ranked.items[i];
 
-		text_addf(text, "  %7s %7" PRId64, duration_label(place->total_ns).text, place->pauses);
+		text_addf(text, "  %7s %7" PRId64,
+			  duration_label(place->total_ns).text, place->pauses);
 		terminal_add_pause(text, terminal, 7, place->max_ns);
 		text_add(text, "  ");
 		text_add_escaped(text, place->name);
@@ -228,14 +253,18 @@ static void add_places(struct text *text, const struct terminal *terminal, const
 	VECTOR_FREE(&ranked);
 }
 
-void portrait_add_answers(struct text *text, const struct terminal *terminal, const struct process *process, size_t places)
+void portrait_add_answers(struct text *text, const struct terminal *terminal,
+			  const struct process *process, size_t places)
 {
 	advice_list list = advice_for(process);
 
 	add_places(text, terminal, &process->particulars.places, places);
 	VECTOR_FOREACH(advice, &list) {
 		terminal_add_bold(text, terminal, "  Advice (%s):", advice->id);
-		terminal_add_wrapped(text, terminal, (int)(strlen("  Advice ():") + strlen(advice->id)), advice->evidence);
+		terminal_add_wrapped(
+			text, terminal,
+			(int)(strlen("  Advice ():") + strlen(advice->id)),
+			advice->evidence);
 		text_add(text, "   ");
 		terminal_add_wrapped(text, terminal, 3, advice->remedy);
 	}

@@ -63,16 +63,20 @@ void terminal_add_pause(struct text *text, const struct terminal *terminal,
 		  duration_or_dash(ns).text, coloured ? PLAIN : "");
 }
 
-void terminal_add_wrapped(struct text *text, const struct terminal *terminal, int used, const char *words)
+void terminal_add_wrapped(struct text *text, const struct terminal *terminal,
+			  int used, const char *words)
 {
 	static const char new_line[] = "\n   ";
 	struct text escaped = { 0 };
 
 	text_add_escaped(&escaped, words);
-	for (const char *word = text_string(&escaped); *word; word += strspn(word, " ")) {
+	for (const char *word = text_string(&escaped); *word;
+	     word += strspn(word, " ")) {
 		int length = (int)strcspn(word, " ");
 
-		if (used + 1 + length > MIN(terminal->columns, WIDEST_PARAGRAPH) && used >= (int)sizeof(new_line)) {
+		if (used + 1 + length >
+			    MIN(terminal->columns, WIDEST_PARAGRAPH) &&
+		    used >= (int)sizeof(new_line)) {
 			text_add(text, new_line);
 			used = (int)strlen(new_line) - 1;
 		}

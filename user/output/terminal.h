@@ -20,9 +20,10 @@ void terminal_add_bold(struct text *text, const struct terminal *terminal,
 void terminal_add_pause(struct text *text, const struct terminal *terminal,
 			int width, int64_t ns);
 
-/* A space and the words, on a line that has so many columns used, and on as many
- * indented lines as they need. Ends the line. */
-void terminal_add_wrapped(struct text *text, const struct terminal *terminal, int used, const char *words);
+/* A space and the words, on a line that has so many columns used, and on as
+ * many indented lines as they need. Ends the line. */
+void terminal_add_wrapped(struct text *text, const struct terminal *terminal,
+			  int used, const char *words);
 
 /* The command without its interpreter and folders: "gunicorn app:app". */
 void terminal_add_command(struct text *text, const char *command,

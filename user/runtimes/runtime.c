@@ -1,11 +1,11 @@
 #include "runtimes/runtime.h"
 
-extern const struct runtime python_runtime, ruby_runtime, luajit_runtime;
+extern const struct runtime python_runtime, ruby_runtime, luajit_runtime,
+	ghc_runtime, ark_runtime;
 
 const struct runtime *const runtimes[] = {
-	&python_runtime,
-	&ruby_runtime,
-	&luajit_runtime,
+	&python_runtime, &ruby_runtime, &luajit_runtime,
+	&ghc_runtime,	 &ark_runtime,
 };
 const size_t runtime_count = ARRAY_SIZE(runtimes);
 

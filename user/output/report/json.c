@@ -16,10 +16,14 @@ static json_t *object_of_spacing(struct spacing spacing)
 {
 	if (!spacing.gaps)
 		return json_null();
-	return json_pack("{so so so}", "mean_ns", json_count(spacing.total_ns / spacing.gaps), "min_ns", json_count(spacing.min_ns), "max_ns", json_count(spacing.max_ns));
+	return json_pack("{so so so}", "mean_ns",
+			 json_count(spacing.total_ns / spacing.gaps), "min_ns",
+			 json_count(spacing.min_ns), "max_ns",
+			 json_count(spacing.max_ns));
 }
 
-static json_t *object_of_generation(const struct process *process, const struct stats *stats)
+static json_t *object_of_generation(const struct process *process,
+				    const struct stats *stats)
 {
 	const struct counter numbers[] = {
 		{ "collections", stats->collections },
@@ -38,12 +42,17 @@ static json_t *object_of_generation(const struct process *process, const struct 
 		{ "lost", stats->lost },
 		{ "omitted", stats->omitted },
 	};
-	json_t *object = json_pack("{so}", "generation", json_words(stats->generation));
+	json_t *object =
+		json_pack("{so}", "generation", json_words(stats->generation));
 
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		json_object_set_new(object, numbers[i].name, json_count(numbers[i].value));
-	json_object_set_new(object, "paused_percent", json_real(percent_of(stats->total_ns, process->run.observed_ns)));
-	json_object_set_new(object, "between", object_of_spacing(process_spacing(process, stats)));
+		json_object_set_new(object, numbers[i].name,
+				    json_count(numbers[i].value));
+	json_object_set_new(object, "paused_percent",
+			    json_real(percent_of(stats->total_ns,
+						 process->run.observed_ns)));
+	json_object_set_new(object, "between",
+			    object_of_spacing(process_spacing(process, stats)));
 	return object;
 }
 
@@ -52,7 +61,8 @@ static json_t *array_of_generations(const struct process *process)
 	json_t *array = json_array();
 
 	VECTOR_FOREACH(stats, &process->run.generations)
-		json_array_append_new(array, object_of_generation(process, stats));
+		json_array_append_new(array,
+				      object_of_generation(process, stats));
 	return array;
 }
 
@@ -61,9 +71,16 @@ static json_t *array_of_longest(const struct process *process)
 	json_t *array = json_array();
 
 	VECTOR_FOREACH(pause, &process->particulars.longest)
-		json_array_append_new(array, json_pack("{so so sb so so so so}", "pause_ns", json_count(pause->ns), "time", moment(process, pause->time),
-			"time_is_approximate", pause->is_approximate,
-			"generation", json_words(pause->generation), "phase", json_words(pause->phase), "cause", json_words(pause->cause), "where", json_words(pause->where)));
+		json_array_append_new(
+			array,
+			json_pack("{so so sb so so so so}", "pause_ns",
+				  json_count(pause->ns), "time",
+				  moment(process, pause->time),
+				  "time_is_approximate", pause->is_approximate,
+				  "generation", json_words(pause->generation),
+				  "phase", json_words(pause->phase), "cause",
+				  json_words(pause->cause), "where",
+				  json_words(pause->where)));
 	return array;
 }
 
@@ -73,8 +90,15 @@ static json_t *array_of_shares(const breakdown *shares, const char *key)
 	json_t *array = json_array();
 
 	VECTOR_FOREACH(share, &ranked)
-		json_array_append_new(array, json_pack("{so so so so so so}", key, json_words(share->name), "generation", json_words(share->generation),
-			"collections", json_count(share->collections), "pauses", json_count(share->pauses), "total_ns", json_count(share->total_ns), "max_ns", json_count(share->max_ns)));
+		json_array_append_new(
+			array,
+			json_pack("{so so so so so so}", key,
+				  json_words(share->name), "generation",
+				  json_words(share->generation), "collections",
+				  json_count(share->collections), "pauses",
+				  json_count(share->pauses), "total_ns",
+				  json_count(share->total_ns), "max_ns",
+				  json_count(share->max_ns)));
 	VECTOR_FREE(&ranked);
 	return array;
 }
@@ -85,7 +109,11 @@ static json_t *array_of_advice(const struct process *process)
 	json_t *array = json_array();
 
 	VECTOR_FOREACH(advice, &list)
-		json_array_append_new(array, json_pack("{ss so so}", "id", advice->id, "evidence", json_words(advice->evidence), "remedy", json_words(advice->remedy)));
+		json_array_append_new(
+			array,
+			json_pack("{ss so so}", "id", advice->id, "evidence",
+				  json_words(advice->evidence), "remedy",
+				  json_words(advice->remedy)));
 	VECTOR_FREE(&list);
 	return array;
 }
@@ -107,7 +135,9 @@ static json_t *object_of_process(const struct process *process)
 		{ "method", json_words(process->method) },
 		{ "container", json_words(process->container) },
 		{ "observed_ns", json_count(process->run.observed_ns) },
-		{ "paused_percent", json_real(percent_of(period_paused_ns(&process->run), process->run.observed_ns)) },
+		{ "paused_percent",
+		  json_real(percent_of(period_paused_ns(&process->run),
+				       process->run.observed_ns)) },
 		{ "generations", array_of_generations(process) },
 		{ "longest", array_of_longest(process) },
 		{ "causes", array_of_shares(&particulars->causes, "cause") },
@@ -126,11 +156,18 @@ static json_t *object_of_process(const struct process *process)
 
 static json_t *array_of_sources(const struct report *report)
 {
-	static const char *const kinds[] = { [SOURCE_RECORDING] = "recording", [SOURCE_LOG] = "ark-log", [SOURCE_SNAPSHOTS] = "snapshots" };
+	static const char *const kinds[] = { [SOURCE_RECORDING] = "recording",
+					     [SOURCE_LOG] = "ark-log",
+					     [SOURCE_SNAPSHOTS] = "snapshots" };
 	json_t *array = json_array();
 
 	VECTOR_FOREACH(source, &report->sources)
-		json_array_append_new(array, json_pack("{so ss so so}", "file", json_words(source->name), "kind", kinds[source->kind], "rows", json_count(source->rows), "unparsed", json_count(source->unparsed)));
+		json_array_append_new(
+			array, json_pack("{so ss so so}", "file",
+					 json_words(source->name), "kind",
+					 kinds[source->kind], "rows",
+					 json_count(source->rows), "unparsed",
+					 json_count(source->unparsed)));
 	return array;
 }
 
@@ -144,12 +181,15 @@ static void write_after(FILE *out, const char *before, json_t *value)
 }
 
 /* A process at a time, so that thousands take little memory. */
-static int finish(struct report_writer *writer, const struct report *report, struct problem *problem)
+static int finish(struct report_writer *writer, const struct report *report,
+		  struct problem *problem)
 {
 	(void)problem;
 	fputs("{\"processes\":[", writer->out);
 	VECTOR_FOREACH(process, &report->processes)
-		write_after(writer->out, process == report->processes.items ? "" : ",", object_of_process(*process));
+		write_after(writer->out,
+			    process == report->processes.items ? "" : ",",
+			    object_of_process(*process));
 	write_after(writer->out, "],\"files\":", array_of_sources(report));
 	fputs("}\n", writer->out);
 	return 0;

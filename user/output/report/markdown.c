@@ -41,22 +41,26 @@ struct markdown {
 
 static void add_figures(struct figures *into, const struct figures *from)
 {
-	into->min_ns = into->count ? MIN(into->min_ns, from->min_ns) : from->min_ns;
+	into->min_ns =
+		into->count ? MIN(into->min_ns, from->min_ns) : from->min_ns;
 	into->max_ns = MAX(into->max_ns, from->max_ns);
 	into->count += from->count;
 	into->sum_ns += from->sum_ns;
 	into->lacks_min |= from->lacks_min;
 }
 
-static bool same_generation(const struct column *one, const struct column *other)
+static bool same_generation(const struct column *one,
+			    const struct column *other)
 {
-	return one->runtime == other->runtime && one->generation == other->generation;
+	return one->runtime == other->runtime &&
+	       one->generation == other->generation;
 }
 
 static void add_to_column(struct tally *tally, const struct column *added)
 {
 	VECTOR_FOREACH(column, &tally->columns) {
-		if (same_generation(column, added) && column->cause == added->cause) {
+		if (same_generation(column, added) &&
+		    column->cause == added->cause) {
 			add_figures(&column->figures, &added->figures);
 			return;
 		}
@@ -65,7 +69,8 @@ static void add_to_column(struct tally *tally, const struct column *added)
 		VECTOR_PUSH(&tally->columns, *added);
 }
 
-static void add_to_tally(struct tally *tally, struct column added, const char *phase)
+static void add_to_tally(struct tally *tally, struct column added,
+			 const char *phase)
 {
 	if (same_string(phase, "REMARK_PAUSE")) {
 		add_figures(&tally->remark, &added.figures);
@@ -78,36 +83,55 @@ static void add_to_tally(struct tally *tally, struct column added, const char *p
 	add_to_column(tally, &added);
 }
 
-static void add_pauses(struct report_listener *listener, const struct column *added, const char *phase)
+static void add_pauses(struct report_listener *listener,
+		       const struct column *added, const char *phase)
 {
-	struct markdown *markdown = CONTAINER_OF(listener, struct markdown, writer.listener);
+	struct markdown *markdown =
+		CONTAINER_OF(listener, struct markdown, writer.listener);
 
 	if (!added->figures.count)
 		return;
-	add_to_tally(&markdown->files.items[markdown->files.count - 1], *added, phase);
+	add_to_tally(&markdown->files.items[markdown->files.count - 1], *added,
+		     phase);
 	add_to_tally(&markdown->all, *added, phase);
 }
 
-static void on_source(struct report_listener *listener, const struct source *source)
+static void on_source(struct report_listener *listener,
+		      const struct source *source)
 {
-	struct markdown *markdown = CONTAINER_OF(listener, struct markdown, writer.listener);
+	struct markdown *markdown =
+		CONTAINER_OF(listener, struct markdown, writer.listener);
 
 	(void)source;
 	VECTOR_PUSH(&markdown->files, (struct tally){ 0 });
 }
 
-static void on_event(struct report_listener *listener, const struct gc_event *event)
+static void on_event(struct report_listener *listener,
+		     const struct gc_event *event)
 {
-	add_pauses(listener, &(struct column){ event->process->runtime, event->generation, event->cause,
-		.figures = { event->pauses, event->max_ns, event->max_ns, event->total_ns, event->pauses > 1 } }, event->phase);
+	add_pauses(
+		listener,
+		&(struct column){ event->process->runtime, event->generation,
+				  event->cause,
+				  .figures = { event->pauses, event->max_ns,
+					       event->max_ns, event->total_ns,
+					       event->pauses > 1 } },
+		event->phase);
 }
 
-static void on_snapshot(struct report_listener *listener, const struct snapshot *snapshot)
+static void on_snapshot(struct report_listener *listener,
+			const struct snapshot *snapshot)
 {
 	const struct stats *stats = snapshot->stats;
 
-	add_pauses(listener, &(struct column){ snapshot->process->runtime, stats->generation,
-		.figures = { stats->pauses, stats->min_ns, stats->max_ns, stats->total_ns, stats->lost || stats->min_ns == UNKNOWN } }, NULL);
+	add_pauses(listener,
+		   &(struct column){
+			   snapshot->process->runtime, stats->generation,
+			   .figures = { stats->pauses, stats->min_ns,
+					stats->max_ns, stats->total_ns,
+					stats->lost ||
+						stats->min_ns == UNKNOWN } },
+		   NULL);
 }
 
 static int compare_names(const char *one, const char *other)
@@ -122,7 +146,10 @@ static int compare_columns(const void *one, const void *other)
 	int order = compare_names(first->runtime, second->runtime);
 
 	if (first->count_of_generation != second->count_of_generation)
-		return first->count_of_generation < second->count_of_generation ? 1 : -1;
+		return first->count_of_generation <
+				       second->count_of_generation ?
+			       1 :
+			       -1;
 	if (!order)
 		order = compare_names(first->generation, second->generation);
 	if (!order && first->figures.count != second->figures.count)
@@ -135,7 +162,8 @@ static void sort_columns(struct tally *tally)
 	VECTOR_FOREACH(column, &tally->columns)
 		VECTOR_FOREACH(other, &tally->columns)
 			if (!other->cause && same_generation(column, other))
-				column->count_of_generation = other->figures.count;
+				column->count_of_generation =
+					other->figures.count;
 	VECTOR_SORT(&tally->columns, compare_columns);
 }
 
@@ -152,7 +180,8 @@ static void add_inert(struct text *text, const char *words, bool in_capitals)
 	text_free(&escaped);
 }
 
-static void add_heading(struct text *text, const struct tally *tally, const struct column *column)
+static void add_heading(struct text *text, const struct tally *tally,
+			const struct column *column)
 {
 	bool has_others = false;
 
@@ -163,7 +192,8 @@ static void add_heading(struct text *text, const struct tally *tally, const stru
 		add_inert(text, column->runtime, false);
 		text_add_char(text, ' ');
 	}
-	add_inert(text, column->generation ? column->generation : "unknown", !strcmp(column->runtime, "ark"));
+	add_inert(text, column->generation ? column->generation : "unknown",
+		  !strcmp(column->runtime, "ark"));
 	if (column->cause) {
 		text_add(text, " (");
 		add_inert(text, column->cause, false);
@@ -172,12 +202,23 @@ static void add_heading(struct text *text, const struct tally *tally, const stru
 	text_add(text, " |");
 }
 
-enum figure { COUNT, LEAST, MOST, MEAN, SUM, FIGURES };
+enum figure {
+	COUNT,
+	LEAST,
+	MOST,
+	MEAN,
+	SUM,
+	FIGURES
+};
 
-static void add_cell(struct text *text, const struct figures *figures, enum figure which)
+static void add_cell(struct text *text, const struct figures *figures,
+		     enum figure which)
 {
-	const double ns[FIGURES] = { [LEAST] = (double)figures->min_ns, [MOST] = (double)figures->max_ns,
-		[MEAN] = (double)figures->sum_ns / (double)MAX(figures->count, 1), [SUM] = (double)figures->sum_ns };
+	const double ns[FIGURES] = { [LEAST] = (double)figures->min_ns,
+				     [MOST] = (double)figures->max_ns,
+				     [MEAN] = (double)figures->sum_ns /
+					      (double)MAX(figures->count, 1),
+				     [SUM] = (double)figures->sum_ns };
 	char number[48];
 	int length;
 
@@ -186,16 +227,20 @@ static void add_cell(struct text *text, const struct figures *figures, enum figu
 	} else if (!figures->count || (which == LEAST && figures->lacks_min)) {
 		text_add(text, " |");
 	} else {
-		length = snprintf(number, sizeof(number), "%.*f", which == MEAN ? 8 : 6, ns[which] / MILLISECOND);
+		length = snprintf(number, sizeof(number), "%.*f",
+				  which == MEAN ? 8 : 6,
+				  ns[which] / MILLISECOND);
 		while (number[length - 1] == '0')
 			length--;
-		text_addf(text, " %.*s |", length - (number[length - 1] == '.'), number);
+		text_addf(text, " %.*s |", length - (number[length - 1] == '.'),
+			  number);
 	}
 }
 
 static void add_table(struct text *text, const char *title, struct tally *tally)
 {
-	static const char *const rows[FIGURES] = { "count", "min", "max", "avg", "sum" };
+	static const char *const rows[FIGURES] = { "count", "min", "max", "avg",
+						   "sum" };
 
 	sort_columns(tally);
 	text_add(text, "\n## ");
@@ -203,8 +248,10 @@ static void add_table(struct text *text, const char *title, struct tally *tally)
 	text_add(text, "\n\n| Parameter | Total |");
 	VECTOR_FOREACH(column, &tally->columns)
 		add_heading(text, tally, column);
-	text_add(text, tally->remark.count ? " Remark |\n|:----|" : "\n|:----|");
-	for (size_t i = 0; i < 1 + tally->columns.count + !!tally->remark.count; i++)
+	text_add(text,
+		 tally->remark.count ? " Remark |\n|:----|" : "\n|:----|");
+	for (size_t i = 0; i < 1 + tally->columns.count + !!tally->remark.count;
+	     i++)
 		text_add(text, ":---:|");
 	for (enum figure row = COUNT; row < FIGURES; row++) {
 		text_addf(text, "\n| %s |", rows[row]);
@@ -217,15 +264,18 @@ static void add_table(struct text *text, const char *title, struct tally *tally)
 	text_add_char(text, '\n');
 }
 
-static int finish(struct report_writer *writer, const struct report *report, struct problem *problem)
+static int finish(struct report_writer *writer, const struct report *report,
+		  struct problem *problem)
 {
-	struct markdown *markdown = CONTAINER_OF(writer, struct markdown, writer);
+	struct markdown *markdown =
+		CONTAINER_OF(writer, struct markdown, writer);
 	struct text text = { 0 };
 
 	(void)problem;
 	text_add(&text, "All times are in ms.\n");
 	for (size_t i = 0; i < markdown->files.count; i++)
-		add_table(&text, report->sources.items[i].name, &markdown->files.items[i]);
+		add_table(&text, report->sources.items[i].name,
+			  &markdown->files.items[i]);
 	if (markdown->files.count > 1)
 		add_table(&text, "All files", &markdown->all);
 	fputs(text.data, writer->out);
@@ -235,7 +285,8 @@ static int finish(struct report_writer *writer, const struct report *report, str
 
 static void release(struct report_writer *writer)
 {
-	struct markdown *markdown = CONTAINER_OF(writer, struct markdown, writer);
+	struct markdown *markdown =
+		CONTAINER_OF(writer, struct markdown, writer);
 
 	VECTOR_FOREACH(tally, &markdown->files)
 		VECTOR_FREE(&tally->columns);
@@ -247,6 +298,8 @@ struct report_writer *markdown_report_new(FILE *out)
 {
 	struct markdown *markdown = xcalloc(1, sizeof(*markdown));
 
-	markdown->writer = (struct report_writer){ { on_source, on_event, on_snapshot }, out, finish, release };
+	markdown->writer = (struct report_writer){
+		{ on_source, on_event, on_snapshot }, out, finish, release
+	};
 	return &markdown->writer;
 }

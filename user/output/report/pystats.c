@@ -6,13 +6,16 @@
 #include "base/units.h"
 #include "output/report/format.h"
 
-#define HEADER "collection,generation_number,total_objects,uncollectable,collected_cycles,collection_time\n"
+#define HEADER                                                                \
+	"collection,generation_number,total_objects,uncollectable,collected_" \
+	"cycles,collection_time\n"
 #define PIDS_LISTED 8
 
 struct pystats {
 	struct report_writer writer;
 	const struct process *process;
-	/* Without the GIL a collection is two pauses, so it waits for the next. */
+	/* Without the GIL a collection is two pauses, so it waits for the
+	 * next. */
 	struct gc_event pending;
 	int64_t rows;
 	int64_t without_objects;
@@ -67,9 +70,11 @@ static void take_if_known(int64_t *kept, int64_t value)
 		*kept = value;
 }
 
-static void on_event(struct report_listener *listener, const struct gc_event *event)
+static void on_event(struct report_listener *listener,
+		     const struct gc_event *event)
 {
-	struct pystats *pystats = CONTAINER_OF(listener, struct pystats, writer.listener);
+	struct pystats *pystats =
+		CONTAINER_OF(listener, struct pystats, writer.listener);
 	struct gc_event *pending = &pystats->pending;
 
 	if (!pystats->process && event->pauses && is_python(event->process))
@@ -81,7 +86,8 @@ static void on_event(struct report_listener *listener, const struct gc_event *ev
 	} else if (event->collections) {
 		write_pending(pystats);
 		*pending = *event;
-	} else if (pending->pauses && event->collection == pending->collection && !event->phase) {
+	} else if (pending->pauses &&
+		   event->collection == pending->collection && !event->phase) {
 		pending->total_ns += event->total_ns;
 		take_if_known(&pending->examined, event->examined);
 		take_if_known(&pending->collected, event->collected);
@@ -95,15 +101,22 @@ static int refuse_several(const struct report *report, struct problem *problem)
 	int count = 0;
 
 	VECTOR_FOREACH(process, &report->processes)
-		if (is_python(*process) && (*process)->run.generations.count && count++ < PIDS_LISTED)
-			text_addf(&pids, "%s%" PRId64, count > 1 ? ", " : "", (*process)->pid);
+		if (is_python(*process) && (*process)->run.generations.count &&
+		    count++ < PIDS_LISTED)
+			text_addf(&pids, "%s%" PRId64, count > 1 ? ", " : "",
+				  (*process)->pid);
 	if (count > 1)
-		problem_set(problem, "pystats covers one process, and %d Python processes collected; choose one with -p: %s%s", count, pids.data, count > PIDS_LISTED ? ", ..." : "");
+		problem_set(problem,
+			    "pystats covers one process, and %d Python "
+			    "processes collected; choose one with -p: %s%s",
+			    count, pids.data,
+			    count > PIDS_LISTED ? ", ..." : "");
 	text_free(&pids);
 	return count > 1 ? -1 : 0;
 }
 
-static int finish(struct report_writer *writer, const struct report *report, struct problem *problem)
+static int finish(struct report_writer *writer, const struct report *report,
+		  struct problem *problem)
 {
 	struct pystats *pystats = CONTAINER_OF(writer, struct pystats, writer);
 
@@ -111,11 +124,18 @@ static int finish(struct report_writer *writer, const struct report *report, str
 		return -1;
 	write_pending(pystats);
 	if (!pystats->rows)
-		return FAIL(problem, "pystats needs single Python collections, and there are none here; record them with gctrace --deep -w FILE");
+		return FAIL(problem, "pystats needs single Python collections, "
+				     "and there are none here; record them "
+				     "with gctrace --deep -w FILE");
 	if (pystats->without_objects)
-		log_line("total_objects was not recorded for %" PRId64 " of %" PRId64 " collections; trace with --deep to get it", pystats->without_objects, pystats->rows);
+		log_line("total_objects was not recorded for %" PRId64
+			 " of %" PRId64
+			 " collections; trace with --deep to get it",
+			 pystats->without_objects, pystats->rows);
 	if (pystats->not_recorded)
-		log_line("%" PRId64 " collections have no row, since they were lost or -m left them out", pystats->not_recorded);
+		log_line("%" PRId64 " collections have no row, since they were "
+			 "lost or -m left them out",
+			 pystats->not_recorded);
 	return 0;
 }
 
@@ -128,6 +148,8 @@ struct report_writer *pystats_report_new(FILE *out)
 {
 	struct pystats *pystats = xcalloc(1, sizeof(*pystats));
 
-	pystats->writer = (struct report_writer){ { .event = on_event }, out, finish, release };
+	pystats->writer = (struct report_writer){
+		{ .event = on_event }, out, finish, release
+	};
 	return &pystats->writer;
 }

@@ -19,7 +19,8 @@ static struct overview overview_from(const struct report *report, size_t first)
 	struct overview overview = { 0 };
 
 	for (size_t i = first; i < report->processes.count; i++) {
-		const stats_list *generations = &report->processes.items[i]->run.generations;
+		const stats_list *generations =
+			&report->processes.items[i]->run.generations;
 
 		overview.idle += !generations->count;
 		VECTOR_FOREACH(stats, generations) {
@@ -39,10 +40,12 @@ static void add_overview(struct text *text, const struct report *report)
 	text_addf(text, "%zu process%s", count, count == 1 ? "" : "es");
 	if (all.idle)
 		text_addf(text, " (%zu idle)", all.idle);
-	text_addf(text, ", %" PRId64 " pause%s, %" PRId64 " lost\n", all.pauses, plural((uint64_t)all.pauses), all.lost);
+	text_addf(text, ", %" PRId64 " pause%s, %" PRId64 " lost\n", all.pauses,
+		  plural((uint64_t)all.pauses), all.lost);
 }
 
-static int finish(struct report_writer *writer, const struct report *report, struct problem *problem)
+static int finish(struct report_writer *writer, const struct report *report,
+		  struct problem *problem)
 {
 	struct terminal terminal = terminal_measure(fileno(writer->out));
 	struct overview rest = overview_from(report, PROCESSES_SHOWN);
@@ -50,7 +53,8 @@ static int finish(struct report_writer *writer, const struct report *report, str
 
 	(void)problem;
 	add_overview(&text, report);
-	for (size_t i = 0; i < report->processes.count && i < PROCESSES_SHOWN; i++) {
+	for (size_t i = 0; i < report->processes.count && i < PROCESSES_SHOWN;
+	     i++) {
 		const struct process *process = report->processes.items[i];
 
 		if (!process->run.generations.count)
@@ -60,8 +64,12 @@ static int finish(struct report_writer *writer, const struct report *report, str
 		portrait_add_answers(&text, &terminal, process, PLACES_SHOWN);
 	}
 	if (rest.pauses)
-		text_addf(&text, "\n%zu more with shorter pauses: %" PRId64 " pause%s, %s in all; see one with -p\n",
-			  report->processes.count - PROCESSES_SHOWN - rest.idle, rest.pauses, plural((uint64_t)rest.pauses), duration_label(rest.total_ns).text);
+		text_addf(&text,
+			  "\n%zu more with shorter pauses: %" PRId64
+			  " pause%s, %s in all; see one with -p\n",
+			  report->processes.count - PROCESSES_SHOWN - rest.idle,
+			  rest.pauses, plural((uint64_t)rest.pauses),
+			  duration_label(rest.total_ns).text);
 	fputs(text.data, writer->out);
 	text_free(&text);
 	return 0;

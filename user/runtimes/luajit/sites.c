@@ -212,8 +212,8 @@ static int probe_step(const struct luajit_code *code, struct plan *plan,
  * and restores the VM's state. lua_gc often holds the full collection, and also
  * serves requests that are cheap and frequent. */
 static int probe_by_state(const struct luajit_code *code,
-		      const struct routine *holder, int role, struct plan *plan,
-		      struct problem *problem)
+			  const struct routine *holder, int role,
+			  struct plan *plan, struct problem *problem)
 {
 	int entries = 0, exits = 0;
 
@@ -225,21 +225,28 @@ static int probe_by_state(const struct luajit_code *code,
 			continue;
 		entries += enters;
 		exits += !enters;
-		if (plan_add_site(plan, code->binary, instruction,
-				  enters ? site_with_register(role, instruction->first.reg, 0) :
-					   site_role(LUAJIT_EXIT),
-				  problem))
+		if (plan_add_site(
+			    plan, code->binary, instruction,
+			    enters ? site_with_register(
+					     role, instruction->first.reg, 0) :
+				     site_role(LUAJIT_EXIT),
+			    problem))
 			return -1;
 	}
-	return entries && exits ? 0 : FAIL(problem, "its collector is inlined in ways that gctrace does not know");
+	return entries && exits ?
+		       0 :
+		       FAIL(problem, "its collector is inlined in ways that "
+				     "gctrace does not know");
 }
 
 /* Beside the step, gc_onestep's callers are the full collection, and the copies
  * of the step that clang puts in its two wrappers. */
-static int probe_other_callers(const struct luajit_code *code, struct plan *plan, struct problem *problem)
+static int probe_other_callers(const struct luajit_code *code,
+			       struct plan *plan, struct problem *problem)
 {
 	routine_list callers = { 0 };
-	bool complete = routines_calling(code->binary, code->unit->entry, &callers);
+	bool complete =
+		routines_calling(code->binary, code->unit->entry, &callers);
 	int full = 0, result = 0;
 
 	VECTOR_FOREACH(caller, &callers) {
@@ -248,10 +255,14 @@ static int probe_other_callers(const struct luajit_code *code, struct plan *plan
 		if (*caller == code->step || result)
 			continue;
 		full += is_full;
-		result = probe_by_state(code, *caller, is_full ? LUAJIT_FULL : LUAJIT_STEP, plan, problem);
+		result = probe_by_state(code, *caller,
+					is_full ? LUAJIT_FULL : LUAJIT_STEP,
+					plan, problem);
 	}
 	VECTOR_FREE(&callers);
-	return result || (complete && full == 1) ? result : FAIL(problem, "its full collection was not found");
+	return result || (complete && full == 1) ?
+		       result :
+		       FAIL(problem, "its full collection was not found");
 }
 
 /* Before April 2023 a finalizer's error is thrown on through the collector, so

@@ -1,0 +1,43 @@
+"""How fast, and in how little memory, saved files are read."""
+import os
+import random
+import subprocess
+
+from support import saved
+from support.processes import GCTRACE
+
+ROWS, BLOCK, PROCESSES = 10_000_000, 10_000, 8
+
+
+def write_recording(path):
+    """Rows as --stacks writes them. Each block is a second later."""
+    chance = random.Random(1)
+    block = saved.csv_text(
+        saved.pause(n / BLOCK, ns, "0001112"[n % 7], pid=pid, tid=pid,
+                    collection=n, cause="threshold", cpu_ns=ns,
+                    collected=chance.randrange(700), uncollectable=0,
+                    counters="examined_est=701",
+                    where=f"/srv/shop/views.py:{chance.randrange(40)} in list")
+        for n in range(BLOCK)
+        for ns in [int(chance.lognormvariate(11, 1.5))]
+        for pid in [100 + chance.randrange(PROCESSES)]).split("\n", 1)[1]
+    with open(path, "w") as file:
+        file.write(saved.csv_text(saved.attach(pid=100 + n)
+                                  for n in range(PROCESSES)))
+        for second in range(ROWS // BLOCK):
+            file.write(block.replace(saved.moment(0)[:19],
+                                     saved.moment(second)[:19]))
+
+
+def reading(lab):
+    path, usage = lab.new_path(), lab.new_path()
+    write_recording(path)
+    for name in "text", "markdown", "html":
+        # A child of Python's would start with Python's peak of memory.
+        subprocess.run(["/usr/bin/time", "-o", usage, "-f", "%e %M", GCTRACE,
+                        "report", "-f", name, "-o", os.devnull, path],
+                       check=True)
+        seconds, kib = map(float, usage.read_text().split())
+        yield (ROWS / seconds >= 1e6 and kib < 64 * 1024,
+               f"{name}: {ROWS / seconds / 1e6:.2f} million rows a second, "
+               f"{kib / 1024:.1f} MiB for {ROWS:,} (target: 1 million; 64)")
