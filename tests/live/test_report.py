@@ -231,6 +231,13 @@ def test_a_failure_leaves_the_old_output(folder, service):
     assert result.returncode == 1 and "No space left" in result.stderr
 
 
+def test_a_mangled_ark_line_is_counted():
+    lines = (FORMATS / "ark.log").read_text().splitlines(keepends=True)
+    text = lines[1].replace(" ", "\xa0") + lines[2]
+    assert "1 such line is left out" in run_gctrace("report", "-",
+                                                    input=text).stderr
+
+
 def test_ark_logs_in_every_layout_and_unit():
     log = FORMATS / "ark.log"
     result = run_gctrace("report", "-f", "markdown", log)

@@ -203,17 +203,19 @@ const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
-bool same_string(const char *one, const char *other)
-{
-	return one == other || (one && other && !strcmp(one, other));
-}
-
-/* FNV-1a. */
 uint32_t string_hash(const char *string)
 {
-	uint32_t hash = 2166136261U;
+	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+	size_t left = strlen(string);
+	uint64_t hash = left, word;
 
-	for (; *string; string++)
-		hash = (hash ^ (uint8_t)*string) * 16777619U;
-	return hash;
+	for (; left >= sizeof(word); left -= sizeof(word)) {
+		memcpy(&word, string, sizeof(word));
+		string += sizeof(word);
+		hash = (hash ^ word) * odd;
+		hash ^= hash >> 32;
+	}
+	while (*string)
+		hash = hash << 8 ^ hash >> 56 ^ (uint8_t)*string++;
+	return (uint32_t)(hash * odd >> 32);
 }

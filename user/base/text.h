@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/log.h"
 
@@ -33,6 +34,11 @@ void text_add_fitted(struct text *text, const char *string, int columns);
 /* "" for one and "s" for any other number. */
 const char *plural(uint64_t count);
 
-/* Either may be NULL. */
-bool same_string(const char *one, const char *other);
+/* Either may be NULL. Names mostly share their address or differ at once. */
+static inline bool same_string(const char *one, const char *other)
+{
+	return one == other ||
+	       (one && other && *one == *other && !strcmp(one, other));
+}
+
 uint32_t string_hash(const char *string);

@@ -238,7 +238,8 @@ bool looks_like_ark_line(const char *line)
 	const char *at = after_prefix(line);
 	struct entry entry = { 0 };
 
-	if (strstr(line, " LOS objects, "))
+	if (strstr(line, "LOS") && strstr(line, "objects,") &&
+	    strstr(line, "freed"))
 		return true;
 	if (at && take(&at, "["))
 		return take_number(&at, INT64_MAX, &entry.sequence) &&

@@ -21,11 +21,16 @@ const char *column_name(enum column column)
 	return names[column];
 }
 
-char *cell_of(const struct table *table, enum column column)
+static char *padded_cell(const struct table *table, enum column column)
 {
 	int place = table->places[column];
-	char *cell =
-		place < 0 || table->failed ? NULL : table->cells.items[place];
+
+	return place < 0 || table->failed ? NULL : table->cells.items[place];
+}
+
+char *cell_of(const struct table *table, enum column column)
+{
+	char *cell = padded_cell(table, column);
 	size_t length;
 
 	if (!cell || !*cell)
@@ -58,13 +63,17 @@ void cell_refuse(struct table *table, enum column column, const char *expected)
 /* Takes a whole number, up to `most`. Returns what follows it, or NULL. */
 static char *take_number(char *text, int64_t most, int64_t *value)
 {
+	const int most_digits = 19;
+	uint64_t number = 0;
 	char *at = text;
 
-	for (*value = 0; *at >= '0' && *at <= '9'; at++)
-		if (__builtin_mul_overflow(*value, 10, value) ||
-		    __builtin_add_overflow(*value, *at - '0', value))
-			return NULL;
-	return at > text && *value <= most ? at : NULL;
+	for (; *at >= '0' && *at <= '9'; at++)
+		number = 10 * number + (uint64_t)(*at - '0');
+	*value = (int64_t)number;
+	return at > text && at - text <= most_digits &&
+			       number <= (uint64_t)most ?
+		       at :
+		       NULL;
 }
 
 /* Data frames write 7.0 in a column that has gaps. 7.000 could be thousands. */
@@ -75,9 +84,14 @@ static bool is_no_fraction(const char *rest)
 
 int64_t cell_number(struct table *table, enum column column, bool needed)
 {
-	char *cell = cell_of(table, column);
+	char *cell = padded_cell(table, column);
 	int64_t value;
+	const char *rest =
+		cell ? take_number(cell, LARGEST_NUMBER, &value) : NULL;
 
+	if (rest && !*rest)
+		return value;
+	cell = cell_of(table, column);
 	if (cell && is_no_fraction(take_number(cell, LARGEST_NUMBER, &value)))
 		return value;
 	if (cell || needed)

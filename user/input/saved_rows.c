@@ -29,7 +29,9 @@ static int compare_holders(const void *one, const void *other)
 
 	if (first->pid != second->pid)
 		return first->pid < second->pid ? -1 : 1;
-	return strcmp(first->runtime, second->runtime);
+	return first->runtime == second->runtime ?
+		       0 :
+		       strcmp(first->runtime, second->runtime);
 }
 
 static int blame_row(const struct table *table)

@@ -23,27 +23,29 @@ void table_free(struct table *table)
 	VECTOR_FREE(&table->counters);
 }
 
-/* Nearly every row has no quotes. libcsv would take half the time allowed. */
-static void split_plain(struct table *table, char *text)
+/* Nearly every row has no quotes, and libcsv would take half the time that a
+ * row is allowed. So would a branch for each byte. */
+static void split_plain(struct table *table, char *text, size_t length)
 {
 	const char delimiter = table->delimiter;
+	size_t count = 1;
+	char **cells;
 
-	table->cells.count = 0;
-	for (;;) {
-		char *cell = text;
-		bool is_last;
-
-		while (*text != delimiter && *text)
-			text++;
-		is_last = !*text;
-		*text++ = '\0';
-		if (table->cells.count < table->cells.capacity)
-			table->cells.items[table->cells.count++] = cell;
-		else
-			VECTOR_PUSH(&table->cells, cell);
-		if (is_last)
-			return;
+	if (table->cells.capacity < length + 2) {
+		table->cells.capacity = length + 2;
+		table->cells.items =
+			xrealloc(table->cells.items,
+				 table->cells.capacity * sizeof(char *));
 	}
+	cells = table->cells.items;
+	cells[0] = text;
+	for (char *at = text; at < text + length; at++) {
+		cells[count] = at + 1;
+		count += *at == delimiter;
+	}
+	for (size_t i = 1; i < count; i++)
+		cells[i][-1] = '\0';
+	table->cells.count = count;
 }
 
 static void on_cell(void *bytes, size_t length, void *argument)
@@ -231,11 +233,11 @@ static int split(struct table *table)
 		return lines->is_whole ?
 			       FAIL_AT(lines, table->problem,
 				       "it holds NUL bytes, as a crash can "
-				       "leave; remove them with tr -d '\\0'") :
+				       "leave; remove that line") :
 			       pass_over_torn_row(table);
 	if (memchr(lines->text, '"', lines->length))
 		return split_quoted(table);
-	split_plain(table, lines->text);
+	split_plain(table, lines->text, lines->length);
 	return 1;
 }
 

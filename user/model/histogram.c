@@ -32,17 +32,14 @@ static uint64_t lower_bound(unsigned int number)
 static size_t position_of(const struct histogram *histogram,
 			  unsigned int number)
 {
-	size_t low = 0, high = histogram->buckets.count;
+	const struct bucket *buckets = histogram->buckets.items;
+	size_t low = 0, left = histogram->buckets.count;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (histogram->buckets.items[middle].number < number)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	/* Without a branch, which would be mispredicted half the time. */
+	for (; left > 1; left -= left / 2)
+		low += (buckets[low + left / 2 - 1].number < number) *
+		       (left / 2);
+	return low + (left && buckets[low].number < number);
 }
 
 static void add_bucket(struct histogram *histogram, struct bucket added)
