@@ -13,12 +13,13 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def gunicorn_command(python, port):
+def gunicorn_command(python, port, module="service", workers=2):
     builds.need("/usr/lib/python3/dist-packages/gunicorn")
-    return [python.program, "-m", "gunicorn", "--workers", "2", "--chdir",
-            builds.WORKLOADS, "--config", builds.WORKLOADS / "service.py",
+    hooks = ["--config", builds.WORKLOADS / "service.py"]
+    return [python.program, "-m", "gunicorn", "--workers", workers, "--chdir",
+            builds.WORKLOADS, *(hooks if module == "service" else []),
             "--bind", f"127.0.0.1:{port}", "--log-level", "error",
-            "service:application"]
+            f"{module}:application"]
 
 
 def puma_command(ruby):

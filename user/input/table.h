@@ -19,11 +19,12 @@
 	COLUMN(generation)                                                     \
 	COLUMN(collection)                                                     \
 	COLUMN(phase)                                                          \
-	COLUMN(cause) COLUMN(collections) COLUMN(pauses) COLUMN(               \
-		pause_ns) COLUMN(cpu_ns) COLUMN(examined) COLUMN(collected)    \
-		COLUMN(uncollectable) COLUMN(heap_bytes) COLUMN(               \
-			counters) COLUMN(where) COLUMN(host) COLUMN(started)   \
-			COLUMN(version) COLUMN(method) COLUMN(                 \
+	COLUMN(cause)                                                          \
+	COLUMN(collections)                                                    \
+	COLUMN(pauses) COLUMN(pause_ns) COLUMN(cpu_ns) COLUMN(                 \
+		examined) COLUMN(collected) COLUMN(uncollectable)              \
+		COLUMN(heap_bytes) COLUMN(counters) COLUMN(where) COLUMN(host) \
+			COLUMN(started) COLUMN(version) COLUMN(method) COLUMN( \
 				container) COLUMN(command) COLUMN(interval_ns) \
 				COLUMN(total_ns) COLUMN(min_ns) COLUMN(max_ns) \
 					COLUMN(lost) COLUMN(rss_bytes)         \

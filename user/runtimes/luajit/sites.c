@@ -386,7 +386,8 @@ static const struct instruction *abort_site(struct binary *binary)
 	return site;
 }
 
-static bool saves_errno(struct binary *binary, const struct routine *routine)
+static bool calls_import(struct binary *binary, const struct routine *routine,
+			 const char *import)
 {
 	VECTOR_FOREACH(instruction, &routine->code) {
 		const char *name =
@@ -395,14 +396,14 @@ static bool saves_errno(struct binary *binary, const struct routine *routine)
 					.name :
 				NULL;
 
-		if (name && !strcmp(name, "__errno_location"))
+		if (name && !strcmp(name, import))
 			return true;
 	}
 	return false;
 }
 
 /* lj_trace_exit saves errno, restores a snapshot in a protected call, and may
- * drive the collector on. No other function does all three. */
+ * drive the collector on. Only the loader of files may do all three too. */
 static const struct instruction *restore_site(const struct luajit_code *code)
 {
 	struct binary *binary = code->binary;
@@ -415,7 +416,8 @@ static const struct instruction *restore_site(const struct luajit_code *code)
 		routines_calling(binary, protected_call, &callers);
 	VECTOR_FOREACH(caller, &callers) {
 		if (has_callee(binary, *caller, code->step->entry) &&
-		    saves_errno(binary, *caller)) {
+		    calls_import(binary, *caller, "__errno_location") &&
+		    !calls_import(binary, *caller, "fclose")) {
 			found = *caller;
 			count++;
 		}
