@@ -1,6 +1,7 @@
 /* What gctrace needs to know about a runtime, and the table of them all. */
 #pragma once
 
+#include "base/text.h"
 #include "model/counters.h"
 #include "runtimes/plan.h"
 
@@ -62,6 +63,12 @@ struct runtime {
 	struct names failed_checks;
 	struct names
 		limits; /* What a file cannot give, each with its remedy. */
+
+	/* Optional, for --stacks. Says where the program was, from the bytes
+	 * that follow a record's counters. They are the target's, and may be
+	 * anything. False if the place is not known. */
+	bool (*describe_place)(const void *extra, size_t size,
+			       struct text *where);
 
 	/* Optional. The first is called about once an interval and when an
 	 * observation ends. The second, only when tracing stops. */
