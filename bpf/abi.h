@@ -91,7 +91,12 @@ enum pause_flag {
 	PAUSE_UNFINISHED = 1,
 };
 
-/* Only as many counters as the runtime has are sent. */
+/* A runtime that can tell where a pause was set off has a second program, of
+ * this name. --stacks loads it in place of the first. */
+#define STACKS_PROGRAM "probe_with_stacks"
+
+/* Only as many counters as the runtime has are sent. With --stacks, bytes for
+ * its describe_place() may follow them. */
 struct pause_record {
 	struct process_key process;
 	__u64 start; /* On CLOCK_MONOTONIC. */
@@ -113,6 +118,10 @@ struct pause_record {
 	__u8 cause;
 	__s64 counters[MAX_COUNTERS];
 };
+
+#define RECORD_BYTES(counter_count)                          \
+	(__builtin_offsetof(struct pause_record, counters) + \
+	 (counter_count) * sizeof(__s64))
 
 #define LONGEST_BITS 44 /* Nearly five hours. */
 #define LONGEST_NS(tagged) ((tagged) & ((1ULL << LONGEST_BITS) - 1))

@@ -20,6 +20,7 @@ struct hit {
 	struct thread *thread;
 	struct image *image;
 	union cookie site;
+	bool stacks; /* A constant, in a runtime that has a STACKS_PROGRAM. */
 };
 
 static const struct image new_image;
@@ -269,10 +270,9 @@ static __always_inline void pause_submit(const struct hit *hit,
 					 const int counters)
 {
 	struct pause_record *record = &hit->thread->record;
-	__u64 size = __builtin_offsetof(struct pause_record, counters) +
-		     counters * sizeof(__s64);
 
-	if (!send_record(hit->settings, hit->image, record, size))
+	if (!send_record(hit->settings, hit->image, record,
+			 RECORD_BYTES(counters)))
 		enter_in_ledger(&hit->image->ledgers[record->generation %
 						     MAX_GENERATIONS],
 				hit->settings->epoch, record->pause_ns,

@@ -8,6 +8,7 @@
 #define STATE_COPY_BYTES 256
 #define STATS_RECORD_BYTES 24
 #define RING_RECORD_BYTES 64
+#define OBJECT_COPY_BYTES 512
 
 enum python_role {
 	PYTHON_ENTRY,
@@ -35,7 +36,68 @@ enum python_check {
 	PYTHON_CHECK_STATE,
 	PYTHON_CHECK_STATS,
 	PYTHON_CHECK_ARGUMENTS,
-	PYTHON_CHECK_LISTS
+	PYTHON_CHECK_LISTS,
+	PYTHON_CHECK_FRAMES,
+	PYTHON_CHECK_ROOM
+};
+
+enum python_line_format {
+	PYTHON_LINES_3_8,
+	PYTHON_LINES_3_10,
+	PYTHON_LINES_3_11
+};
+
+/* The way from a thread's state to the code that it runs. */
+struct python_frames {
+	unsigned short current_thread; /* In _PyRuntime; only 3.8 needs it. */
+	unsigned short top; /* In the thread's state. 0 if none is known. */
+	unsigned short top_in_c_frame;
+
+	/* In a frame. It has an owner from 3.11. */
+	unsigned short frame_bytes;
+	unsigned short previous;
+	unsigned short code;
+	unsigned short instruction;
+	unsigned short owner;
+	unsigned short copy_index; /* Which of `copies` it runs. */
+
+	/* In a code object. The last three are 0 where there is none. */
+	unsigned short code_bytes;
+	unsigned short file;
+	unsigned short function;
+	unsigned short first_line;
+	unsigned short lines;
+	unsigned short bytecode;
+	unsigned short first_traceable;
+	unsigned short copies; /* Of the bytecode, one for each thread. */
+
+	unsigned short type; /* In any object. */
+	/* In a string: where its characters start, and the lowest bit of their
+	 * width in its flags. */
+	unsigned short ascii_text;
+	unsigned short wide_text;
+	unsigned char width_bit;
+
+	unsigned char line_format;
+	_Bool through_c_frame; /* `top` leads to one, in 3.11 and 3.12. */
+};
+
+struct python_part {
+	unsigned int start; /* From the start of the place. */
+	unsigned int bytes;
+};
+
+/* With --stacks, this and then its parts follow a record's counters. */
+struct python_place {
+	struct python_part file;
+	struct python_part function;
+	struct python_part lines;
+	int first_line;
+	int instruction;	  /* In bytes. Negative before the first. */
+	unsigned char file_width; /* The bytes in a character. */
+	unsigned char function_width;
+	unsigned char line_format;
+	unsigned char lines_are_cut;
 };
 
 struct python_layout {
@@ -65,10 +127,13 @@ struct python_layout {
 	_Bool decides_inside;
 	_Bool incremental;
 	_Bool free_threaded;
+
+	struct python_frames frames;
 };
 
 #include "python_cause.bpf.h"
 #include "python_counts.bpf.h"
+#include "python_place.bpf.h"
 
 static __always_inline void on_entry(const struct hit *hit, struct call *call)
 {
@@ -95,6 +160,8 @@ static __always_inline void on_entry(const struct hit *hit, struct call *call)
 	call->plan = hit->site.plan;
 	call->trusted = trusted;
 	call->nested = call->stops = 0;
+	if (hit->stacks)
+		call->thread = calling_thread(hit);
 	check(hit, PYTHON_CHECK_LISTS, !trusted || call->lists_trusted);
 	read_request(hit, call);
 	if (layout->free_threaded)
@@ -109,6 +176,12 @@ static __always_inline void on_entry(const struct hit *hit, struct call *call)
 static __always_inline __s64 next_collection(const struct hit *hit)
 {
 	return (__s64)__sync_fetch_and_add(&hit->image->state[0], 1) + 1;
+}
+
+static __always_inline void submit(const struct hit *hit, struct call *call)
+{
+	if (!hit->stacks || !submit_with_place(hit, call))
+		pause_submit(hit, PYTHON_COUNTERS);
 }
 
 static __always_inline void end_collection(const struct hit *hit,
@@ -131,7 +204,7 @@ static __always_inline void end_collection(const struct hit *hit,
 	} else {
 		return;
 	}
-	pause_submit(hit, PYTHON_COUNTERS);
+	submit(hit, call);
 }
 
 /* Only the thread that won the right to collect gets here. */
@@ -141,7 +214,7 @@ static __always_inline void on_stop_world(const struct hit *hit,
 	struct pause_record *record;
 
 	if (call->stops > 1)
-		pause_submit(hit, PYTHON_COUNTERS);
+		submit(hit, call);
 	if (!call->stops) {
 		call->trusted = copy_state(call, hit->layout, call->state);
 		note_baseline(call, hit->layout);
@@ -158,7 +231,7 @@ static __always_inline void on_start_world(const struct hit *hit,
 					   struct call *call)
 {
 	if (pause_end(hit) && ++call->stops == 1)
-		pause_submit(hit, PYTHON_COUNTERS);
+		submit(hit, call);
 }
 
 static __always_inline void on_exit(const struct hit *hit, struct call *call)
@@ -176,7 +249,7 @@ static __always_inline void on_exit(const struct hit *hit, struct call *call)
 		check(hit, PYTHON_CHECK_STATS,
 		      read_outcome(call, layout, &hit->thread->record) ==
 			      COLLECTED);
-		pause_submit(hit, PYTHON_COUNTERS);
+		submit(hit, call);
 	}
 }
 
@@ -205,11 +278,10 @@ static __always_inline void on_usdt_done(const struct hit *hit)
 	pause_submit(hit, PYTHON_COUNTERS);
 }
 
-SEC("uprobe")
-int probe(struct pt_regs *regs)
+static __always_inline int handle(struct pt_regs *regs, const bool stacks)
 {
+	struct hit hit = { .stacks = stacks };
 	struct call *call;
-	struct hit hit;
 
 	if (!hit_start(&hit, regs))
 		return 0;
@@ -229,4 +301,16 @@ int probe(struct pt_regs *regs)
 	else if (hit.site.role == PYTHON_START_WORLD && !call->nested)
 		on_start_world(&hit, call);
 	return 0;
+}
+
+SEC("uprobe")
+int probe(struct pt_regs *regs)
+{
+	return handle(regs, false);
+}
+
+SEC("uprobe")
+int probe_with_stacks(struct pt_regs *regs)
+{
+	return handle(regs, true);
 }

@@ -18,12 +18,25 @@ struct totals {
 	__u64 candidates;
 };
 
+/* A place whose parts are still in the target. */
+struct place_search {
+	struct python_place place;
+	__u64 frame; /* The next to look at. */
+	__u64 file;
+	__u64 function;
+	__u64 lines;
+	TARGET_COPY(frame_copy, OBJECT_COPY_BYTES);
+	TARGET_COPY(object_copy, OBJECT_COPY_BYTES);
+};
+
 /* The call that this thread is in. */
 struct call {
 	__u64 state;
 	/* The main thread's state, and its collector's, once they are known. */
 	__u64 main_thread;
 	__u64 main_state;
+	__u64 thread; /* These two are only for --stacks. */
+	__u64 code_type;
 	struct totals before[GENERATIONS];
 	__s64 walked[GENERATIONS]; /* Objects up to that generation, if
 				    * known. */
@@ -42,7 +55,11 @@ struct call {
 	bool lists_trusted;
 	bool marking;
 	TARGET_COPY(copy, STATE_COPY_BYTES);
-	TARGET_COPY(rings, RINGS_COPY_BYTES);
+	/* Neither is kept from one use to the next. */
+	union {
+		TARGET_COPY(rings, RINGS_COPY_BYTES);
+		struct place_search search;
+	};
 };
 
 _Static_assert(__builtin_offsetof(struct call, copy) <=

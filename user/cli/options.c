@@ -8,6 +8,7 @@
 enum {
 	OPTION_CSV = FIRST_OWN_OPTION,
 	OPTION_RING_SIZE,
+	OPTION_STACKS,
 	OPTION_AS_ROOT
 };
 
@@ -25,6 +26,8 @@ static const struct argp_option option_list[] = {
 	{ "each", 'e', NULL, 0, "A line per pause in place of the table", 2 },
 	{ "min-pause", 'm', "TIME", 0, "Leave shorter pauses out of -e and -w",
 	  2 },
+	{ "stacks", OPTION_STACKS, NULL, 0,
+	  "Find the Python line behind each collection", 2 },
 	{ "json", OPTION_JSON, NULL, 0, "JSON Lines in place of text", 2 },
 	{ "quiet", 'q', NULL, 0, "No table and no summary", 2 },
 	{ NULL, 0, NULL, 0, "What to save (FILE may be -):", 3 },
@@ -179,6 +182,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		break;
 	case 'e':
 		options->each = true;
+		break;
+	case OPTION_STACKS:
+		options->tracer.stacks = true;
 		break;
 	case 'q':
 		options->quiet = true;

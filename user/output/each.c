@@ -30,6 +30,14 @@ static void add_start(struct each *each, struct text *text,
 		  name_or_dash(event->generation));
 }
 
+/* Never cut. A terminal would wrap it, so there it has a line of its own. */
+static void add_place(const struct each *each, struct text *text,
+		      const char *where)
+{
+	text_add(text, each->terminal.is_real ? "\n             at " : "  at ");
+	text_add_escaped(text, where);
+}
+
 static void add_pause(struct each *each, struct text *text,
 		      const struct gc_event *event)
 {
@@ -57,6 +65,8 @@ static void add_pause(struct each *each, struct text *text,
 		terminal_add_command(text, event->process->command,
 				     event->process->runtime,
 				     each->terminal.columns - used);
+	if (event->where)
+		add_place(each, text, event->where);
 	text_add_char(text, '\n');
 	text_free(&cause);
 }

@@ -97,6 +97,7 @@ struct kernel *kernel_open(const struct kernel_settings *settings,
 	uint32_t pid_namespace;
 	int error;
 
+	kernel->stacks = settings->stacks;
 	libbpf_set_print(print_libbpf);
 	if (find_pid_namespace(&pid_namespace, problem))
 		goto cleanup;

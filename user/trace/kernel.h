@@ -12,6 +12,7 @@ struct kernel_settings {
 	uint32_t ring_bytes;
 	bool whole_host;
 	bool deep;
+	bool stacks;
 };
 
 struct kernel {
@@ -22,6 +23,7 @@ struct kernel {
 	char *types_path; /* For libbpf; may be NULL. See kernel_types.h. */
 	int pauses_fd;
 	int lifecycle_fd;
+	bool stacks;
 };
 
 /* Handlers ignore their probes until control->stopped is cleared. */

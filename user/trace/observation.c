@@ -74,15 +74,29 @@ static size_t name_counters(const struct runtime *runtime,
 	return count;
 }
 
+static const char *place_of(const struct runtime *runtime,
+			    const struct pause_record *record, size_t size,
+			    struct text *where)
+{
+	size_t plain = RECORD_BYTES(runtime->counters.count);
+
+	if (size <= plain || !runtime->describe_place ||
+	    !runtime->describe_place((const char *)record + plain, size - plain,
+				     where))
+		return NULL;
+	return text_string(where);
+}
+
 void observation_add_record(struct observation *observation,
 			    const struct reporter *reporter,
-			    const struct pause_record *record)
+			    const struct pause_record *record, size_t size)
 {
 	const struct runtime *runtime = runtime_of(observation);
 	struct gc_event event =
 		event_at(observation, reporter, EVENT_UNFINISHED,
 			 (int64_t)record->start);
 	struct counter counters[MAX_COUNTERS];
+	struct text where = { 0 };
 
 	observation->received++;
 	event.tid = record->tid;
@@ -102,8 +116,10 @@ void observation_add_record(struct observation *observation,
 		event.heap_bytes = record->heap_bytes;
 		event.counters = counters;
 		event.counter_count = name_counters(runtime, record, counters);
+		event.where = place_of(runtime, record, size, &where);
 	}
 	deliver(reporter, &event);
+	text_free(&where);
 }
 
 /* If neither maximum moved, the losses fell in an epoch whose longest has been

@@ -54,7 +54,7 @@ void observation_describe(struct observation *observation,
 			  const struct description *description);
 void observation_add_record(struct observation *observation,
 			    const struct reporter *reporter,
-			    const struct pause_record *record);
+			    const struct pause_record *record, size_t size);
 /* Reports losses and failed checks, and notes a pause in progress. */
 void observation_read_image(struct observation *observation,
 			    const struct reporter *reporter,

@@ -83,17 +83,43 @@ static int share_maps(struct bpf_object *object, const struct kernel *kernel)
 	return 0;
 }
 
+static struct bpf_program *chosen_program(const struct bpf_object *object,
+					  const struct kernel *kernel)
+{
+	struct bpf_program *first = bpf_object__next_program(object, NULL);
+	struct bpf_program *with_stacks =
+		bpf_object__find_program_by_name(object, STACKS_PROGRAM);
+
+	if (with_stacks && kernel->stacks)
+		return with_stacks;
+	return first == with_stacks ? bpf_object__next_program(object, first) :
+				      first;
+}
+
+/* The verifier is spared the program that is not wanted. */
+static int load_chosen_program(const struct prober *prober, uint32_t runtime,
+			       struct bpf_object *object)
+{
+	struct bpf_program *chosen = chosen_program(object, prober->kernel),
+			   *program;
+	int error = 0;
+
+	bpf_object__for_each_program(program, object)
+		bpf_program__set_autoload(program, program == chosen);
+	if (uses_multi_links(prober, runtime))
+		error = bpf_program__set_expected_attach_type(chosen,
+							      UPROBE_MULTI);
+	return error ? error : bpf_object__load(object);
+}
+
 static int load_handlers(struct prober *prober, uint32_t runtime)
 {
 	struct bpf_object *object =
 		open_handlers(prober->kernel, runtimes[runtime]->name);
 	int error = object ? share_maps(object, prober->kernel) : -errno;
 
-	if (!error && uses_multi_links(prober, runtime))
-		error = bpf_program__set_expected_attach_type(
-			bpf_object__next_program(object, NULL), UPROBE_MULTI);
 	if (!error)
-		error = bpf_object__load(object);
+		error = load_chosen_program(prober, runtime, object);
 	if (error)
 		bpf_object__close(object);
 	else
@@ -112,8 +138,8 @@ static struct bpf_program *handler_of(struct prober *prober, uint32_t runtime,
 		error = load_handlers(prober, runtime);
 	pthread_mutex_unlock(&prober->lock);
 	if (!error)
-		return bpf_object__next_program(prober->handlers[runtime],
-						NULL);
+		return chosen_program(prober->handlers[runtime],
+				      prober->kernel);
 	explain_load_failure(-error, problem);
 	return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 
@@ -17,9 +18,9 @@ static int on_record(void *context, void *record, size_t size)
 {
 	struct ring *ring = context;
 
-	(void)size;
-	ring->setup.record(ring->setup.context, record);
-	return --ring->allowance ? 0 : -EAGAIN;
+	ring->setup.record(ring->setup.context, record, size);
+	ring->allowance -= MIN(size, ring->allowance);
+	return ring->allowance ? 0 : -EAGAIN;
 }
 
 static void on_wakeup(evutil_socket_t fd, short what, void *argument)
@@ -62,7 +63,7 @@ void ring_free(struct ring *ring)
 
 void ring_drain(struct ring *ring)
 {
-	ring->allowance = ring->setup.most_at_once;
+	ring->allowance = ring->setup.bytes_at_once;
 	if (ring_buffer__consume(ring->buffer) == -EAGAIN)
 		event_add(ring->resumption, &(struct timeval){ 0, 0 });
 }

@@ -8,8 +8,9 @@ struct ring;
 
 struct ring_setup {
 	int map_fd;
-	size_t most_at_once; /* So that a busy target cannot starve the loop. */
-	void (*record)(void *context, const void *record);
+	size_t bytes_at_once; /* So that a busy target cannot starve the
+			       * loop. */
+	void (*record)(void *context, const void *record, size_t size);
 	void (*woken)(void *context);
 	void *context;
 };

@@ -58,6 +58,7 @@ struct targets {
 	bool whole_host;
 	int64_t live_since; /* 0 until events flow. */
 	bool stopping;
+	uint32_t told_of_no_places; /* A bit for each runtime. */
 	/* Reads the ring of forks, execs and exits. */
 	void (*catch_up)(struct targets *targets);
 
@@ -127,8 +128,8 @@ enum readiness discovery_readiness(const struct targets *targets, uint32_t pid);
 /* Brings its observations in line with its files and its description. */
 void watch_update(struct targets *targets, struct target *target);
 void watch_update_users_of(struct targets *targets, const struct file *file);
-void watch_on_record(struct targets *targets,
-		     const struct pause_record *record);
+void watch_on_record(struct targets *targets, const struct pause_record *record,
+		     size_t size);
 void watch_read_images(struct targets *targets);
 /* Announces forked processes that have lived for that long. */
 void watch_announce_older_than(struct targets *targets, int64_t age);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/units.h"
 #include "trace/findings.h"
 #include "trace/launch.h"
 #include "trace/mapwatch.h"
@@ -21,6 +22,7 @@
 /* A program this young is still loading, and ptrace interrupts nothing. */
 #define CATCH_YOUNGER_THAN (20 * MILLISECOND)
 #define HANDLERS_FINISH_WITHIN (2 * MILLISECOND)
+#define LIFECYCLE_BYTES_AT_ONCE (4 * MIB)
 
 struct tracer {
 	struct targets targets;
@@ -68,11 +70,12 @@ static void catch_up(struct targets *targets)
 		event_active(tracer->progress, 0, 0);
 }
 
-static void on_lifecycle_record(void *context, const void *bytes)
+static void on_lifecycle_record(void *context, const void *bytes, size_t size)
 {
 	const struct lifecycle_record *record = bytes;
 	struct tracer *tracer = context;
 
+	(void)size;
 	if (tracer->targets.stopping)
 		return;
 	if (tracer->launch && record->kind == LIFECYCLE_EXEC &&
@@ -86,9 +89,9 @@ static void on_lifecycle_wakeup(void *context)
 	catch_up(&((struct tracer *)context)->targets);
 }
 
-static void on_pause_record(void *context, const void *record)
+static void on_pause_record(void *context, const void *record, size_t size)
 {
-	watch_on_record(&((struct tracer *)context)->targets, record);
+	watch_on_record(&((struct tracer *)context)->targets, record, size);
 }
 
 static void drain(void *context)
@@ -253,9 +256,7 @@ static int open_rings(struct tracer *tracer, struct problem *problem)
 {
 	const struct kernel *kernel = tracer->targets.kernel;
 	/* Enough to empty a full ring, were nothing added meanwhile. */
-	size_t ringful = tracer->targets.options->ring_bytes /
-				 offsetof(struct pause_record, counters) +
-			 1;
+	size_t ringful = tracer->targets.options->ring_bytes;
 
 	tracer->pauses = ring_new(
 		tracer->base,
@@ -264,7 +265,8 @@ static int open_rings(struct tracer *tracer, struct problem *problem)
 	if (tracer->pauses)
 		tracer->lifecycle = ring_new(
 			tracer->base,
-			&(struct ring_setup){ kernel->lifecycle_fd, UINT16_MAX,
+			&(struct ring_setup){ kernel->lifecycle_fd,
+					      LIFECYCLE_BYTES_AT_ONCE,
 					      on_lifecycle_record,
 					      on_lifecycle_wakeup, tracer });
 	return tracer->lifecycle ? 0 :
@@ -288,7 +290,8 @@ static int set_up(struct tracer *tracer, struct problem *problem)
 	targets->kernel =
 		kernel_open(&(struct kernel_settings){ options->ring_bytes,
 						       targets->whole_host,
-						       options->wanted.deep },
+						       options->wanted.deep,
+						       options->stacks },
 			    problem);
 	if (!targets->kernel || open_rings(tracer, problem))
 		return -1;

@@ -22,6 +22,7 @@ struct tracer_options {
 	const regex_t *match; /* NULL for any, like the cgroup. */
 	const char *cgroup;
 	uint32_t ring_bytes;
+	bool stacks;
 	bool survey; /* Find runtimes, but place no probes. */
 };
 

@@ -91,6 +91,23 @@ static const char *version_of(const struct target *target,
 	return *version ? version : NULL;
 }
 
+static void tell_if_no_places(struct targets *targets, const struct plan *plan)
+{
+	const struct runtime *runtime = runtimes[plan->runtime];
+
+	if (!targets->options->stacks ||
+	    targets->told_of_no_places & 1U << plan->runtime ||
+	    (runtime->describe_place && plan->method == METHOD_CODE))
+		return;
+	targets->told_of_no_places |= 1U << plan->runtime;
+	log_line("--stacks has no places for %s%s; its pauses are traced "
+		 "without them",
+		 runtime->name,
+		 runtime->describe_place ?
+			 " that is traced by its USDT probes" :
+			 " yet");
+}
+
 static void announce(struct targets *targets, struct target *target,
 		     struct observation *observation)
 {
@@ -100,6 +117,7 @@ static void announce(struct targets *targets, struct target *target,
 	    !target_passes_filters(targets, target))
 		return;
 	target->matched = true;
+	tell_if_no_places(targets, file_plan(observation->file));
 	description = (struct description){ target->started, target->command,
 					    target->cgroups,
 					    version_of(target, observation) };
@@ -237,7 +255,8 @@ static struct observation *observation_for(struct targets *targets,
 	return observation;
 }
 
-void watch_on_record(struct targets *targets, const struct pause_record *record)
+void watch_on_record(struct targets *targets, const struct pause_record *record,
+		     size_t size)
 {
 	struct image_key key = { record->process, record->runtime, 0 };
 	struct observation *observation = observation_for(
@@ -245,7 +264,7 @@ void watch_on_record(struct targets *targets, const struct pause_record *record)
 
 	if (!observation)
 		return;
-	observation_add_record(observation, &targets->reporter, record);
+	observation_add_record(observation, &targets->reporter, record, size);
 	/* Counters that the runtime keeps are counted from the first poll. */
 	if (observation->received == 1)
 		sampling_poll_if_due(targets, observation);

@@ -149,8 +149,7 @@ static void classic_layout(struct binary *binary, int minor,
 		layout->state = (uint32_t)(enabled - classic.enabled);
 }
 
-/* 0 for one that is missing or absurd. */
-static uint16_t debug_offset(const struct binary *binary,
+uint16_t python_debug_offset(const struct binary *binary,
 			     const struct python_build *build, uint64_t entry)
 {
 	uint64_t value = 0;
@@ -178,12 +177,12 @@ static bool layout_3_15(const struct binary *binary,
 			struct python_layout *layout)
 {
 	static const uint8_t usual_lengths[GENERATIONS] = { 11, 3, 3 };
-	uint16_t block_size = debug_offset(binary, build, 776), at = 0;
+	uint16_t block_size = python_debug_offset(binary, build, 776), at = 0;
 
 	layout->own_address = layout->long_lived_total = layout->enabled = 0;
 	layout->padding = 0;
 	layout->generations = 8;
-	layout->stats = debug_offset(binary, build, 784);
+	layout->stats = python_debug_offset(binary, build, 784);
 	for (int i = 0; i < GENERATIONS; i++) {
 		layout->ring_start[i] = at;
 		at += (build->free_threaded ? 1 : usual_lengths[i]) *
@@ -216,9 +215,9 @@ static int published_layout(const struct binary *binary,
 	layout->decides_inside = true;
 	layout->free_threaded = build->free_threaded;
 	layout->state =
-		debug_offset(binary, build, entries[build->minor].state);
-	layout->collecting =
-		debug_offset(binary, build, entries[build->minor].collecting);
+		python_debug_offset(binary, build, entries[build->minor].state);
+	layout->collecting = python_debug_offset(
+		binary, build, entries[build->minor].collecting);
 	layout->stats = (uint16_t)(layout->collecting - stats_bytes);
 	if (build->free_threaded)
 		layout->own_address = 0;

@@ -167,6 +167,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 		return -1;
 	layout.runtime_bytes =
 		(uint32_t)binary_symbol_size(binary, "_PyRuntime");
+	layout.frames = python_find_frames(binary, &build);
 	PLAN_SET_LAYOUT(plan, layout);
 	if (!anchor)
 		return FAIL(problem,
@@ -227,6 +228,10 @@ static const char *const failed_checks[] = {
 		"so objects examined are left empty",
 	[PYTHON_CHECK_ARGUMENTS] = "the collector's arguments are not the "
 				   "usual ones, so causes are left empty",
+	[PYTHON_CHECK_FRAMES] = "frames are not laid out as usual in this "
+				"version, so places are left empty",
+	[PYTHON_CHECK_ROOM] = "the ring buffer had no room for some places, so "
+			      "they are left empty; raise --ring-size",
 };
 
 const struct runtime python_runtime = {
@@ -243,4 +248,5 @@ const struct runtime python_runtime = {
 	.causes = NAMES(causes),
 	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
+	.describe_place = python_describe_place,
 };

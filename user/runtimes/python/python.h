@@ -17,3 +17,24 @@ struct python_build python_identify(struct binary *binary);
 void python_describe(const struct python_build *build, char *text, size_t size);
 int python_find_layout(struct binary *binary, const struct python_build *build,
 		       struct python_layout *layout, struct problem *problem);
+/* An entry of the table for debuggers; 0 if it is missing or absurd. */
+uint16_t python_debug_offset(const struct binary *binary,
+			     const struct python_build *build, uint64_t entry);
+/* For a build that has a layout. All zeroes if its frames cannot be read. */
+struct python_frames python_find_frames(const struct binary *binary,
+					const struct python_build *build);
+
+struct line_table {
+	enum python_line_format format;
+	const uint8_t *bytes;
+	size_t size;
+	bool is_cut; /* These are only its first bytes. */
+	int first_line;
+};
+
+#define LINE_UNKNOWN (-1)
+#define LINE_NONE (-2) /* The compiler gave the instruction no line. */
+
+/* The instruction is an offset in bytes. The table may hold anything. */
+int python_line_at(const struct line_table *table, int instruction);
+bool python_describe_place(const void *extra, size_t size, struct text *where);

@@ -1,0 +1,174 @@
+"""Adds orders that collect in many kinds of place.
+
+Each answers with where sys._getframe() was at every collection that counted.
+"""
+import gc
+import os
+import sys
+import threading
+
+import orders
+
+seen, counted, kept = [], [0], []
+
+
+def collections():
+    return sum(row["collections"] for row in gc.get_stats())
+
+
+def note(phase, info):
+    # 3.14.0 to 3.14.4 also call back for steps that they do not count.
+    if phase == "stop" and collections() != counted[0]:
+        counted[0] = collections()
+        frame = sys._getframe().f_back
+        line = "" if frame.f_lineno is None else f":{frame.f_lineno}"
+        seen.append(
+            f"{frame.f_code.co_filename}{line} in {frame.f_code.co_name}")
+
+
+def order(function):
+    def watched(*arguments):
+        seen.clear()
+        counted[0] = collections()
+        gc.callbacks.append(note)
+        function(*arguments)
+        gc.disable()
+        gc.callbacks.clear()
+        return seen
+
+    setattr(orders, function.__name__, watched)
+    return function
+
+
+def generator():
+    yield gc.collect(0)
+    yield gc.collect(0)
+
+
+async def coroutine():
+    gc.collect(0)
+
+
+class Constructed:
+    def __init__(self):
+        gc.collect(0)
+
+
+def run(source, file="<made>"):
+    exec(compile(source, file, "exec"), {"gc": gc})
+
+
+@order
+def kinds():
+    gc.collect()
+    list(generator())
+    next(coroutine().__await__(), None)
+    (lambda: gc.collect(0))()
+    [gc.collect(0) for _ in "1"]
+    Constructed()
+    list(map(gc.collect,
+             [0]))
+    run("\n\ngc.collect(0)\nclass Body:\n    gc.collect(0)")
+    # Lines that jump far, forwards and then back.
+    run("max(0," + "\n" * 700 + "gc.collect(0), gc.collect(0" + "\n" * 300
+        + "))")
+
+
+@order
+def in_thread():
+    thread = threading.Thread(target=lambda: (kinds(), allocate(20_000)))
+    thread.start()
+    thread.join()
+
+
+def with_cell(value):
+    """Allocates before its first line, where its frame is not yet whole."""
+    return lambda: value
+
+
+def pairs(value):
+    yield [value]
+    yield [value]
+
+
+class Holder:
+    def __init__(self, value):
+        self.value = [value]
+
+
+@order
+def allocate(rounds):
+    usual = gc.get_threshold()
+    gc.set_threshold(101)
+    gc.enable()
+    for number in range(int(rounds)):
+        kept.append(with_cell(number))
+        kept.append(Holder(number))
+        if number % 3:
+            kept.extend(pairs(number))
+    gc.disable()
+    gc.set_threshold(*usual)
+
+
+def run_named(file, name):
+    def function():
+        gc.collect(0)
+
+    function.__code__ = function.__code__.replace(co_filename=file,
+                                                  co_name=name)
+    function()
+
+
+class Text(str):
+    pass
+
+
+@order
+def names():
+    for word in "café", "注文", "𠮷田", 'a,"b"', "x" * 100, "é" * 250:
+        run_named(f"/srv/{word}.py", "handler")
+        run_named("/srv/app.py", word)
+    run_named(Text("/srv/subclass.py"), Text("données"))
+
+
+@order
+def hostile_name():
+    run_named("/srv/\udcff\x1b[2J\n.py", "a\\b")
+
+
+@order
+def long_names(file, name):
+    run_named("f" * int(file), "n" * int(name))
+
+
+@order
+def large(lines):
+    """Collects on the first and the last line of a function."""
+    run("def large(a):\n    gc.collect(0)\n"
+        + "    a = -a\n" * int(lines) + "    gc.collect(0)\nlarge(1)")
+
+
+@order
+def repeat(times):
+    for _ in range(int(times)):
+        gc.collect(0)
+
+
+def in_subinterpreter():
+    """Answers twice: first with the subinterpreter's places."""
+    try:
+        import _interpreters as interpreters
+    except ImportError:
+        import _xxsubinterpreters as interpreters
+    kept.append(interpreters.create())
+    interpreters.run_string(kept[-1], f"""if True:
+        import sys
+        sys.path.insert(0, {os.path.dirname(__file__)!r})
+        import orders, places
+        orders.say(orders.kinds())""")
+
+
+if __name__ == "__main__":
+    orders.in_subinterpreter = in_subinterpreter
+    orders.say(os.getpid())
+    orders.obey()
