@@ -22,7 +22,8 @@
 #define REFERENCE_TAGS 3ULL
 #define COPIES_ENTRIES 8
 #define CODE_UNIT_BYTES 2
-#define CODE_TYPE_NAME 0x65646f63 /* "code" */
+#define CODE_TYPE_NAME 0x65646f63 /* "code", and its NUL. */
+#define CODE_TYPE_NAME_MASK 0xffffffffff
 
 #define MOST_FRAMES_SEARCHED 8
 #define MOST_TEXT_BYTES 4096
@@ -60,7 +61,7 @@ static __always_inline bool copy_up_to(void *into, const __u64 most,
 static __always_inline enum place_result copy_code(
 	struct call *call, const struct python_frames *frames, __u64 code)
 {
-	__u64 type, name = 0;
+	__u64 type, name;
 
 	if (!copy_up_to(call->search.object_copy, OBJECT_COPY_BYTES,
 			frames->code_bytes, code))
@@ -75,8 +76,9 @@ static __always_inline enum place_result copy_code(
 		return PLACE_MALFORMED;
 	/* The name is in the file, on a page that a fork need not have
 	 * mapped. */
-	if (read_target(&name, sizeof(name), name) &&
-	    name << 24 >> 24 != CODE_TYPE_NAME)
+	if (!read_target(&name, sizeof(name), name))
+		return PLACE_FOUND;
+	if ((name & CODE_TYPE_NAME_MASK) != CODE_TYPE_NAME)
 		return PLACE_MALFORMED;
 	call->code_type = type;
 	return PLACE_FOUND;

@@ -57,7 +57,7 @@ def test_subinterpreters(any_python, traced):
     target.answer()
     tracer.stop()
 
-    assert len(own) > 10 and places(tracer)[-len(own):] == own
+    assert places(tracer)[-1] == own
     assert not tracer.warnings
 
 

@@ -155,17 +155,18 @@ def repeat(times):
 
 
 def in_subinterpreter():
-    """Answers twice: first with the subinterpreter's places."""
+    """Answers twice, first from there. 3.9 runs no callbacks in one."""
     try:
         import _interpreters as interpreters
     except ImportError:
         import _xxsubinterpreters as interpreters
     kept.append(interpreters.create())
-    interpreters.run_string(kept[-1], f"""if True:
-        import sys
-        sys.path.insert(0, {os.path.dirname(__file__)!r})
-        import orders, places
-        orders.say(orders.kinds())""")
+    interpreters.run_string(kept[-1], """if True:
+        import gc, os, sys
+        def inner():
+            return gc.collect(), sys._getframe().f_lineno
+        file, line = inner.__code__.co_filename, inner()[1]
+        os.write(1, f'"{file}:{line} in inner"\\n'.encode())""")
 
 
 if __name__ == "__main__":
