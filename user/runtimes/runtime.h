@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "model/counters.h"
+#include "runtimes/advice.h"
 #include "runtimes/plan.h"
 
 struct names {
@@ -74,6 +75,9 @@ struct runtime {
 	 * observation ends. The second, only when tracing stops. */
 	poll_fn *poll;
 	poll_fn *last_poll;
+
+	/* Optional. Adds the advice that a process's figures have earned. */
+	void (*advise)(const struct process *process, advice_list *list);
 };
 
 extern const struct runtime *const runtimes[];

@@ -249,4 +249,5 @@ const struct runtime python_runtime = {
 	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
 	.describe_place = python_describe_place,
+	.advise = python_advise,
 };
