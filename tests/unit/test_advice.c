@@ -260,6 +260,40 @@ TEST(oldmalloc_must_cause_most_majors)
 	assert_with(run, pauses[0].count--, "");
 }
 
+TEST(the_area_must_fill_often_and_at_a_cost)
+{
+	struct run run = { "ghc", "9.0.2",
+			   .pauses = { { "0", "allocation", 1000,
+					 .ns = MILLISECOND } } };
+
+	assert_earns(run, "ghc-allocation-area");
+	assert_contains(given.evidence, "1000 minor collections, 100 a second");
+	assert_contains(given.remedy, "default is 1m");
+	assert_with(run, version = "9.10.3", "ghc-allocation-area");
+	assert_contains(given.remedy, "default is 4m");
+	assert_with(run, snapshots = true, "ghc-allocation-area");
+	assert_with(run, pauses[0].cause = "explicit", "");
+	assert_with(run, pauses[0].ns--, "");
+	run.pauses[0].ns *= 2;
+	assert_with(run, pauses[0].count--, "");
+}
+
+TEST(idle_collections_must_be_costly)
+{
+	struct run run = { "ghc", "9.0.2",
+			   .pauses = { { "1", "idle", 5,
+					 .ns = 10 * MILLISECOND } } };
+
+	assert_earns(run, "ghc-idle");
+	assert_contains(given.remedy, "-Iw60");
+	assert_with(run, version = "8.10.1", "ghc-idle");
+	assert_null(strstr(given.remedy, "-Iw"));
+	assert_with(run, pauses[0].count--, "");
+	assert_with(run, pauses[0].ns--, "");
+	assert_with(run, pauses[0].cause = "allocation", "");
+	assert_with(run, snapshots = true, "");
+}
+
 TEST(the_atomic_phase_must_be_long)
 {
 	struct run run = { "luajit", "2.1",
@@ -385,6 +419,8 @@ RUN_TESTS(
 	cmocka_unit_test(a_long_place_keeps_its_end_and_whole_characters),
 	cmocka_unit_test(malloc_must_cause_most_collections),
 	cmocka_unit_test(oldmalloc_must_cause_most_majors),
+	cmocka_unit_test(the_area_must_fill_often_and_at_a_cost),
+	cmocka_unit_test(idle_collections_must_be_costly),
 	cmocka_unit_test(the_atomic_phase_must_be_long),
 	cmocka_unit_test(waiting_must_be_most_of_the_pauses),
 	cmocka_unit_test(any_figures_give_whole_sentences))

@@ -180,4 +180,5 @@ const struct runtime ghc_runtime = {
 	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
 	.limits = NAMES(limits),
+	.advise = ghc_advise,
 };

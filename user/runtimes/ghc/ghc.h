@@ -43,3 +43,6 @@ union cookie ghc_site_with_bias(int role, const struct instruction *site);
 int ghc_find_pauses(struct ghc *ghc);
 int ghc_find_causes(struct ghc *ghc);
 int ghc_find_roots(struct ghc *ghc);
+
+/* advice.c */
+void ghc_advise(const struct process *process, advice_list *list);
