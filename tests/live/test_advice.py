@@ -148,19 +148,23 @@ def test_python_freeze_in_a_gunicorn_worker(python, spawn, trace):
                  longest_cpu_ns(after), 3)
 
 
-def test_python_threshold(python, play):
-    before = play(python, "churn")
+def test_python_threshold(any_python, play):
+    before = play(any_python, "churn")
+    if any_python.free_threaded:
+        # It collects only when the heap has grown by a quarter.
+        assert "python-threshold" not in before.advice
+        return
     remedy = before.earned("python-threshold")["remedy"]
     assert "python-threshold" in before.from_snapshots()
-    default = python.evaluate("import gc; print(gc.get_threshold()[0])")
+    default = any_python.evaluate("import gc; print(gc.get_threshold()[0])")
     assert f"the default is {default.strip()})" in remedy
-    after = play(python, "churn",
+    after = play(any_python, "churn",
                  re.search(r"set_threshold\((\w+)\)", remedy)[1])
     assert "python-threshold" not in after.advice
     assert_falls("collections", len(before.automatic), len(after.automatic),
                  20)
     assert_falls("CPU time", cpu_ns(before.all), cpu_ns(after.all), 5)
-    play(python, "light_churn").assert_healthy()
+    play(any_python, "light_churn").assert_healthy()
 
 
 def test_python_explicit(python, play):
