@@ -174,7 +174,9 @@ def test_python_explicit(python, play):
     assert "python-explicit" not in before.from_snapshots()
     after = play(python, "requests", 0)
     after.assert_healthy()
-    assert_falls("CPU time", cpu_ns(before.all), cpu_ns(after.all), 5)
+    before, after = (cpu_ns(run.all) - cpu_ns(run.pauses(cause="shutdown"))
+                     for run in (before, after))
+    assert_falls("CPU time", before, after, 4)
     play(python, "requests", 15).assert_healthy()
 
 

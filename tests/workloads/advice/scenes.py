@@ -42,8 +42,8 @@ def old_garbage():
 def churn(threshold=None):
     if threshold:
         gc.set_threshold(int(threshold))
-    for _ in range(400):
-        rows = [[number] * 40 for number in range(6000)]
+    for _ in range(600):
+        rows = [[number] * 12 for number in range(6000)]
         del rows
 
 
