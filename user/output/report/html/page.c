@@ -1,0 +1,308 @@
+/* The report as one HTML file, which has no script and loads nothing. */
+#include <sys/param.h>
+#include <time.h>
+
+#include "output/report/format.h"
+#include "output/report/html/markup.h"
+#include "output/report/html/plots.h"
+#include "output/report/html/section.h"
+#include "output/terminal.h"
+#include "runtimes/advice.h"
+
+#define MOST_SECTIONS 10
+#define MOST_LISTED 50
+#define MOST_SOURCES 20
+#define COMMAND_COLUMNS 48
+
+/* Pauses whose end was never seen are in no total, but may matter most. */
+struct unfinished {
+	int64_t count;
+	int64_t longest_ns;
+	int64_t time;
+	const struct process *process;
+};
+
+struct page {
+	struct report_writer writer;
+	struct sketches sketches;
+	struct unfinished unfinished;
+};
+
+static void see_event(struct report_listener *listener,
+		      const struct gc_event *event)
+{
+	struct page *page =
+		CONTAINER_OF(listener, struct page, writer.listener);
+	struct unfinished *unfinished = &page->unfinished;
+
+	sketches_add_event(&page->sketches, event);
+	if (event->kind != EVENT_UNFINISHED)
+		return;
+	if (!unfinished->count++ || event->total_ns > unfinished->longest_ns)
+		*unfinished = (struct unfinished){ unfinished->count,
+						   event->total_ns, event->time,
+						   event->process };
+}
+
+static void see_snapshot(struct report_listener *listener,
+			 const struct snapshot *snapshot)
+{
+	struct page *page =
+		CONTAINER_OF(listener, struct page, writer.listener);
+
+	sketches_add_snapshot(&page->sketches, snapshot);
+}
+
+static void write_head(FILE *out, const struct report *report)
+{
+	fputs("<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>\n"
+	      "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+	      "<meta name=viewport content='width=device-width, initial-scale=1'>\n"
+	      "<title>GC pauses",
+	      out);
+	if (report->sources.count) {
+		fputs(": ", out);
+		html_words(out, report->sources.items[0].name);
+	}
+	fprintf(out, "</title>\n<style>\n%s</style>\n", html_style);
+}
+
+static void write_sources(FILE *out, const struct report *report)
+{
+	static const char *const kinds[] = {
+		[SOURCE_RECORDING] = "recording",
+		[SOURCE_LOG] = "log",
+		[SOURCE_SNAPSHOTS] = "snapshots",
+	};
+	size_t count = report->sources.count;
+
+	fputs("<p class=facts>", out);
+	for (size_t i = 0; i < MIN(count, MOST_SOURCES); i++) {
+		const struct source *source = &report->sources.items[i];
+
+		fputs("<span><b>", out);
+		html_words(out, source->name);
+		fprintf(out, "</b> %s, %s row%s</span> ", kinds[source->kind],
+			count_label(source->rows).text,
+			plural((uint64_t)source->rows));
+	}
+	if (count > MOST_SOURCES)
+		fprintf(out, "<span>and %zu more</span>", count - MOST_SOURCES);
+	fputs("</p>\n", out);
+}
+
+static void warn_of_unparsed(FILE *out, const struct report *report)
+{
+	int64_t lines = 0;
+
+	VECTOR_FOREACH(source, &report->sources)
+		lines += MAX(source->unparsed, 0);
+	if (lines)
+		fprintf(out,
+			"<p class=warning>Left out: %s line%s that looked like a collection's but could not be read.</p>\n",
+			count_label(lines).text, plural((uint64_t)lines));
+}
+
+static void warn_of_unfinished(FILE *out, const struct unfinished *unfinished)
+{
+	if (!unfinished->count)
+		return;
+	fprintf(out,
+		"<p class=warning>In no total or plot: %s unfinished pause%s. The longest had lasted <b>%s</b> (%s, PID %s, ",
+		count_label(unfinished->count).text,
+		plural((uint64_t)unfinished->count),
+		duration_or_dash(unfinished->longest_ns).text,
+		process_time_label(unfinished->process, unfinished->time).text,
+		count_or_dash(unfinished->process->pid).text);
+	html_command(out, unfinished->process, COMMAND_COLUMNS);
+	fputs(").</p>\n", out);
+}
+
+static size_t advice_count(const struct process *process)
+{
+	advice_list list = advice_for(process);
+	size_t count = list.count;
+
+	VECTOR_FREE(&list);
+	return count;
+}
+
+static bool has_paused(const struct process *process)
+{
+	VECTOR_FOREACH(stats, &process->run.generations)
+		if (stats->pauses > 0)
+			return true;
+	return false;
+}
+
+/* A process that never paused gets a section only if it is alone. */
+static bool has_section(const struct report *report, size_t index)
+{
+	return report->processes.count == 1 ||
+	       (index < MOST_SECTIONS &&
+		has_paused(report->processes.items[index]));
+}
+
+static void write_process_row(FILE *out, const struct report *report,
+			      size_t index)
+{
+	const struct process *process = report->processes.items[index];
+	struct stats sum = stats_list_sum(&process->run.generations);
+	bool is_linked = has_section(report, index);
+
+	fputs("\n<tr><td class='text name'>", out);
+	if (is_linked)
+		fprintf(out, "<a href='#process-%zu'>", index + 1);
+	html_command(out, process, COMMAND_COLUMNS);
+	if (is_linked)
+		fputs("</a>", out);
+	if (is_linked && advice_count(process))
+		fprintf(out, " <a href='#advice-%zu'><em>advice</em></a>",
+			index + 1);
+	html_text_cell(out, process->runtime);
+	html_text_cell(out, process->host);
+	html_number_cell(out, count_or_dash(process->pid));
+	html_number_cell(out, count_label(sum.pauses));
+	html_number_cell(out, duration_or_dash(sum.total_ns));
+	html_number_cell(out,
+			 share_label(sum.total_ns, process->run.observed_ns));
+	html_pause_cell(out, stats_percentile(&sum, 99));
+	html_pause_cell(out, sum.max_ns);
+	stats_free(&sum);
+}
+
+/* Over the processes from that one on. */
+static struct stats sum_from(const struct report *report, size_t first)
+{
+	struct stats sum = stats_new(NULL);
+
+	for (size_t i = first; i < report->processes.count; i++)
+		VECTOR_FOREACH(stats,
+			       &report->processes.items[i]->run.generations)
+			stats_merge(&sum, stats);
+	return sum;
+}
+
+static void write_process_table(FILE *out, const struct report *report)
+{
+	size_t count = report->processes.count;
+
+	html_open_table(
+		out, "processes",
+		"<Process|<Runtime|<Host|PID|Pauses|Total|Time paused|p99|Longest");
+	for (size_t i = 0; i < MIN(count, MOST_LISTED); i++)
+		write_process_row(out, report, i);
+	if (count > MOST_LISTED) {
+		struct stats rest = sum_from(report, MOST_LISTED);
+
+		fprintf(out, "<tfoot><tr><td class=text colspan=4>%s more",
+			count_label((int64_t)(count - MOST_LISTED)).text);
+		html_number_cell(out, count_label(rest.pauses));
+		html_number_cell(out, duration_or_dash(rest.total_ns));
+		fputs("<td>", out);
+		html_pause_cell(out, stats_percentile(&rest, 99));
+		html_pause_cell(out, rest.max_ns);
+		stats_free(&rest);
+	}
+	html_close_table(out);
+	if (count > MOST_SECTIONS)
+		html_note(
+			out,
+			"At most %d follow in full, the longest pause first. <code>-p PID</code> reports on any other.",
+			MOST_SECTIONS);
+}
+
+static void write_overview(const struct page *page, const struct report *report)
+{
+	const struct sketch *overall = &page->sketches.overall;
+	struct stats sum = sum_from(report, 0);
+	FILE *out = page->writer.out;
+
+	fputs("<section id=overview><h2>All processes</h2><dl class=tiles>",
+	      out);
+	html_tile(out, "Longest pause", duration_or_dash(sum.max_ns));
+	html_tile(out, "99th percentile",
+		  duration_or_dash(stats_percentile(&sum, 99)));
+	html_tile(out, "Paused in all", duration_or_dash(sum.total_ns));
+	html_tile(out, "Pauses", count_label(sum.pauses));
+	html_tile(out, "Processes",
+		  count_label((int64_t)report->processes.count));
+	fputs("</dl>\n", out);
+	if (overall->pauses) {
+		html_timeline(out, overall, NULL);
+		if (overall->pauses < sum.pauses)
+			html_note(
+				out,
+				"Logs are not drawn here, as their times have no year and no zone.");
+	}
+	write_process_table(out, report);
+	fputs("</section>\n", out);
+	stats_free(&sum);
+}
+
+static void write_footer(FILE *out)
+{
+	time_t now = time(NULL);
+	char zone[64] = "";
+	struct tm parts;
+
+	if (localtime_r(&now, &parts))
+		strftime(zone, sizeof(zone), "%Z (%z)", &parts);
+	fputs("<footer class=note>Made by gctrace. Percentiles are by nearest rank, and within 2% (7% from snapshots). Local time was ",
+	      out);
+	html_words(out, zone);
+	fputs(" when this was written.</footer>\n", out);
+}
+
+static int finish(struct report_writer *writer, const struct report *report,
+		  struct problem *problem)
+{
+	const struct page *page = CONTAINER_OF(writer, struct page, writer);
+	FILE *out = writer->out;
+
+	(void)problem;
+	write_head(out, report);
+	fputs("<main><header><h1>Garbage collection pauses</h1>", out);
+	write_sources(out, report);
+	warn_of_unparsed(out, report);
+	warn_of_unfinished(out, &page->unfinished);
+	if (report->processes.count == 1 &&
+	    advice_count(report->processes.items[0]))
+		fputs("<p><a href='#advice-1'>There is advice for this process.</a></p>",
+		      out);
+	fputs("</header>\n", out);
+	if (!report->processes.count)
+		fputs("<section>The input holds no process.</section>\n", out);
+	if (report->processes.count > 1)
+		write_overview(page, report);
+	for (size_t i = 0; i < report->processes.count; i++) {
+		const struct process *process = report->processes.items[i];
+
+		if (has_section(report, i))
+			html_process_section(
+				out, process,
+				sketch_of(&page->sketches, process), i + 1);
+	}
+	write_footer(out);
+	fputs("</main></html>\n", out);
+	return 0;
+}
+
+static void release(struct report_writer *writer)
+{
+	sketches_free(&CONTAINER_OF(writer, struct page, writer)->sketches);
+}
+
+struct report_writer *html_report_new(FILE *out)
+{
+	struct page *page = xcalloc(1, sizeof(*page));
+
+	page->writer = (struct report_writer){
+		.listener = { .event = see_event, .snapshot = see_snapshot },
+		.out = out,
+		.finish = finish,
+		.release = release
+	};
+	sketches_init(&page->sketches);
+	return &page->writer;
+}

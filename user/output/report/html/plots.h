@@ -1,0 +1,13 @@
+/* The pictures. Their places across are percentages and their text has a fixed
+ * size, so they fit any window without a script. */
+#pragma once
+
+#include <stdio.h>
+
+#include "output/report/html/sketch.h"
+
+/* Of one process by generation, or if that is NULL, of all by runtime. */
+void html_timeline(FILE *out, const struct sketch *sketch,
+		   const struct process *process);
+void html_violins(FILE *out, const struct sketch *sketch,
+		  const struct process *process);

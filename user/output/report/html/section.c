@@ -1,0 +1,309 @@
+#include "output/report/html/section.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "output/report/html/markup.h"
+#include "output/report/html/plots.h"
+#include "output/terminal.h"
+#include "runtimes/advice.h"
+
+#define TITLE_COLUMNS 70
+#define MOST_GENERATIONS 32
+#define MOST_SHARE_ROWS 12
+#define MOST_COUNTERS 100
+
+static void write_fact(FILE *out, const char *title, const char *words)
+{
+	if (!words || !*words)
+		return;
+	fprintf(out, "<span>%s <b>", title);
+	html_words(out, words);
+	fputs("</b></span> ", out);
+}
+
+static void write_heading(FILE *out, const struct process *process)
+{
+	fputs("<h2>", out);
+	html_command(out, process, TITLE_COLUMNS);
+	fputs("</h2><p class=facts>", out);
+	write_fact(out, "runtime", process->runtime);
+	write_fact(out, "version", process->version);
+	if (process->pid >= 0)
+		write_fact(out, "PID", count_or_dash(process->pid).text);
+	write_fact(out, "host", process->host);
+	write_fact(out, "container", process->container);
+	if (process->started > 0)
+		write_fact(out, "started",
+			   process_time_label(process, process->started).text);
+	write_fact(out, "method", process->method);
+	fputs("</p>", out);
+	if (process->command && *process->command) {
+		fputs("<pre class=command>", out);
+		html_words(out, process->command);
+		fputs("</pre>", out);
+	}
+}
+
+static void write_tiles(FILE *out, const struct process *process,
+			const struct stats *sum)
+{
+	int64_t observed_ns = process->run.observed_ns;
+
+	fputs("<dl class=tiles>", out);
+	html_tile(out, "Longest pause", duration_or_dash(sum->max_ns));
+	html_tile(out, "99th percentile",
+		  duration_or_dash(stats_percentile(sum, 99)));
+	html_tile(out, "Time paused", share_label(sum->total_ns, observed_ns));
+	html_tile(out, "Pauses", count_label(sum->pauses));
+	html_tile(out, "Observed for",
+		  duration_or_dash(observed_ns > 0 ? observed_ns : UNKNOWN));
+	fputs("</dl>\n", out);
+}
+
+static void write_stats(FILE *out, const struct stats *stats)
+{
+	html_number_cell(out, count_label(stats->collections));
+	html_number_cell(out, count_label(stats->pauses));
+	html_number_cell(out, duration_or_dash(stats->total_ns));
+	html_pause_cell(out, stats->pauses > 0 ?
+				     stats->total_ns / stats->pauses :
+				     UNKNOWN);
+	html_pause_cell(out, stats_percentile(stats, 50));
+	html_pause_cell(out, stats_percentile(stats, 90));
+	html_pause_cell(out, stats_percentile(stats, 99));
+	html_pause_cell(out, stats->max_ns);
+	html_number_cell(out, share_label(stats->cpu_ns, stats->cpu_known_ns));
+	html_number_cell(out, count_label(stats->collected));
+}
+
+static void write_generations(FILE *out, const struct process *process,
+			      const struct stats *sum)
+{
+	const stats_list *list = &process->run.generations;
+
+	html_open_table(
+		out, "generations",
+		"<Generation|Collections|Pauses|Total|Mean|p50|p90|p99|Longest|On CPU|Collected|Every");
+	for (size_t i = 0; i < MIN(list->count, MOST_GENERATIONS); i++) {
+		const struct stats *stats = &list->items[i];
+		struct spacing spacing = process_spacing(process, stats);
+
+		fputs("\n<tr><td class=text>", out);
+		html_generation_key(out, process, stats->generation);
+		write_stats(out, stats);
+		html_number_cell(
+			out, duration_or_dash(
+				     spacing.gaps > 0 && spacing.total_ns > 0 ?
+					     spacing.total_ns / spacing.gaps :
+					     UNKNOWN));
+	}
+	if (list->count > 1) {
+		fputs("<tfoot><tr><td class=text>All", out);
+		write_stats(out, sum);
+		fputs("<td>", out);
+	}
+	html_close_table(out);
+}
+
+static void write_limits(FILE *out, const struct process *process,
+			 const struct sketch *sketch, const struct stats *sum)
+{
+	size_t generations = process->run.generations.count;
+
+	if (same_string(process->method, "usdt-partial"))
+		html_note(
+			out,
+			"This build's probes miss part of the work, so its times are lower bounds.");
+	if (sum->lost)
+		html_note(
+			out,
+			"Lost: %s of the pauses. They count in totals, means and the longest, but not in percentiles or violins. The timeline has the longest of each batch, where it was noticed.",
+			count_label(sum->lost).text);
+	if (sum->omitted)
+		html_note(
+			out,
+			"Left out by <code>-m</code>: %s of the pauses. They count in totals, means and percentiles of pause time, but are not drawn. A percentile that falls among them is not known.",
+			count_label(sum->omitted).text);
+	if (generations > MOST_SERIES)
+		html_note(
+			out,
+			"Of its %zu generations, at most %d are listed and %d drawn.",
+			generations, MOST_GENERATIONS, MOST_SERIES);
+	else if (sketch->pauses < sum->pauses)
+		html_note(
+			out,
+			"Among so many processes, there was room for only its last %s pauses in the timeline and the plots per object. All other figures are complete.",
+			count_label(sketch->pauses).text);
+}
+
+static void write_longest(FILE *out, const struct process *process)
+{
+	const struct particulars *particulars = &process->particulars;
+	bool has_phases = particulars->phases.count;
+	bool has_causes = particulars->causes.count;
+	bool has_places = particulars->places.count;
+	char headings[80];
+
+	if (!particulars->longest.count)
+		return;
+	snprintf(headings, sizeof(headings), "Length|<Began|<Generation%s%s%s",
+		 has_phases ? "|<Phase" : "", has_causes ? "|<Cause" : "",
+		 has_places ? "|<Place" : "");
+	fputs("<h3>Longest pauses</h3>", out);
+	html_open_table(out, "longest", headings);
+	VECTOR_FOREACH(pause, &particulars->longest) {
+		fputs("\n<tr>", out);
+		html_pause_cell(out, pause->ns);
+		html_text_cell(out,
+			       process_time_label(process, pause->time).text);
+		fputs("<td class=text>", out);
+		html_generation_key(out, process, pause->generation);
+		if (has_phases)
+			html_text_cell(out, pause->phase);
+		if (has_causes)
+			html_text_cell(out, pause->cause);
+		if (has_places) {
+			fputs("<td class='text name'>", out);
+			html_words(out, pause->where);
+		}
+	}
+	html_close_table(out);
+}
+
+struct share_table {
+	const char *title;
+	const char *kind;
+	const char *headings;
+	bool by_generation;
+};
+
+#define SHARE_HEADINGS "|Pauses|Total|Longest|<Share of pause time"
+
+static void write_shares(FILE *out, const struct process *process,
+			 const breakdown *shares, struct share_table table)
+{
+	int64_t paused_ns = period_paused_ns(&process->run);
+	breakdown ranked;
+
+	if (!shares->count)
+		return;
+	ranked = breakdown_ranked(shares);
+	fprintf(out, "<h3>%s</h3>", table.title);
+	html_open_table(out, table.kind, table.headings);
+	for (size_t i = 0; i < MIN(ranked.count, MOST_SHARE_ROWS); i++) {
+		const struct share *share = &ranked.items[i];
+
+		fputs("\n<tr><td class='text name'>", out);
+		html_words(out, share->name);
+		if (table.by_generation) {
+			fputs("<td class=text>", out);
+			html_generation_key(out, process, share->generation);
+		}
+		html_number_cell(out, count_label(share->pauses));
+		html_number_cell(out, duration_or_dash(share->total_ns));
+		html_pause_cell(out, share->max_ns);
+		fprintf(out,
+			"<td class='text share'><span class=bar><i class=c%d style='width:%.1f%%'></i></span>%s",
+			generation_colour(process, share->generation),
+			percent_of(share->total_ns, paused_ns),
+			share_label(share->total_ns, paused_ns).text);
+	}
+	html_close_table(out);
+	if (ranked.count > MOST_SHARE_ROWS)
+		html_note(out, "And %s%zu more, with less time.",
+			  ranked.count == MOST_SHARES ? "at least " : "",
+			  ranked.count - MOST_SHARE_ROWS);
+	VECTOR_FREE(&ranked);
+}
+
+static void write_breakdowns(FILE *out, const struct process *process)
+{
+	const struct particulars *particulars = &process->particulars;
+
+	write_shares(out, process, &particulars->causes,
+		     (struct share_table){ "Causes", "causes",
+					   "<Cause|<Generation" SHARE_HEADINGS,
+					   true });
+	write_shares(out, process, &particulars->phases,
+		     (struct share_table){ "Phases", "phases",
+					   "<Phase|<Generation" SHARE_HEADINGS,
+					   true });
+	write_shares(out, process, &particulars->places,
+		     (struct share_table){ "Places", "places",
+					   "<Place" SHARE_HEADINGS, false });
+	if (!particulars->places.count &&
+	    same_string(process->runtime, "python"))
+		html_note(
+			out,
+			"Record with <code>--stacks</code> to see which lines set collections off.");
+}
+
+static void write_counters(FILE *out, const struct process *process)
+{
+	counter_list counters = period_counters(&process->run);
+
+	if (!counters.count)
+		return;
+	fputs("<h3>Runtime counters</h3><dl class=counters>", out);
+	for (size_t i = 0; i < MIN(counters.count, MOST_COUNTERS); i++) {
+		const struct counter *counter = &counters.items[i];
+		const char *ending = strrchr(counter->name, '_');
+
+		fputs("<div><dt>", out);
+		html_words(out, counter->name);
+		fprintf(out, "<dd>%s", grouped_label(counter->value).text);
+		if (same_string(ending, "_ns") && counter->value > 0)
+			fprintf(out, " <small>%s</small>",
+				duration_label(counter->value).text);
+		fputs("</div>", out);
+	}
+	fputs("</dl>\n", out);
+	if (counters.count > MOST_COUNTERS)
+		html_note(out, "And %zu more.", counters.count - MOST_COUNTERS);
+	VECTOR_FREE(&counters);
+}
+
+static void write_advice(FILE *out, const struct process *process,
+			 size_t number)
+{
+	advice_list list = advice_for(process);
+
+	if (list.count)
+		fprintf(out, "<h3 id=advice-%zu>Advice</h3>", number);
+	VECTOR_FOREACH(advice, &list) {
+		fputs("<div class=advice><p>", out);
+		html_words(out, advice->evidence);
+		fputs("</p><p><b>", out);
+		html_words(out, advice->remedy);
+		fputs("</b></p></div>\n", out);
+	}
+	VECTOR_FREE(&list);
+}
+
+void html_process_section(FILE *out, const struct process *process,
+			  const struct sketch *sketch, size_t number)
+{
+	struct stats sum = stats_list_sum(&process->run.generations);
+
+	fprintf(out, "<section class=process id=process-%zu>", number);
+	write_heading(out, process);
+	write_tiles(out, process, &sum);
+	if (sum.pauses > 0) {
+		write_generations(out, process, &sum);
+		write_limits(out, process, sketch, &sum);
+		fputs("<h3>Timeline</h3>", out);
+		html_timeline(out, sketch, process);
+		fputs("<h3>Distributions</h3>", out);
+		html_violins(out, sketch, process);
+		write_longest(out, process);
+		write_breakdowns(out, process);
+	} else {
+		html_note(out, "No pause ended while it was observed.");
+	}
+	write_counters(out, process);
+	write_advice(out, process, number);
+	fputs("</section>\n", out);
+	stats_free(&sum);
+}

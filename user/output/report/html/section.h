@@ -1,0 +1,9 @@
+/* All that the page says of one process. */
+#pragma once
+
+#include <stdio.h>
+
+#include "output/report/html/sketch.h"
+
+void html_process_section(FILE *out, const struct process *process,
+			  const struct sketch *sketch, size_t number);

@@ -1,0 +1,73 @@
+/* What the plots need and the totals lack, in bounded memory. */
+#pragma once
+
+#include "base/index.h"
+#include "model/report.h"
+
+#define MOST_SERIES 8
+#define LEVELS 128
+#define LEVELS_PER_DOUBLING 4
+/* Ratios are kept as whole numbers, so that a histogram can hold them. */
+#define WHOLE_EFFICIENCY INT64_C(100000000)
+#define PICOSECONDS_PER_NS 1000
+
+/* The pauses of a slice of time. */
+struct column {
+	int64_t time; /* Of the longest. */
+	int64_t longest_ns;
+	uint64_t levels[LEVELS / 64]; /* A bit for each length that occurred. */
+};
+
+struct ratios {
+	struct histogram histogram;
+	int64_t least, most;
+	double sum;
+	bool is_estimate;
+};
+
+/* A generation of one process, or a runtime among all processes. */
+struct series {
+	const char *name;
+	/* A column is 2 to this power nanoseconds wide. It grows as they
+	 * fill. */
+	int shift;
+	VECTOR(struct column) columns; /* In order of time. */
+	struct ratios efficiency;
+	struct ratios object_time;
+};
+
+struct sketch {
+	const struct process *process;
+	int64_t longest_ns;
+	int64_t first_time, last_time; /* UNKNOWN if no row had a time. */
+	int64_t pauses; /* Fewer than the process's if room was short. */
+	bool has_snapshots;
+	VECTOR(struct series) series;
+};
+
+struct sketches {
+	struct sketch overall; /* Without logs, whose times have no year. */
+	struct index index;
+	VECTOR(struct sketch *) kept;
+	/* Once room is short, it takes a longer pause than this to get some. */
+	int64_t bar_ns;
+	uint64_t rows;
+};
+
+void sketches_init(struct sketches *sketches);
+void sketches_free(struct sketches *sketches);
+void sketches_add_event(struct sketches *sketches,
+			const struct gc_event *event);
+void sketches_add_snapshot(struct sketches *sketches,
+			   const struct snapshot *snapshot);
+
+/* An empty one if none was kept. */
+const struct sketch *sketch_of(const struct sketches *sketches,
+			       const struct process *process);
+/* NULL if it has none of that name. */
+const struct series *sketch_series(const struct sketch *sketch,
+				   const char *name);
+
+bool column_has_level(const struct column *column, int level);
+/* The shortest length on that level. */
+double level_ns(int level);

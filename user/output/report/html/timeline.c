@@ -1,0 +1,328 @@
+/* Pauses by when they began and how long they took. */
+#include <math.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "output/report/html/axis.h"
+#include "output/report/html/markup.h"
+#include "output/report/html/plots.h"
+
+#define HEIGHT 220
+/* Shapes are drawn this wide, and then stretched to the window. */
+#define WIDTH 1000
+#define MOST_TIME_TICKS 7
+#define FEW_DOTS 150
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+
+struct timeline {
+	FILE *out;
+	const struct sketch *sketch;
+	const struct process *process;
+	int64_t start, span;
+	struct axis lengths;
+	size_t dots;
+	int widest_shift;
+};
+
+/* Stands in where times belong to no one process: they are then local. */
+static const struct process *clock_owner(const struct timeline *timeline)
+{
+	static const struct process anyone;
+
+	return timeline->process ? timeline->process : &anyone;
+}
+
+static double across(const struct timeline *timeline, int64_t time)
+{
+	double share =
+		(double)(time - timeline->start) / (double)timeline->span;
+
+	return 1 + 98 * fmin(fmax(share, 0), 1);
+}
+
+static double down(const struct timeline *timeline, double ns)
+{
+	return HEIGHT * (1 - axis_percent(&timeline->lengths, ns) / 100);
+}
+
+static double shortest_in(const struct column *column)
+{
+	for (int level = 0; level < LEVELS; level++)
+		if (column_has_level(column, level))
+			return fmin(level_ns(level),
+				    (double)column->longest_ns);
+	return (double)column->longest_ns;
+}
+
+static void cover_time(struct timeline *timeline, int64_t time)
+{
+	if (time >= 0 && time < timeline->start)
+		timeline->start = time;
+}
+
+static void measure(struct timeline *timeline)
+{
+	double least = INFINITY, most = 0;
+
+	VECTOR_FOREACH(series, &timeline->sketch->series) {
+		timeline->dots += series->columns.count;
+		timeline->widest_shift =
+			MAX(timeline->widest_shift, series->shift);
+		VECTOR_FOREACH(column, &series->columns) {
+			least = fmin(least, shortest_in(column));
+			most = fmax(most, (double)column->longest_ns);
+		}
+	}
+	timeline->start = timeline->sketch->first_time;
+	VECTOR_FOREACH(pause, &clock_owner(timeline)->particulars.longest) {
+		cover_time(timeline, pause->time);
+		least = fmin(least, (double)pause->ns);
+	}
+	timeline->span = timeline->sketch->last_time - timeline->start;
+	timeline->span = MAX(timeline->span, 1);
+	if (timeline->dots)
+		timeline->lengths = logarithmic_axis(least, most);
+}
+
+static void draw_length_ticks(const struct timeline *timeline)
+{
+	for (int i = 0; i < timeline->lengths.tick_count; i++) {
+		double ns = timeline->lengths.ticks[i], y = down(timeline, ns);
+
+		fprintf(timeline->out,
+			"<line class=grid x2='100%%' y1='%.1f' y2='%.1f' />"
+			"<text class=length x='-8' y='%.1f' dy='4'>%s</text>",
+			y, y, y, round_duration_label(ns).text);
+	}
+}
+
+static int64_t time_step(int64_t span)
+{
+	static const int64_t units[] = { MILLISECOND, 10 * MILLISECOND,
+					 100 * MILLISECOND };
+	static const int64_t steps[] = {
+		SECOND,	     2 * SECOND,  5 * SECOND, 10 * SECOND, 30 * SECOND,
+		MINUTE,	     2 * MINUTE,  5 * MINUTE, 10 * MINUTE, 30 * MINUTE,
+		HOUR,	     2 * HOUR,	  6 * HOUR,   12 * HOUR,
+	};
+	int64_t least = span / MOST_TIME_TICKS;
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		if (5 * units[i] > least)
+			return units[i] * (units[i] > least	? 1 :
+					   2 * units[i] > least ? 2 :
+								  5);
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
+		if (steps[i] > least)
+			return steps[i];
+	return (least / DAY + 1) * DAY;
+}
+
+static struct tm calendar_parts(const struct timeline *timeline, int64_t time)
+{
+	time_t seconds = time / SECOND;
+	struct tm parts = { 0 };
+
+	if (clock_owner(timeline)->has_written_times)
+		gmtime_r(&seconds, &parts);
+	else
+		localtime_r(&seconds, &parts);
+	return parts;
+}
+
+static void write_tick_time(const struct timeline *timeline, int64_t time,
+			    int64_t step)
+{
+	struct tm parts = calendar_parts(timeline, time);
+	bool is_midnight = !parts.tm_hour && !parts.tm_min;
+	char words[32];
+
+	if (step >= DAY || (step >= HOUR && is_midnight))
+		strftime(words, sizeof(words), "%b %d", &parts);
+	else
+		strftime(words, sizeof(words), step >= MINUTE ? "%R" : "%T",
+			 &parts);
+	fputs(words, timeline->out);
+	if (step < SECOND)
+		fprintf(timeline->out, ".%03d",
+			(int)(time % SECOND / MILLISECOND));
+}
+
+static void draw_time_ticks(const struct timeline *timeline)
+{
+	int64_t step = time_step(timeline->span);
+	int64_t zone =
+		calendar_parts(timeline, timeline->start).tm_gmtoff * SECOND;
+	int64_t first = (2 * step - timeline->start % step - zone % step) % step;
+
+	for (int64_t i = 0; first <= timeline->span &&
+			    i <= (timeline->span - first) / step;
+	     i++) {
+		int64_t time = timeline->start + first + i * step;
+		double x = across(timeline, time);
+
+		fprintf(timeline->out,
+			"<line class=grid x1='%.2f%%' x2='%.2f%%' y2='%d' />"
+			"<text class='time%s%s' x='%.2f%%' y='%d'>",
+			x, x, HEIGHT + 4, i % 2 ? " spare" : "",
+			x > 94 ? " last" : "", x, HEIGHT + 19);
+		write_tick_time(timeline, time, step);
+		fputs("</text>", timeline->out);
+	}
+}
+
+/* A rectangle for each run of lengths that occurred in the column. */
+static void draw_levels(const struct timeline *timeline,
+			const struct series *series,
+			const struct column *column)
+{
+	int64_t from = column->time >> series->shift << series->shift;
+	int64_t until = from | ((INT64_C(1) << series->shift) - 1);
+	double left = across(timeline, from) * WIDTH / 100;
+	double right = across(timeline, until) * WIDTH / 100;
+	double spare = fmax(0, 2 - (right - left)) / 2;
+
+	for (int level = 0; level < LEVELS; level++) {
+		int lowest = level;
+		double top;
+
+		while (level < LEVELS && column_has_level(column, level))
+			level++;
+		top = fmin(level_ns(level), (double)column->longest_ns);
+		/* The dot says all that there is to say of its own level. */
+		if (level - lowest > (top < level_ns(level)))
+			fprintf(timeline->out, "M%.1f %.0fH%.1fV%.0fH%.1fz",
+				left - spare, down(timeline, level_ns(lowest)),
+				right + spare, down(timeline, top),
+				left - spare);
+	}
+}
+
+static int colour_of(const struct timeline *timeline,
+		     const struct series *series)
+{
+	if (timeline->process)
+		return generation_colour(timeline->process, series->name);
+	return (int)(series - timeline->sketch->series.items);
+}
+
+static void draw_pauses(const struct timeline *timeline)
+{
+	FILE *out = timeline->out;
+
+	fprintf(out,
+		"<svg viewBox='0 0 %d %d' height='%d' preserveAspectRatio='none'>",
+		WIDTH, HEIGHT, HEIGHT);
+	VECTOR_FOREACH(series, &timeline->sketch->series) {
+		fprintf(out, "\n<path class='band c%d' d='",
+			colour_of(timeline, series));
+		VECTOR_FOREACH(column, &series->columns)
+			draw_levels(timeline, series, column);
+		fputs("' />", out);
+	}
+	VECTOR_FOREACH(series, &timeline->sketch->series) {
+		fprintf(out, "\n<path class='dots%s c%d' d='",
+			timeline->dots <= FEW_DOTS ? " few" : "",
+			colour_of(timeline, series));
+		VECTOR_FOREACH(column, &series->columns)
+			fprintf(out, "M%.1f %.1fh.01",
+				across(timeline, column->time) * WIDTH / 100,
+				down(timeline, (double)column->longest_ns));
+		fputs("' />", out);
+	}
+	fputs("</svg>", out);
+}
+
+static void ring_longest(const struct timeline *timeline)
+{
+	const struct process *process = clock_owner(timeline);
+	FILE *out = timeline->out;
+
+	VECTOR_FOREACH(pause, &process->particulars.longest) {
+		double x = across(timeline, pause->time);
+		double y = down(timeline, (double)pause->ns);
+
+		if (pause->time < 0)
+			continue;
+		fprintf(out,
+			"<circle class='ring c%d' cx='%.2f%%' cy='%.1f' r='6'><title>%s at %s</title></circle>",
+			generation_colour(process, pause->generation), x, y,
+			duration_label(pause->ns).text,
+			process_time_label(process, pause->time).text);
+		if (pause == process->particulars.longest.items)
+			fprintf(out,
+				"<text class=peak x='%.2f%%' y='%.1f'>%s</text>",
+				x, y - 11, duration_label(pause->ns).text);
+	}
+}
+
+static void write_legend(const struct timeline *timeline)
+{
+	FILE *out = timeline->out;
+
+	fputs("<p class=legend>", out);
+	if (timeline->process) {
+		VECTOR_FOREACH(stats, &timeline->process->run.generations)
+			if (sketch_series(timeline->sketch, stats->generation))
+				html_generation_key(out, timeline->process,
+						    stats->generation);
+	} else {
+		VECTOR_FOREACH(series, &timeline->sketch->series) {
+			fprintf(out, "<span class='key c%d'>",
+				colour_of(timeline, series));
+			html_words(out, series->name);
+			fputs("</span>", out);
+		}
+	}
+	fputs("</p>", out);
+}
+
+static void write_caption(const struct timeline *timeline)
+{
+	const struct process *owner = clock_owner(timeline);
+	FILE *out = timeline->out;
+
+	fprintf(out, "<figcaption class=note>From %s to %s, %s. ",
+		process_time_label(owner, timeline->start).text,
+		process_time_label(owner, timeline->sketch->last_time).text,
+		owner->has_written_times ? "as the log has it" : "local time");
+	if (timeline->widest_shift)
+		fprintf(out,
+			"A dot is the longest pause in up to %s, and shading shows the lengths of the others.",
+			duration_label(INT64_C(1) << timeline->widest_shift)
+				.text);
+	else if (timeline->sketch->has_snapshots)
+		fputs("A dot is the longest pause of a snapshot, drawn at the end of its interval, and shading shows the lengths of the others.",
+		      out);
+	else
+		fputs("Each dot is a pause.", out);
+	fputs("</figcaption>", out);
+}
+
+void html_timeline(FILE *out, const struct sketch *sketch,
+		   const struct process *process)
+{
+	struct timeline timeline = { .out = out,
+				     .sketch = sketch,
+				     .process = process };
+
+	measure(&timeline);
+	if (!timeline.dots) {
+		html_note(out, "There is no pause with a time to draw.");
+		return;
+	}
+	fputs("<figure class=timeline>", out);
+	write_legend(&timeline);
+	fprintf(out,
+		"<div class=plot><svg height='%d' role='img' aria-label='Pause lengths over time'>",
+		HEIGHT + 26);
+	draw_length_ticks(&timeline);
+	draw_time_ticks(&timeline);
+	draw_pauses(&timeline);
+	ring_longest(&timeline);
+	fputs("</svg></div>", out);
+	write_caption(&timeline);
+	fputs("</figure>\n", out);
+}
