@@ -156,8 +156,9 @@ static void write_longest(FILE *out, const struct process *process)
 	VECTOR_FOREACH(pause, &particulars->longest) {
 		fputs("\n<tr>", out);
 		html_pause_cell(out, pause->ns);
-		html_text_cell(out,
-			       process_time_label(process, pause->time).text);
+		fprintf(out, "<td class=text>%s%s",
+			pause->is_approximate ? "before " : "",
+			process_time_label(process, pause->time).text);
 		fputs("<td class=text>", out);
 		html_generation_key(out, process, pause->generation);
 		if (has_phases)

@@ -247,9 +247,10 @@ static void ring_longest(const struct timeline *timeline)
 		if (pause->time < 0)
 			continue;
 		fprintf(out,
-			"<circle class='ring c%d' cx='%.2f%%' cy='%.1f' r='6'><title>%s at %s</title></circle>",
+			"<circle class='ring c%d' cx='%.2f%%' cy='%.1f' r='6'><title>%s %s %s</title></circle>",
 			generation_colour(process, pause->generation), x, y,
 			duration_label(pause->ns).text,
+			pause->is_approximate ? "before" : "at",
 			process_time_label(process, pause->time).text);
 		if (pause == process->particulars.longest.items)
 			fprintf(out,
