@@ -321,8 +321,8 @@ static void write_event(struct report_listener *listener,
 {
 	struct trace_writer *trace =
 		CONTAINER_OF(listener, struct trace_writer, writer.listener);
-	bool is_single = event->kind == EVENT_PAUSE ||
-			 event->kind == EVENT_UNFINISHED;
+	bool is_single =
+		event->kind == EVENT_PAUSE || event->kind == EVENT_UNFINISHED;
 	int64_t start = event->time / MICROSECOND;
 	const struct lane *lane = NULL;
 	struct thread *thread;
@@ -398,13 +398,15 @@ static int refuse(const struct trace_writer *trace, const struct report *report,
 {
 	if (trace->timeless)
 		return FAIL(problem,
-			    "a trace needs the time of each pause, and the input has none; use another --format");
+			    "a trace needs the time of each pause, and the "
+			    "input has none; use another --format");
 	VECTOR_FOREACH(source, &report->sources)
 		if (source->kind == SOURCE_SNAPSHOTS)
-			return FAIL(
-				problem,
-				"a trace needs single pauses, and %s holds snapshots, which are totals; trace again with --record FILE, or use --format html",
-				source->name);
+			return FAIL(problem,
+				    "a trace needs single pauses, and %s holds "
+				    "snapshots, which are totals; trace again "
+				    "with --record FILE, or use --format html",
+				    source->name);
 	return FAIL(problem,
 		    "a trace needs single pauses, and the input has none");
 }
@@ -425,9 +427,9 @@ static int finish(struct report_writer *writer, const struct report *report,
 	fputs("\n]}\n", writer->out);
 	VECTOR_FOREACH(source, &report->sources)
 		if (source->kind == SOURCE_SNAPSHOTS)
-			log_line(
-				"%s is left out of the trace: snapshots hold no single pauses",
-				source->name);
+			log_line("%s is left out of the trace: snapshots hold "
+				 "no single pauses",
+				 source->name);
 	if (trace->timeless)
 		log_line("left out of the trace: %" PRId64
 			 " pause%s with no time",

@@ -25,10 +25,10 @@ static int first_index_from(double value)
 	return index;
 }
 
-struct axis logarithmic_axis(double least, double most)
+struct axis logarithmic_axis(double least, double most, int room)
 {
 	struct axis axis = { .is_logarithmic = true };
-	int low = first_index_from(least), high = first_index_from(most * 1.1);
+	int low = first_index_from(least), high = first_index_from(most);
 	int stride;
 
 	if (low)
@@ -36,7 +36,7 @@ struct axis logarithmic_axis(double least, double most)
 	if (high < low + 2)
 		high = low + 2;
 	/* Every round number, or powers of ten, or only some of those. */
-	stride = high - low <= 5 ? 1 : 3 * ((high - low) / 18 + 1);
+	stride = high - low < room ? 1 : 3 * ((high - low) / (3 * room) + 1);
 	axis.low = round_number(low);
 	axis.high = round_number(high);
 	for (int index = low; index <= high; index++)

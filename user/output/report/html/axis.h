@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 
-#define MOST_TICKS 12
+#define MOST_TICKS 9
 
 struct axis {
 	bool is_logarithmic;
@@ -12,8 +12,9 @@ struct axis {
 	double ticks[MOST_TICKS];
 };
 
-/* Values under 1 are drawn at its low end. */
-struct axis logarithmic_axis(double least, double most);
+/* Values under 1 are drawn at its low end. There is `room` for 4 to MOST_TICKS
+ * ticks. */
+struct axis logarithmic_axis(double least, double most, int room);
 struct axis axis_from_zero(double most);
 /* From 0 at the low end to 100 at the high one, and never beyond. */
 double axis_percent(const struct axis *axis, double value);

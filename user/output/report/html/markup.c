@@ -89,7 +89,10 @@ struct label percent_label(double percent)
 	if (percent > 0 && percent < 0.001)
 		return (struct label){ "&lt;0.001%" };
 	snprintf(label.text, sizeof(label.text), "%.*g%%",
-		 percent < 1 ? 2 : percent < 999 ? 3 : 6, percent);
+		 percent < 1   ? 2 :
+		 percent < 999 ? 3 :
+				 6,
+		 percent);
 	return label;
 }
 

@@ -10,7 +10,7 @@
 #include "runtimes/advice.h"
 
 #define MOST_SECTIONS 10
-#define MOST_LISTED 50
+#define MOST_LISTED 25
 #define MOST_SOURCES 20
 #define COMMAND_COLUMNS 48
 
@@ -39,9 +39,9 @@ static void see_event(struct report_listener *listener,
 	if (event->kind != EVENT_UNFINISHED)
 		return;
 	if (!unfinished->count++ || event->total_ns > unfinished->longest_ns)
-		*unfinished = (struct unfinished){ unfinished->count,
-						   event->total_ns, event->time,
-						   event->process };
+		*unfinished =
+			(struct unfinished){ unfinished->count, event->total_ns,
+					     event->time, event->process };
 }
 
 static void see_snapshot(struct report_listener *listener,
@@ -56,8 +56,10 @@ static void see_snapshot(struct report_listener *listener,
 static void write_head(FILE *out, const struct report *report)
 {
 	fputs("<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>\n"
-	      "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-	      "<meta name=viewport content='width=device-width, initial-scale=1'>\n"
+	      "<meta http-equiv=Content-Security-Policy content=\"default-src "
+	      "'none'; style-src 'unsafe-inline'\">\n"
+	      "<meta name=viewport content='width=device-width, "
+	      "initial-scale=1'>\n"
 	      "<title>GC pauses",
 	      out);
 	if (report->sources.count) {
@@ -99,7 +101,8 @@ static void warn_of_unparsed(FILE *out, const struct report *report)
 		lines += MAX(source->unparsed, 0);
 	if (lines)
 		fprintf(out,
-			"<p class=warning>Left out: %s line%s that looked like a collection's but could not be read.</p>\n",
+			"<p class=warning>Left out: %s line%s that looked like "
+			"a collection's but could not be read.</p>\n",
 			count_label(lines).text, plural((uint64_t)lines));
 }
 
@@ -108,7 +111,8 @@ static void warn_of_unfinished(FILE *out, const struct unfinished *unfinished)
 	if (!unfinished->count)
 		return;
 	fprintf(out,
-		"<p class=warning>In no total or plot: %s unfinished pause%s. The longest had lasted <b>%s</b> (%s, PID %s, ",
+		"<p class=warning>In no total or plot: %s unfinished pause%s. "
+		"The longest had lasted <b>%s</b> (%s, PID %s, ",
 		count_label(unfinished->count).text,
 		plural((uint64_t)unfinished->count),
 		duration_or_dash(unfinished->longest_ns).text,
@@ -143,6 +147,14 @@ static bool has_section(const struct report *report, size_t index)
 		has_paused(report->processes.items[index]));
 }
 
+static void write_totals(FILE *out, const struct stats *sum)
+{
+	html_pause_cell(out, sum->max_ns);
+	html_pause_cell(out, stats_percentile(sum, 99));
+	html_number_cell(out, count_label(sum->pauses));
+	html_number_cell(out, duration_or_dash(sum->total_ns));
+}
+
 static void write_process_row(FILE *out, const struct report *report,
 			      size_t index)
 {
@@ -159,15 +171,12 @@ static void write_process_row(FILE *out, const struct report *report,
 	if (is_linked && advice_count(process))
 		fprintf(out, " <a href='#advice-%zu'><em>advice</em></a>",
 			index + 1);
-	html_text_cell(out, process->runtime);
-	html_text_cell(out, process->host);
-	html_number_cell(out, count_or_dash(process->pid));
-	html_number_cell(out, count_label(sum.pauses));
-	html_number_cell(out, duration_or_dash(sum.total_ns));
+	write_totals(out, &sum);
 	html_number_cell(out,
 			 share_label(sum.total_ns, process->run.observed_ns));
-	html_pause_cell(out, stats_percentile(&sum, 99));
-	html_pause_cell(out, sum.max_ns);
+	html_number_cell(out, count_or_dash(process->pid));
+	html_text_cell(out, process->runtime);
+	html_text_cell(out, process->host);
 	stats_free(&sum);
 }
 
@@ -187,29 +196,26 @@ static void write_process_table(FILE *out, const struct report *report)
 {
 	size_t count = report->processes.count;
 
-	html_open_table(
-		out, "processes",
-		"<Process|<Runtime|<Host|PID|Pauses|Total|Time paused|p99|Longest");
+	html_open_table(out, "processes",
+			"<Process|Longest|p99|Pauses|Total|Time "
+			"paused|PID|<Runtime|<Host");
 	for (size_t i = 0; i < MIN(count, MOST_LISTED); i++)
 		write_process_row(out, report, i);
 	if (count > MOST_LISTED) {
 		struct stats rest = sum_from(report, MOST_LISTED);
 
-		fprintf(out, "<tfoot><tr><td class=text colspan=4>%s more",
+		fprintf(out, "<tfoot><tr><td class=text>%s more",
 			count_label((int64_t)(count - MOST_LISTED)).text);
-		html_number_cell(out, count_label(rest.pauses));
-		html_number_cell(out, duration_or_dash(rest.total_ns));
-		fputs("<td>", out);
-		html_pause_cell(out, stats_percentile(&rest, 99));
-		html_pause_cell(out, rest.max_ns);
+		write_totals(out, &rest);
+		fputs("<td colspan=4>", out);
 		stats_free(&rest);
 	}
 	html_close_table(out);
 	if (count > MOST_SECTIONS)
-		html_note(
-			out,
-			"At most %d follow in full, the longest pause first. <code>-p PID</code> reports on any other.",
-			MOST_SECTIONS);
+		html_note(out,
+			  "At most %d follow in full, the longest pause first. "
+			  "<code>-p PID</code> reports on any other.",
+			  MOST_SECTIONS);
 }
 
 static void write_overview(const struct page *page, const struct report *report)
@@ -231,9 +237,8 @@ static void write_overview(const struct page *page, const struct report *report)
 	if (overall->pauses) {
 		html_timeline(out, overall, NULL);
 		if (overall->pauses < sum.pauses)
-			html_note(
-				out,
-				"Logs are not drawn here, as their times have no year and no zone.");
+			html_note(out, "Logs are not drawn here, as their "
+				       "times have no year and no zone.");
 	}
 	write_process_table(out, report);
 	fputs("</section>\n", out);
@@ -248,7 +253,8 @@ static void write_footer(FILE *out)
 
 	if (localtime_r(&now, &parts))
 		strftime(zone, sizeof(zone), "%Z (%z)", &parts);
-	fputs("<footer class=note>Made by gctrace. Percentiles are by nearest rank, and within 2% (7% from snapshots). Local time was ",
+	fputs("<footer class=note>Made by gctrace. Percentiles are by nearest "
+	      "rank, and within 2% (7% from snapshots). Local time was ",
 	      out);
 	html_words(out, zone);
 	fputs(" when this was written.</footer>\n", out);
@@ -268,7 +274,8 @@ static int finish(struct report_writer *writer, const struct report *report,
 	warn_of_unfinished(out, &page->unfinished);
 	if (report->processes.count == 1 &&
 	    advice_count(report->processes.items[0]))
-		fputs("<p><a href='#advice-1'>There is advice for this process.</a></p>",
+		fputs("<p><a href='#advice-1'>There is advice for this "
+		      "process.</a></p>",
 		      out);
 	fputs("</header>\n", out);
 	if (!report->processes.count)

@@ -13,6 +13,7 @@
 #define MOST_GENERATIONS 32
 #define MOST_SHARE_ROWS 12
 #define MOST_COUNTERS 100
+#define GREY 7
 
 static void write_fact(FILE *out, const char *title, const char *words)
 {
@@ -39,7 +40,9 @@ static void write_heading(FILE *out, const struct process *process)
 			   process_time_label(process, process->started).text);
 	write_fact(out, "method", process->method);
 	fputs("</p>", out);
-	if (process->command && *process->command) {
+	/* A log has its file's name there, which is already the title. */
+	if (process->command && *process->command &&
+	    !process->has_written_times) {
 		fputs("<pre class=command>", out);
 		html_words(out, process->command);
 		fputs("</pre>", out);
@@ -83,9 +86,9 @@ static void write_generations(FILE *out, const struct process *process,
 {
 	const stats_list *list = &process->run.generations;
 
-	html_open_table(
-		out, "generations",
-		"<Generation|Collections|Pauses|Total|Mean|p50|p90|p99|Longest|On CPU|Collected|Every");
+	html_open_table(out, "generations",
+			"<Generation|Collections|Pauses|Total|Mean|p50|p90|p99|"
+			"Longest|On CPU|Collected|One every");
 	for (size_t i = 0; i < MIN(list->count, MOST_GENERATIONS); i++) {
 		const struct stats *stats = &list->items[i];
 		struct spacing spacing = process_spacing(process, stats);
@@ -113,29 +116,33 @@ static void write_limits(FILE *out, const struct process *process,
 	size_t generations = process->run.generations.count;
 
 	if (same_string(process->method, "usdt-partial"))
-		html_note(
-			out,
-			"This build's probes miss part of the work, so its times are lower bounds.");
+		html_note(out, "This build's probes miss part of the work, so "
+			       "its times are lower bounds.");
 	if (sum->lost)
-		html_note(
-			out,
-			"Lost: %s of the pauses. They count in totals, means and the longest, but not in percentiles or violins. The timeline has the longest of each batch, where it was noticed.",
-			count_label(sum->lost).text);
+		html_note(out,
+			  "Lost: %s of the pauses. They count in totals, means "
+			  "and the longest, but not in percentiles or violins. "
+			  "The timeline has the longest of each batch, where "
+			  "it was noticed.",
+			  count_label(sum->lost).text);
 	if (sum->omitted)
-		html_note(
-			out,
-			"Left out by <code>-m</code>: %s of the pauses. They count in totals, means and percentiles of pause time, but are not drawn. A percentile that falls among them is not known.",
-			count_label(sum->omitted).text);
+		html_note(out,
+			  "Left out by <code>-m</code>: %s of the pauses. They "
+			  "count in totals, means and percentiles of pause "
+			  "time, but are not drawn. A percentile that falls "
+			  "among them is not known.",
+			  count_label(sum->omitted).text);
 	if (generations > MOST_SERIES)
-		html_note(
-			out,
-			"Of its %zu generations, at most %d are listed and %d drawn.",
-			generations, MOST_GENERATIONS, MOST_SERIES);
+		html_note(out,
+			  "Of its %zu generations, at most %d are listed and "
+			  "%d drawn.",
+			  generations, MOST_GENERATIONS, MOST_SERIES);
 	else if (sketch->pauses < sum->pauses)
-		html_note(
-			out,
-			"Among so many processes, there was room for only its last %s pauses in the timeline and the plots per object. All other figures are complete.",
-			count_label(sketch->pauses).text);
+		html_note(out,
+			  "Among so many processes, there was room for only "
+			  "its last %s pauses in the timeline and the plots "
+			  "per object. All other figures are complete.",
+			  count_label(sketch->pauses).text);
 }
 
 static void write_longest(FILE *out, const struct process *process)
@@ -206,8 +213,11 @@ static void write_shares(FILE *out, const struct process *process,
 		html_number_cell(out, duration_or_dash(share->total_ns));
 		html_pause_cell(out, share->max_ns);
 		fprintf(out,
-			"<td class='text share'><span class=bar><i class=c%d style='width:%.1f%%'></i></span>%s",
-			generation_colour(process, share->generation),
+			"<td class='text share'><span class=bar><i class=c%d "
+			"style='width:%.1f%%'></i></span>%s",
+			table.by_generation ?
+				generation_colour(process, share->generation) :
+				GREY,
 			percent_of(share->total_ns, paused_ns),
 			share_label(share->total_ns, paused_ns).text);
 	}
@@ -236,9 +246,8 @@ static void write_breakdowns(FILE *out, const struct process *process)
 					   "<Place" SHARE_HEADINGS, false });
 	if (!particulars->places.count &&
 	    same_string(process->runtime, "python"))
-		html_note(
-			out,
-			"Record with <code>--stacks</code> to see which lines set collections off.");
+		html_note(out, "Record with <code>--stacks</code> to see which "
+			       "lines set collections off.");
 }
 
 static void write_counters(FILE *out, const struct process *process)

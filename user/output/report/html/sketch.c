@@ -103,8 +103,11 @@ static void add_column(struct series *series, const struct column *added)
 		widen_columns(series);
 	at = position_of(series, slot_of(series, added));
 	after = series->columns.count - at;
-	if (after && slot_of(series, &series->columns.items[at]) ==
-			     slot_of(series, added)) {
+	/* While there is room, even pauses of the same moment are kept
+	 * apart. */
+	if (series->shift && after &&
+	    slot_of(series, &series->columns.items[at]) ==
+		    slot_of(series, added)) {
 		merge_column(&series->columns.items[at], added);
 		return;
 	}

@@ -83,7 +83,7 @@ static void measure(struct timeline *timeline)
 	timeline->span = timeline->sketch->last_time - timeline->start;
 	timeline->span = MAX(timeline->span, 1);
 	if (timeline->dots)
-		timeline->lengths = logarithmic_axis(least, most);
+		timeline->lengths = logarithmic_axis(least, most, MOST_TICKS);
 }
 
 static void draw_length_ticks(const struct timeline *timeline)
@@ -103,9 +103,9 @@ static int64_t time_step(int64_t span)
 	static const int64_t units[] = { MILLISECOND, 10 * MILLISECOND,
 					 100 * MILLISECOND };
 	static const int64_t steps[] = {
-		SECOND,	     2 * SECOND,  5 * SECOND, 10 * SECOND, 30 * SECOND,
-		MINUTE,	     2 * MINUTE,  5 * MINUTE, 10 * MINUTE, 30 * MINUTE,
-		HOUR,	     2 * HOUR,	  6 * HOUR,   12 * HOUR,
+		SECOND, 2 * SECOND, 5 * SECOND, 10 * SECOND, 30 * SECOND,
+		MINUTE, 2 * MINUTE, 5 * MINUTE, 10 * MINUTE, 30 * MINUTE,
+		HOUR,	2 * HOUR,   6 * HOUR,	12 * HOUR,
 	};
 	int64_t least = span / MOST_TIME_TICKS;
 
@@ -155,10 +155,11 @@ static void draw_time_ticks(const struct timeline *timeline)
 	int64_t step = time_step(timeline->span);
 	int64_t zone =
 		calendar_parts(timeline, timeline->start).tm_gmtoff * SECOND;
-	int64_t first = (2 * step - timeline->start % step - zone % step) % step;
+	int64_t first =
+		(2 * step - timeline->start % step - zone % step) % step;
 
-	for (int64_t i = 0; first <= timeline->span &&
-			    i <= (timeline->span - first) / step;
+	for (int64_t i = 0;
+	     first <= timeline->span && i <= (timeline->span - first) / step;
 	     i++) {
 		int64_t time = timeline->start + first + i * step;
 		double x = across(timeline, time);
@@ -213,7 +214,8 @@ static void draw_pauses(const struct timeline *timeline)
 	FILE *out = timeline->out;
 
 	fprintf(out,
-		"<svg viewBox='0 0 %d %d' height='%d' preserveAspectRatio='none'>",
+		"<svg viewBox='0 0 %d %d' height='%d' "
+		"preserveAspectRatio='none'>",
 		WIDTH, HEIGHT, HEIGHT);
 	VECTOR_FOREACH(series, &timeline->sketch->series) {
 		fprintf(out, "\n<path class='band c%d' d='",
@@ -247,14 +249,16 @@ static void ring_longest(const struct timeline *timeline)
 		if (pause->time < 0)
 			continue;
 		fprintf(out,
-			"<circle class='ring c%d' cx='%.2f%%' cy='%.1f' r='6'><title>%s %s %s</title></circle>",
+			"<circle class='ring c%d' cx='%.2f%%' cy='%.1f' "
+			"r='6'><title>%s %s %s</title></circle>",
 			generation_colour(process, pause->generation), x, y,
 			duration_label(pause->ns).text,
 			pause->is_approximate ? "before" : "at",
 			process_time_label(process, pause->time).text);
 		if (pause == process->particulars.longest.items)
 			fprintf(out,
-				"<text class=peak x='%.2f%%' y='%.1f'>%s</text>",
+				"<text class=peak x='%.2f%%' "
+				"y='%.1f'>%s</text>",
 				x, y - 11, duration_label(pause->ns).text);
 	}
 }
@@ -291,11 +295,14 @@ static void write_caption(const struct timeline *timeline)
 		owner->has_written_times ? "as the log has it" : "local time");
 	if (timeline->widest_shift)
 		fprintf(out,
-			"A dot is the longest pause in up to %s, and shading shows the lengths of the others.",
+			"A dot is the longest pause in up to %s, and shading "
+			"shows the lengths of the others.",
 			duration_label(INT64_C(1) << timeline->widest_shift)
 				.text);
 	else if (timeline->sketch->has_snapshots)
-		fputs("A dot is the longest pause of a snapshot, drawn at the end of its interval, and shading shows the lengths of the others.",
+		fputs("A dot is the longest pause of a snapshot, drawn at the "
+		      "end of its interval, and shading shows the lengths of "
+		      "the others.",
 		      out);
 	else
 		fputs("Each dot is a pause.", out);
@@ -317,7 +324,8 @@ void html_timeline(FILE *out, const struct sketch *sketch,
 	fputs("<figure class=timeline>", out);
 	write_legend(&timeline);
 	fprintf(out,
-		"<div class=plot><svg height='%d' role='img' aria-label='Pause lengths over time'>",
+		"<div class=plot><svg height='%d' role='img' aria-label='Pause "
+		"lengths over time'>",
 		HEIGHT + 26);
 	draw_length_ticks(&timeline);
 	draw_time_ticks(&timeline);

@@ -10,6 +10,7 @@
 #define HEIGHT 56
 #define MIDDLE (HEIGHT / 2.0)
 #define HALF_WIDTH 24
+#define LABELS_ACROSS 7
 #define OUTLINE_POINTS 120
 /* Up to so many values are also drawn singly, as a curve suggests more. */
 #define FEW_VALUES 30
@@ -210,9 +211,8 @@ static double bandwidth(const struct figure *figure,
 {
 	const struct axis *axis = &figure->axis;
 	double count = (double)spread->histogram->count, sum = 0, squares = 0;
-	double finest = axis->is_logarithmic ?
-				axis_percent(axis, axis->low * 1.07) :
-				0;
+	double finest =
+		axis->is_logarithmic ? axis_percent(axis, axis->low * 1.07) : 0;
 	double deviation;
 
 	VECTOR_FOREACH(bucket, &spread->histogram->buckets) {
@@ -247,7 +247,8 @@ static void draw_outline(const struct figure *figure,
 		}
 	}
 	fprintf(figure->out,
-		"<svg viewBox='0 0 100 %d' preserveAspectRatio='none'><path class=shape d='M",
+		"<svg viewBox='0 0 100 %d' preserveAspectRatio='none'><path "
+		"class=shape d='M",
 		HEIGHT);
 	for (int i = 0; i < 2 * OUTLINE_POINTS; i++) {
 		bool is_upper = i < OUTLINE_POINTS;
@@ -269,7 +270,8 @@ static void draw_values(const struct figure *figure,
 
 		for (int i = 0; i < count; i++)
 			fprintf(figure->out,
-				"<circle class=value cx='%.2f%%' cy='%.1f' r='2.5' />",
+				"<circle class=value cx='%.2f%%' cy='%.1f' "
+				"r='2.5' />",
 				place_of(figure, spread, bucket),
 				MIDDLE + gap * (i - (count - 1) / 2.0));
 	}
@@ -282,7 +284,8 @@ static void draw_quantile(const struct figure *figure, const char *name,
 
 	if (value >= 0)
 		fprintf(figure->out,
-			"<line class='quantile %s' x1='%.2f%%' x2='%.2f%%' y1='10' y2='%d' />",
+			"<line class='quantile %s' x1='%.2f%%' x2='%.2f%%' "
+			"y1='10' y2='%d' />",
 			name, x, x, HEIGHT - 10);
 }
 
@@ -331,9 +334,9 @@ static void write_generation(const struct figure *figure,
 	html_generation_key(out, figure->process, stats->generation);
 	fputs("<span class=marks>", out);
 	if (spread.histogram) {
-		write_mark(figure, "10%", spread.low_quantile);
+		write_mark(figure, "p10", spread.low_quantile);
 		write_mark(figure, "mean", spread.mean);
-		write_mark(figure, "90%", spread.high_quantile);
+		write_mark(figure, "p90", spread.high_quantile);
 	} else if (overall >= 0) {
 		write_mark(figure, "overall", overall);
 	} else {
@@ -381,10 +384,11 @@ static bool write_figure(struct figure figure, const struct measure *measure)
 		}
 	}
 	if (most >= 0)
-		figure.axis = measure->is_logarithmic ?
-				      logarithmic_axis(least, most) :
-				      axis_from_zero(fmax(
-					      most, WHOLE_EFFICIENCY / 100.0));
+		figure.axis =
+			measure->is_logarithmic ?
+				logarithmic_axis(least, most, LABELS_ACROSS) :
+				axis_from_zero(
+					fmax(most, WHOLE_EFFICIENCY / 100.0));
 	fprintf(figure.out,
 		"<figure class=%s><figcaption><b>%s</b> %s%s</figcaption>",
 		measure->id, measure->title, measure->meaning,
@@ -419,22 +423,24 @@ void html_violins(FILE *out, const struct sketch *sketch,
 	if (has_objects)
 		is_estimate |= write_figure(figure, &object_time);
 	fputs("</div>", out);
-	html_note(
-		out,
-		"A violin is thickest where values are most common. The ring is the mean, and the bars are the 10%% and 90%% quantiles.");
+	html_note(out, "A violin is thickest where values are most common. The "
+		       "ring is the mean, and the bars are the 10%% and 90%% "
+		       "quantiles (p10 and p90).");
 	if (!has_objects)
-		html_note(
-			out,
-			"Efficiency and time per object need the number of objects examined, which %s.",
-			same_string(process->runtime, "python") ?
-				"was not recorded. <code>--deep</code> gives it" :
-				"this runtime does not report (for Python, <code>--deep</code> gives it)");
+		html_note(out,
+			  "Efficiency and time per object need the number of "
+			  "objects examined, which %s.",
+			  same_string(process->runtime, "python") ?
+				  "was not recorded. <code>--deep</code> gives "
+				  "it" :
+				  "this runtime does not report (for Python, "
+				  "<code>--deep</code> gives it)");
 	else if (sketch->has_snapshots)
-		html_note(
-			out,
-			"Snapshots hold only totals of objects. <code>--record</code> gives efficiency and time per object for each collection.");
+		html_note(out, "Snapshots hold only totals of objects. "
+			       "<code>--record</code> gives efficiency and "
+			       "time per object for each collection.");
 	if (is_estimate)
-		html_note(
-			out,
-			"The numbers of objects are estimates, so efficiency can pass 100%%. For Python, <code>--deep</code> counts them.");
+		html_note(out, "The numbers of objects are estimates, so "
+			       "efficiency can pass 100%%. For Python, "
+			       "<code>--deep</code> counts them.");
 }
