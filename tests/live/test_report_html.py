@@ -210,7 +210,7 @@ def test_the_worst_of_thousands_are_shown_and_the_rest_counted(show):
 
 
 def test_a_process_that_was_crowded_out_says_so(show):
-    pids = range(1, 8001)
+    pids = range(1, 5001)
     page = show([*(attach(pid=pid) for pid in pids),
                  *(pause(at, pid, pid=pid, generation=at, examined=1)
                    for pid in pids for at in range(8)),

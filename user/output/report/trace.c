@@ -149,34 +149,46 @@ static const struct lane *lane_for(struct trace_writer *trace,
 	return NULL;
 }
 
+static bool is_plain(const char *string)
+{
+	while (*string >= ' ' && *string <= '~' && *string != '"' &&
+	       *string != '\\')
+		string++;
+	return !*string;
+}
+
+static void add_escaped(struct trace_writer *trace, const char *string)
+{
+	text_clear(&trace->escaped);
+	text_add_escaped(&trace->escaped, string);
+	for (const char *next = text_string(&trace->escaped); *next; next++) {
+		if (*next == '"' || *next == '\\')
+			text_add_char(&trace->line, '\\');
+		text_add_char(&trace->line, *next);
+	}
+}
+
 /* A tree of JSON values for each row would take several times as long. */
 static void add_string(struct trace_writer *trace, const char *string)
 {
-	const char *rest;
-
-	text_clear(&trace->escaped);
-	text_add_escaped(&trace->escaped, string);
 	text_add_char(&trace->line, '"');
-	for (rest = text_string(&trace->escaped); *rest;) {
-		size_t plain = strcspn(rest, "\"\\");
-
-		text_add_bytes(&trace->line, rest, plain);
-		rest += plain;
-		if (*rest) {
-			text_add_char(&trace->line, '\\');
-			text_add_char(&trace->line, *rest++);
-		}
-	}
+	if (is_plain(string))
+		text_add(&trace->line, string);
+	else
+		add_escaped(trace, string);
 	text_add_char(&trace->line, '"');
 }
 
+/* Keys are our own, and short. */
 static void add_key(struct trace_writer *trace, const char *key)
 {
+	char piece[32], *end = piece;
+
 	if (trace->line.data[trace->line.length - 1] != '{')
-		text_add_char(&trace->line, ',');
-	text_add_char(&trace->line, '"');
-	text_add(&trace->line, key);
-	text_add(&trace->line, "\":");
+		*end++ = ',';
+	*end++ = '"';
+	end = stpcpy(stpcpy(end, key), "\":");
+	text_add_bytes(&trace->line, piece, (size_t)(end - piece));
 }
 
 static void add_number(struct trace_writer *trace, const char *key,
@@ -203,15 +215,14 @@ static void open_object(struct trace_writer *trace, const char *key)
 	text_add_char(&trace->line, '{');
 }
 
-/* Nothing is written before this, so that a refusal leaves no half a file. */
+/* Nothing is written before this, so that a refusal leaves no half a file.
+ * There is no displayTimeUnit: some Perfetto releases scale the times by it. */
 static void begin_record(struct trace_writer *trace, const char *type,
 			 const char *name, const struct thread *thread)
 {
 	text_clear(&trace->line);
 	text_add(&trace->line,
-		 trace->written++ ?
-			 ",\n{" :
-			 "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{");
+		 trace->written++ ? ",\n{" : "{\"traceEvents\":[\n{");
 	add_words(trace, "ph", type);
 	add_words(trace, "name", name);
 	add_number(trace, "pid", thread->process_id);

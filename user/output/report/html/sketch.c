@@ -6,7 +6,7 @@
 #define MOST_COLUMNS 512
 #define LOWEST_LEVEL_BITS 5
 /* Beyond this, the processes with the shortest pauses lose their sketches. */
-#define MOST_BYTES ((size_t)(12 * MIB))
+#define MOST_BYTES ((size_t)(6 * MIB))
 #define ROWS_BETWEEN_WEIGHINGS 8192
 #define LARGEST_RATIO 1e18
 
@@ -50,6 +50,7 @@ static void merge_column(struct column *into, const struct column *from)
 		into->longest_ns = from->longest_ns;
 		into->time = from->time;
 	}
+	into->since = MIN(into->since, from->since);
 	for (size_t i = 0; i < ARRAY_SIZE(into->levels); i++)
 		into->levels[i] |= from->levels[i];
 }
@@ -285,7 +286,9 @@ void sketches_add_event(struct sketches *sketches, const struct gc_event *event)
 {
 	const struct process *process = event->process;
 	struct sketch *sketch = sketch_for(sketches, process, event->max_ns);
-	struct column column = { event->time, event->max_ns, { 0 } };
+	struct column column = {
+		event->time, event->max_ns, event->time, { 0 }
+	};
 	struct series *series;
 
 	/* A lost pause may be the longest. An omitted one is short, and drawing
@@ -309,8 +312,8 @@ void sketches_add_snapshot(struct sketches *sketches,
 	const struct stats *stats = snapshot->stats;
 	struct sketch *sketch =
 		sketch_for(sketches, snapshot->process, stats->max_ns);
-	struct column column = { snapshot->time, stats->max_ns, { 0 } };
-	int64_t start = snapshot->time - MAX(snapshot->interval_ns, 0);
+	int64_t start = MAX(snapshot->time - MAX(snapshot->interval_ns, 0), 0);
+	struct column column = { snapshot->time, stats->max_ns, start, { 0 } };
 
 	VECTOR_FOREACH(bucket, &stats->histogram.buckets)
 		mark_level(&column, bucket_lower_ns(bucket));

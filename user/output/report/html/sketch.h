@@ -15,6 +15,7 @@
 struct column {
 	int64_t time; /* Of the longest. */
 	int64_t longest_ns;
+	int64_t since;		      /* Where a snapshot's interval began. */
 	uint64_t levels[LEVELS / 64]; /* A bit for each length that occurred. */
 };
 

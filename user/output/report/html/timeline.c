@@ -181,7 +181,7 @@ static void draw_levels(const struct timeline *timeline,
 {
 	int64_t from = column->time >> series->shift << series->shift;
 	int64_t until = from | ((INT64_C(1) << series->shift) - 1);
-	double left = across(timeline, from) * WIDTH / 100;
+	double left = across(timeline, MIN(from, column->since)) * WIDTH / 100;
 	double right = across(timeline, until) * WIDTH / 100;
 	double spare = fmax(0, 2 - (right - left)) / 2;
 
