@@ -12,7 +12,8 @@ def record(python, port, spawn, trace, **env):
     tracer = trace("-p", server.pid, "--stacks")
     assert services.load(port, 600) == {b"2000 found"}
     tracer.stop()
-    server.kill()
+    server.process.terminate()
+    server.wait()
     return tracer
 
 

@@ -11,10 +11,9 @@ static const struct {
 	const char *name;
 	report_writer_new_fn *new_writer;
 } formats[] = {
-	{ "text", text_report_new },
-	{ "json", json_report_new },
-	{ "markdown", markdown_report_new },
-	{ "pystats", pystats_report_new },
+	{ "text", text_report_new },	     { "json", json_report_new },
+	{ "markdown", markdown_report_new }, { "pystats", pystats_report_new },
+	{ "html", html_report_new },	     { "trace", trace_report_new },
 };
 
 struct reporting {
