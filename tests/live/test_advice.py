@@ -168,9 +168,13 @@ def test_python_threshold(any_python, play):
 
 
 def test_python_explicit(python, play):
-    before = play(python, "requests", 1)
-    assert before.earned("python-explicit")["evidence"].startswith(
-        "31 explicit collections")  # Finalization makes one more call.
+    before = play(python, "requests", 1, options=["--stacks"])
+    evidence = before.earned("python-explicit")["evidence"]
+    # Finalization makes one more call.
+    assert evidence.startswith("31 explicit collections")
+    lines = (SCENES / "scenes.py").read_text().splitlines()
+    call = 1 + [line.strip() for line in lines].index("gc.collect()")
+    assert re.search(rf"scenes\.py:{call}\b", evidence)
     assert "python-explicit" not in before.from_snapshots()
     after = play(python, "requests", 0)
     after.assert_healthy()
