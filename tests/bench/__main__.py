@@ -5,12 +5,13 @@ It prints each figure beside its target, and exits with 1 if any was missed.
 import os
 import sys
 
-from bench import ark, daemon, ghc, luajit, overhead, report
+from bench import ark, daemon, ghc, luajit, overhead, report, stacks
 from bench.lab import Lab
 
 BENCHMARKS = {
     "collection": overhead.per_collection,
     "services": overhead.services_under_load,
+    "stacks": stacks.per_collection,
     "luajit": luajit.per_step,
     "ghc": ghc.overhead,
     "ark": ark.per_pause,

@@ -108,6 +108,7 @@ def test_python_freeze(any_python, play):
     piece = before.earned("python-freeze")
     assert "gc.freeze()" in piece["remedy"]
     assert piece["evidence"].startswith(f"{len(full)} automatic full")
+    assert f", {total(full, 'collected')} (" in piece["evidence"]
     after = play(any_python, "large_heap", "freeze")
     assert "python-freeze" not in after.advice
     assert_falls("longest pause", longest_cpu_ns(before),

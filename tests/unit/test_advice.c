@@ -122,6 +122,17 @@ TEST(freeze_needs_long_automatic_collections_that_free_little)
 	assert_with(large_heap, cpu_unknown = true, "python-freeze");
 }
 
+TEST(what_is_freed_at_exit_does_not_count_against_freezing)
+{
+	struct run run = large_heap;
+
+	run.pauses[1] = run.pauses[0];
+	run.pauses[1].cause = "shutdown";
+	run.pauses[1].collected = run.pauses[1].examined;
+	assert_earns(run, "python-freeze");
+	assert_contains(given.evidence, "3000 objects examined, 300 (");
+}
+
 TEST(without_causes_freeze_allows_for_the_collections_at_exit)
 {
 	struct run run = large_heap;
@@ -411,6 +422,7 @@ RUN_TESTS(
 		freeze_needs_long_automatic_collections_that_free_little),
 	cmocka_unit_test(
 		without_causes_freeze_allows_for_the_collections_at_exit),
+	cmocka_unit_test(what_is_freed_at_exit_does_not_count_against_freezing),
 	cmocka_unit_test(freeze_is_no_help_without_the_gil),
 	cmocka_unit_test(a_short_run_or_another_runtime_earns_nothing),
 	cmocka_unit_test(threshold_needs_frequent_and_costly_young_collections),

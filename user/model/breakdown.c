@@ -38,6 +38,19 @@ static struct share *share_of(breakdown *shares, const char *generation,
 	return added;
 }
 
+static void add_objects(struct share *share, const struct gc_event *pause)
+{
+	int64_t examined = pause->examined;
+
+	for (size_t i = 0; examined < 0 && i < pause->counter_count; i++)
+		if (!strcmp(pause->counters[i].name, "examined_est"))
+			examined = pause->counters[i].value;
+	if (examined < 0 || pause->collected < 0)
+		return;
+	share->examined += (double)examined;
+	share->collected += (double)pause->collected;
+}
+
 void breakdown_add(breakdown *shares, const char *generation, const char *name,
 		   const struct gc_event *pause)
 {
@@ -50,6 +63,7 @@ void breakdown_add(breakdown *shares, const char *generation, const char *name,
 	share->pauses += pause->pauses;
 	share->total_ns += pause->total_ns;
 	share->max_ns = MAX(share->max_ns, pause->max_ns);
+	add_objects(share, pause);
 }
 
 static int compare_times(const void *one, const void *other)

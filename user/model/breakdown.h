@@ -14,6 +14,9 @@ struct share {
 	int64_t pauses;
 	int64_t total_ns;
 	int64_t max_ns;
+	/* Of the pauses that have both. The first may hold estimates. */
+	double examined;
+	double collected;
 };
 
 /* All zeroes is empty. */

@@ -68,6 +68,7 @@ def collections(count, objects):
 
 
 started = time.monotonic()
-globals()[sys.argv[1]](*sys.argv[2:])
+# A global is left for the collections at exit to free.
+kept = globals()[sys.argv[1]](*sys.argv[2:])
 # A run of under a second gets no advice at all.
 time.sleep(max(0, started + 1.1 - time.monotonic()))

@@ -40,11 +40,18 @@ struct objects {
 	double freed;
 };
 
+/* The automatic ones alone, if causes are known: the collections at exit free
+ * all that a program's modules hold. */
 static struct objects objects_of_full(const struct process *process)
 {
 	const struct stats *stats =
 		stats_list_find(&process->run.generations, "2");
 
+	VECTOR_FOREACH(share, &process->particulars.causes)
+		if (same_string(share->generation, "2") &&
+		    same_string(share->name, "threshold"))
+			return (struct objects){ share->examined,
+						 share->collected };
 	if (!stats || stats->collected < 0)
 		return (struct objects){ 0 };
 	return (struct objects){ examined_by(stats), known(stats->collected) };
