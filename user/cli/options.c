@@ -9,6 +9,7 @@ enum {
 	OPTION_CSV = FIRST_OWN_OPTION,
 	OPTION_RING_SIZE,
 	OPTION_STACKS,
+	OPTION_LISTEN,
 	OPTION_AS_ROOT
 };
 
@@ -34,6 +35,8 @@ static const struct argp_option option_list[] = {
 	{ "csv", OPTION_CSV, "FILE", 0, "Append a snapshot every interval", 3 },
 	{ "record", 'w', "FILE", 0,
 	  "Write every pause; an old FILE becomes FILE.old", 3 },
+	{ "listen", OPTION_LISTEN, "[HOST:]PORT", 0,
+	  "Serve Prometheus metrics; a bare PORT is loopback", 3 },
 	{ NULL, 0, NULL, 0, "How to probe:", 4 },
 	{ "ring-size", OPTION_RING_SIZE, "SIZE", 0,
 	  "Size of the ring buffer, 4K to 1G (4M)", 4 },
@@ -164,6 +167,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		break;
 	case 'w':
 		options->record_path = value;
+		break;
+	case OPTION_LISTEN:
+		if (!endpoint_parse(value, &options->endpoint))
+			usage_error("--listen: '%s' is not an address; give "
+				    "one like 9464, 0.0.0.0:9464 or [::1]:9464",
+				    value);
 		break;
 	case OPTION_RING_SIZE:
 		options->tracer.ring_bytes = ring_size_of(value);

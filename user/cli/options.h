@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/usage.h"
+#include "output/server.h"
 
 struct options {
 	struct tracer_options tracer;
@@ -12,6 +13,7 @@ struct options {
 	int64_t min_pause_ns;
 	const char *csv_path;
 	const char *record_path;
+	struct endpoint endpoint; /* Without a port if --listen is not given. */
 	bool each;
 	bool json;
 	bool quiet;

@@ -9,12 +9,14 @@
 
 #include "base/clock.h"
 #include "cli/commands.h"
+#include "cli/exporter.h"
 #include "cli/outputs.h"
 #include "trace/launch.h"
 
 struct run {
 	struct options options;
 	struct outputs outputs;
+	struct exporter exporter;
 	struct event_base *base;
 	struct tracer *tracer;
 	struct event *signals;
@@ -32,7 +34,10 @@ static void end_run(void *context)
 
 static void on_event(void *context, const struct gc_event *event)
 {
-	outputs_add(&((struct run *)context)->outputs, event);
+	struct run *run = context;
+
+	exporter_add(&run->exporter, event);
+	outputs_add(&run->outputs, event);
 }
 
 static void on_drained(void *context)
@@ -40,7 +45,7 @@ static void on_drained(void *context)
 	struct run *run = context;
 
 	outputs_flush(&run->outputs);
-	if (outputs_are_gone(&run->outputs))
+	if (outputs_are_gone(&run->outputs) && !run->exporter.server)
 		end_run(run);
 }
 
@@ -177,6 +182,7 @@ static void trace(struct run *run)
 	event_free(run->interval);
 	event_free(run->duration);
 	conclude(run);
+	exporter_close(&run->exporter);
 	/* The command is not ours to end, and its status is the run's. */
 	while (options->tracer.command &&
 	       tracer_command_status(run->tracer) < 0)
@@ -218,6 +224,7 @@ static int run_with_tracer(struct run *run)
 		close(event_get_fd(run->signals));
 		event_free(run->signals);
 	}
+	exporter_close(&run->exporter);
 	tracer_free(run->tracer);
 	/* Whoever sends a signal will not wait for ever on a stalled output. */
 	if (outputs_close(&run->outputs,
@@ -236,8 +243,14 @@ static int run_with_options(struct run *run)
 	if (!status)
 		run->tracer =
 			tracer_new(run->base, &run->options.tracer, &problem);
-	if (run->tracer)
+	/* This comes before the outputs, since opening those moves a file. */
+	if (run->tracer &&
+	    (!*run->options.endpoint.port ||
+	     !exporter_open(&run->exporter, run->base, &run->options.endpoint,
+			    run->tracer, &problem)))
 		return run_with_tracer(run);
+	if (run->tracer)
+		tracer_free(run->tracer);
 	log_line("%s", problem.text);
 	return status ? status : 1;
 }

@@ -7,7 +7,7 @@
 /* Over a year, in nanoseconds. */
 #define LARGEST_NUMBER (INT64_C(1) << 55)
 #define A_NUMBER                                                             \
-	"a whole number; if a spreadsheet has reformatted it, use the file " \
+	"a whole number under 2^55; if a spreadsheet has reformatted it, use the file " \
 	"as gctrace wrote it"
 
 const char *column_name(enum column column)

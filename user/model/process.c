@@ -33,6 +33,7 @@ void process_free(struct process *process)
 	particulars_free(&process->particulars);
 	free(process->version);
 	free(process->container);
+	free(process->unit);
 	free(process->command);
 	free(process);
 }

@@ -58,6 +58,7 @@ struct process {
 	const char *method;
 	char *version;
 	char *container;
+	char *unit; /* systemd's. Saved files do not have it. */
 	char *command;
 	int64_t rss_bytes;
 	/* Its times are a log's, which has no year and no zone. They are kept

@@ -7,6 +7,8 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
+#include "runtimes/runtime.h"
+
 #define BOLD "\033[1m"
 #define RED "\033[31m"
 #define YELLOW "\033[33m"
@@ -100,9 +102,10 @@ void terminal_add_command(struct text *text, const char *command,
 {
 	const char *shown = without_folders(command ? command : "");
 	const char *space = strchr(shown, ' ');
+	const char *launcher = launcher_of(runtime);
 
 	if (space && space[1] != '-' &&
-	    !strncmp(shown, runtime, strlen(runtime)))
+	    !strncmp(shown, launcher, strlen(launcher)))
 		shown = without_folders(space + 1);
 	text_add_fitted(text, *shown ? shown : "-",
 			MAX(columns, FEWEST_COMMAND_COLUMNS));

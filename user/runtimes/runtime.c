@@ -1,5 +1,7 @@
 #include "runtimes/runtime.h"
 
+#include "base/text.h"
+
 extern const struct runtime python_runtime, ruby_runtime, luajit_runtime,
 	ghc_runtime, ark_runtime;
 
@@ -12,4 +14,19 @@ const size_t runtime_count = ARRAY_SIZE(runtimes);
 const char *name_at(const struct names *names, size_t number)
 {
 	return number < names->count ? names->items[number] : NULL;
+}
+
+const struct runtime *runtime_named(const char *name)
+{
+	for (size_t i = 0; i < runtime_count; i++)
+		if (same_string(runtimes[i]->name, name))
+			return runtimes[i];
+	return NULL;
+}
+
+const char *launcher_of(const char *runtime)
+{
+	const struct runtime *known = runtime_named(runtime);
+
+	return known && known->launcher ? known->launcher : runtime;
 }

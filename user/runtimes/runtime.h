@@ -41,6 +41,8 @@ typedef void poll_fn(const struct poll *poll, counter_list *sample);
 
 struct runtime {
 	const char *name; /* Its handlers are bpf/NAME.bpf.c. */
+	const char
+		*launcher; /* The program that runs its scripts, if not NAME. */
 
 	/* Quick, since every file on the host is asked. Fills in the
 	 * version. */
@@ -82,5 +84,9 @@ struct runtime {
 
 extern const struct runtime *const runtimes[];
 extern const size_t runtime_count;
+
+/* NULL for one that this gctrace does not know, as a saved file may name. */
+const struct runtime *runtime_named(const char *name);
+const char *launcher_of(const char *runtime);
 
 #define ALL_RUNTIMES UINT32_MAX

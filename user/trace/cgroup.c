@@ -79,6 +79,27 @@ struct label cgroup_container(const char *paths)
 	return id;
 }
 
+/* A user's own manager is a service too, but holds all that the user starts. */
+char *cgroup_unit(const char *paths)
+{
+	static const char suffix[] = ".service", manager[] = "user@";
+	char *unit = NULL;
+
+	for (const char *at = paths; at && *at; at += strspn(at, "/\n")) {
+		size_t length = strcspn(at, "/\n");
+
+		if (length > strlen(suffix) &&
+		    !strncmp(at + length - strlen(suffix), suffix,
+			     strlen(suffix)) &&
+		    strncmp(at, manager, strlen(manager)) != 0) {
+			free(unit);
+			unit = strndup(at, length);
+		}
+		at += length;
+	}
+	return unit;
+}
+
 static bool is_cgroup(const char *folder)
 {
 	struct statfs status;

@@ -14,3 +14,5 @@ struct label cgroup_container(const char *paths);
 /* From a folder under /sys/fs/cgroup, or a path as /proc shows it, to the
  * latter. Free the result. */
 char *cgroup_resolve(const char *given, struct problem *problem);
+/* The innermost systemd service on the paths, to free; or NULL. */
+char *cgroup_unit(const char *paths);

@@ -9,23 +9,33 @@ static bool has_news(const struct file *file)
 {
 	return file->state == FILE_TRACEABLE || file->state == FILE_ATTACHED ||
 	       file->state == FILE_REFUSED || file->state == FILE_BLOCKED ||
-	       file->hung;
+	       file->state == FILE_LEFT_OUT || file->hung;
 }
 
 static void visit_target(const struct target *target, finding_fn *visit,
 			 void *context)
 {
 	bool unexamined = false;
+	uint32_t seen = 0;
 
 	VECTOR_FOREACH(file, &target->files) {
-		struct finding finding = { target->key.pid,  target->command,
-					   target->cgroups,  file_path(*file),
-					   file_plan(*file), (*file)->reason };
+		struct finding finding = { target->key.pid,
+					   target->command,
+					   target->cgroups,
+					   file_path(*file),
+					   file_plan(*file),
+					   (*file)->reason,
+					   (*file)->state == FILE_LEFT_OUT,
+					   false };
 
 		/* What hides one file from us hides them all. */
 		if (!has_news(*file) || (unexamined && !finding.plan))
 			continue;
 		unexamined |= !finding.plan;
+		if (finding.plan) {
+			finding.is_repeat = seen & 1U << finding.plan->runtime;
+			seen |= 1U << finding.plan->runtime;
+		}
 		visit(context, &finding);
 	}
 }
@@ -68,6 +78,8 @@ static void count_finding(void *context, const struct finding *finding)
 {
 	struct tally *tally = context;
 
+	if (finding->left_out)
+		return;
 	if (finding->reason || !finding->plan) {
 		if (!*tally->first_refusal.text)
 			problem_set(&tally->first_refusal,

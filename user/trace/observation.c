@@ -38,6 +38,7 @@ void observation_describe(struct observation *observation,
 {
 	struct process *process = observation->process;
 	struct label container = cgroup_container(description->cgroups);
+	char *unit = cgroup_unit(description->cgroups);
 	bool is_new = !process, changed = false;
 	struct gc_event attach;
 
@@ -54,6 +55,8 @@ void observation_describe(struct observation *observation,
 	changed |= string_replace(&process->command, description->command);
 	changed |= string_replace(&process->container,
 				  *container.text ? container.text : NULL);
+	changed |= string_replace(&process->unit, unit);
+	free(unit);
 	attach = event_at(observation, reporter, EVENT_ATTACH,
 			  is_new ? observation->began : clock_monotonic());
 	if (is_new || changed)

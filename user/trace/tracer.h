@@ -69,6 +69,8 @@ struct finding {
 	const char *path;
 	const struct plan *plan; /* NULL if it could not be examined. */
 	const char *reason;	 /* NULL if it can be traced. */
+	bool left_out;	/* Its probes are hot, and were not asked for. */
+	bool is_repeat; /* The process has another file of that runtime. */
 };
 
 typedef void finding_fn(void *context, const struct finding *finding);

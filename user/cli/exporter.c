@@ -1,0 +1,49 @@
+#include "cli/exporter.h"
+
+static void count_process(void *context, const struct finding *finding)
+{
+	struct census *censuses = context;
+	enum process_state state =
+		finding->reason ? STATE_REFUSED : STATE_TRACED;
+
+	if (finding->plan && !finding->is_repeat)
+		censuses[finding->plan->runtime]
+			.counts[finding->left_out ? STATE_LEFT_OUT : state]++;
+}
+
+static void write_page(void *context, struct text *page)
+{
+	struct census *censuses = xcalloc(runtime_count, sizeof(*censuses));
+	const struct exporter *exporter = context;
+
+	tracer_findings(exporter->tracer, count_process, censuses);
+	metrics_write(exporter->metrics, censuses, page);
+	free(censuses);
+}
+
+int exporter_open(struct exporter *exporter, struct event_base *base,
+		  const struct endpoint *endpoint, const struct tracer *tracer,
+		  struct problem *problem)
+{
+	exporter->server =
+		server_new(base, endpoint, write_page, exporter, problem);
+	if (!exporter->server)
+		return -1;
+	exporter->metrics = metrics_new();
+	exporter->tracer = tracer;
+	log_line("serving metrics at %s", server_url(exporter->server));
+	return 0;
+}
+
+void exporter_add(struct exporter *exporter, const struct gc_event *event)
+{
+	if (exporter->metrics)
+		metrics_add(exporter->metrics, event);
+}
+
+void exporter_close(struct exporter *exporter)
+{
+	server_free(exporter->server);
+	metrics_free(exporter->metrics);
+	*exporter = (struct exporter){ 0 };
+}
