@@ -8,7 +8,7 @@ import statistics
 import pytest
 
 from support import browser as browsers
-from support import recordings
+from support import recordings, saved
 from support.recordings import SAMPLES, attach, pause, row, stand_in
 
 UNITS = {"ps": 1e-3, "ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9, "%": 0.01}
@@ -34,7 +34,7 @@ def browser():
 def show(browser, folder):
     def run(source, zone="UTC", **view):
         if isinstance(source, list):
-            source = recordings.write(folder / "in.csv", source)
+            source = saved.write(folder / "in.csv", source)
         page = folder / "report.html"
         made = recordings.report("html", "-o", page, source, zone=zone)
         assert made.returncode == 0, made.stderr
@@ -254,7 +254,7 @@ def test_advice_comes_with_its_evidence(show):
 def test_text_stays_text(show, folder):
     words = "</title><script>x()</script><img src=x> '\"&amp; \\x1b \\xff é"
     name = "<i>'\"&lt;"
-    page = show(recordings.write(folder / "<u>&amp;.csv", [
+    page = show(saved.write(folder / "<u>&amp;.csv", [
         attach(command=words, host=words, version=words), attach(pid=5),
         pause(1, 5, where=words, cause=name, phase=name, generation=name,
               counters=f"{name}=1")]))

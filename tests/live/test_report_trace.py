@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from support import recordings, rows
+from support import recordings, rows, saved
 from support.recordings import EPOCH_US, SAMPLES, attach, pause, row, stand_in
 
 
@@ -41,7 +41,7 @@ class Trace:
 @pytest.fixture
 def traced(folder):
     return lambda *files: Trace(*(
-        recordings.write(folder / f"{number}.csv", file)
+        saved.write(folder / f"{number}.csv", file)
         for number, file in enumerate(files)))
 
 
@@ -129,6 +129,6 @@ def test_snapshots_are_refused():
 
 def test_a_recording_without_pauses_is_refused(folder):
     run = recordings.report(
-        "trace", recordings.write(folder / "idle.csv", [attach()]))
+        "trace", saved.write(folder / "idle.csv", [attach()]))
     assert (run.returncode, run.stdout) == (1, "")
     assert "has none" in run.stderr

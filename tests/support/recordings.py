@@ -1,50 +1,32 @@
-"""Writes recordings whose every number a test has chosen."""
-import csv
+"""The rows of `saved`, timed in microseconds and each on a thread."""
 import datetime
 import os
 import subprocess
 
-from support import builds, processes
+from support import processes, saved
 
-SAMPLES = builds.TESTS / "formats/1"
-COLUMNS = (SAMPLES / "recording.csv").read_text().split("\n")[0].split(",")
-EPOCH = datetime.datetime(2026, 3, 1, 12, tzinfo=datetime.timezone.utc)
+SAMPLES = saved.FORMATS / "1"
+EPOCH = saved.START.replace(tzinfo=datetime.timezone.utc)
 EPOCH_US = int(EPOCH.timestamp()) * 10**6
 
 
-def timestamp(us):
-    moment = EPOCH + datetime.timedelta(microseconds=us)
-    return moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+def row(event, us, pid=100, **cells):
+    return saved.event(event, us / 1e6, pid, **cells)
 
 
-def row(event, us, **cells):
-    return {"time": timestamp(us), "event": event, "pid": 100,
-            "runtime": "python", "collections": 0, "pauses": 0, **cells}
+def attach(us=0, command="python3 shop.py", pid=100, **cells):
+    return {**saved.attach(us / 1e6, command, pid=pid,
+                           started=saved.moment(us / 1e6)), **cells}
 
 
-def attach(us=0, **cells):
-    return row("attach", us, **{
-        "host": "web1", "started": timestamp(us), "version": "3.11.2",
-        "method": "code", "command": "python3 shop.py", **cells})
-
-
-def pause(us, ns, **cells):
-    return row("pause", us, **{
-        "tid": cells.get("pid", 100), "generation": "0", "collections": 1,
-        "pauses": 1, "pause_ns": ns, **cells})
+def pause(us, ns, generation="0", pid=100, **cells):
+    return saved.pause(us / 1e6, ns, generation, pid=pid,
+                       **{"tid": pid, **cells})
 
 
 def stand_in(event, us, pauses, total_ns, max_ns):
     return row(event, us, generation="0", collections=pauses, pauses=pauses,
                counters=f"total_ns={total_ns} max_ns={max_ns}")
-
-
-def write(path, rows):
-    with open(path, "w", newline="") as file:
-        writer = csv.DictWriter(file, COLUMNS, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
 
 
 def report(format, *arguments, zone="UTC"):

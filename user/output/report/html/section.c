@@ -283,11 +283,11 @@ static void write_advice(FILE *out, const struct process *process,
 	if (list.count)
 		fprintf(out, "<h3 id=advice-%zu>Advice</h3>", number);
 	VECTOR_FOREACH(advice, &list) {
-		fputs("<div class=advice><p>", out);
+		fputs("<div class=advice><p><b>", out);
 		html_words(out, advice->evidence);
-		fputs("</p><p><b>", out);
+		fputs("</b></p><p>", out);
 		html_words(out, advice->remedy);
-		fputs("</b></p></div>\n", out);
+		fputs("</p></div>\n", out);
 	}
 	VECTOR_FREE(&list);
 }

@@ -11,7 +11,7 @@
 /* Shapes are drawn this wide, and then stretched to the window. */
 #define WIDTH 1000
 #define MOST_TIME_TICKS 7
-#define FEW_DOTS 150
+#define FEW_DOTS 100
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
@@ -226,7 +226,7 @@ static void draw_pauses(const struct timeline *timeline)
 	}
 	VECTOR_FOREACH(series, &timeline->sketch->series) {
 		fprintf(out, "\n<path class='dots%s c%d' d='",
-			timeline->dots <= FEW_DOTS ? " few" : "",
+			series->columns.count <= FEW_DOTS ? " few" : "",
 			colour_of(timeline, series));
 		VECTOR_FOREACH(column, &series->columns)
 			fprintf(out, "M%.1f %.1fh.01",

@@ -410,6 +410,27 @@ static bool counts_objects(const struct process *process)
 	return false;
 }
 
+static void explain_gaps(FILE *out, const struct sketch *sketch,
+			 const struct process *process)
+{
+	bool is_python = same_string(process->runtime, "python");
+	bool has_objects = counts_objects(process);
+
+	if (!has_objects && !is_python)
+		html_note(out, "Efficiency and time per object need the number "
+			       "of objects examined, which this runtime does "
+			       "not report.");
+	else if (sketch->has_snapshots)
+		html_note(out, "Snapshots hold no single collections. "
+			       "<code>--record</code> gives efficiency and "
+			       "time per object for each, and with "
+			       "<code>--deep</code> they are exact.");
+	else if (!has_objects)
+		html_note(out, "Efficiency and time per object need the number "
+			       "of objects examined, which was not recorded. "
+			       "<code>--deep</code> gives it.");
+}
+
 void html_violins(FILE *out, const struct sketch *sketch,
 		  const struct process *process)
 {
@@ -426,19 +447,7 @@ void html_violins(FILE *out, const struct sketch *sketch,
 	html_note(out, "A violin is thickest where values are most common. The "
 		       "ring is the mean, and the bars are the 10%% and 90%% "
 		       "quantiles (p10 and p90).");
-	if (!has_objects)
-		html_note(out,
-			  "Efficiency and time per object need the number of "
-			  "objects examined, which %s.",
-			  same_string(process->runtime, "python") ?
-				  "was not recorded. <code>--deep</code> gives "
-				  "it" :
-				  "this runtime does not report (for Python, "
-				  "<code>--deep</code> gives it)");
-	else if (sketch->has_snapshots)
-		html_note(out, "Snapshots hold only totals of objects. "
-			       "<code>--record</code> gives efficiency and "
-			       "time per object for each collection.");
+	explain_gaps(out, sketch, process);
 	if (is_estimate)
 		html_note(out, "The numbers of objects are estimates, so "
 			       "efficiency can pass 100%%. For Python, "
