@@ -11,7 +11,8 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		int (*run)(int argc, char **argv);
-	} commands[] = { { "list", command_list },
+	} commands[] = { { "top", command_top },
+			 { "list", command_list },
 			 { "inspect", command_inspect },
 			 { "report", command_report },
 			 { "diff", command_diff } };

@@ -5,6 +5,7 @@
 #define EXIT_USAGE 2
 
 int command_trace(int argc, char **argv);
+int command_top(int argc, char **argv);
 int command_list(int argc, char **argv);
 int command_inspect(int argc, char **argv);
 int command_report(int argc, char **argv);

@@ -50,6 +50,8 @@ static const char documentation[] =
 	"but\n"
 	"milliseconds for -m.\n\n"
 	"Other commands, each with a --help of its own:\n"
+	"  gctrace top              a live, full-screen view of the longest "
+	"pauses\n"
 	"  gctrace list             processes with a collector, and how each "
 	"is traced\n"
 	"  gctrace inspect FILE     the probes that gctrace would place in a "
@@ -64,6 +66,39 @@ static const char documentation[] =
 	"  sudo gctrace -- python3 job.py      a command, from its first "
 	"collection\n"
 	"  sudo gctrace -q -i 1m --csv gc.csv  a snapshot every minute";
+
+static const struct argp_option top_option_list[] = {
+	{ NULL, 0, NULL, 0,
+	  "What to trace (default: every process, now and later):", 1 },
+	{ "pid", 'p', "PID[,PID...]", 0,
+	  "These processes and their descendants", 1 },
+	{ "duration", 'd', "TIME", 0, "Stop after this long", 1 },
+	{ NULL, 0, NULL, 0, "What to show:", 2 },
+	{ "interval", 'i', "TIME", 0,
+	  "Time between updates (1s); the view covers 60", 2 },
+	{ "stacks", OPTION_STACKS, NULL, 0,
+	  "Find the Python line behind each collection", 2 },
+	{ NULL, 0, NULL, 0, "What to save:", 3 },
+	{ "csv", OPTION_CSV, "FILE", 0, "Append a snapshot every interval", 3 },
+	{ "record", 'w', "FILE", 0,
+	  "Write every pause; an old FILE becomes FILE.old", 3 },
+	{ "min-pause", 'm', "TIME", 0, "Leave shorter pauses out of -w", 3 },
+	{ "listen", OPTION_LISTEN, "[HOST:]PORT", 0,
+	  "Serve Prometheus metrics; a bare PORT is loopback", 3 },
+	{ NULL, 0, NULL, 0, "How to probe:", 4 },
+	{ "ring-size", OPTION_RING_SIZE, "SIZE", 0,
+	  "Size of the ring buffer, 4K to 1G (4M)", 4 },
+	/* Known only so that the refusal can say what to do. */
+	{ "each", 'e', NULL, OPTION_HIDDEN, NULL, 0 },
+	{ "json", OPTION_JSON, NULL, OPTION_HIDDEN, NULL, 0 },
+	{ "quiet", 'q', NULL, OPTION_HIDDEN, NULL, 0 },
+	{ "as-root", OPTION_AS_ROOT, NULL, OPTION_HIDDEN, NULL, 0 },
+	{ 0 },
+};
+
+static const char top_documentation[] =
+	"A live, full-screen view of the processes with the longest pauses.\v"
+	"In the view, ? lists the keys and q quits.";
 
 bool is_standard_output(const char *path)
 {
@@ -204,22 +239,71 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	return 0;
 }
 
+static void refuse_in_top(bool given, const char *option)
+{
+	if (given)
+		usage_error("top has the terminal to itself, and does not take "
+			    "%s; use gctrace %s, without top",
+			    option, option);
+}
+
+static error_t parse_top_option(int key, char *value, struct argp_state *state)
+{
+	const struct options *options = state->input;
+
+	if (key == ARGP_KEY_ARG && !state->quoted)
+		usage_error("unexpected '%s'; to choose processes, use -p PID "
+			    "or --match REGEX",
+			    value);
+	refuse_in_top(key == ARGP_KEY_ARG || key == OPTION_AS_ROOT,
+		      "-- COMMAND");
+	refuse_in_top(key == 'e', "--each");
+	refuse_in_top(key == 'q', "--quiet");
+	refuse_in_top(key == OPTION_JSON, "--json");
+	refuse_in_top(is_standard_output(options->csv_path), "--csv -");
+	refuse_in_top(is_standard_output(options->record_path), "--record -");
+	if (key == ARGP_KEY_END && options->min_pause_ns &&
+	    !options->record_path)
+		usage_error(
+			"top shows every pause, and --min-pause is only for "
+			"its recording; add -w FILE, or leave it out");
+	return parse_option(key, value, state);
+}
+
+static const struct argp_child children[] = { { .argp = &filter_parser },
+					      { .argp = &method_parser },
+					      { 0 } };
+
+static void parse_with(const struct argp *parser, const char *name,
+		       struct options *options, int argc, char **argv)
+{
+	*options = (struct options){ .interval_ns = SECOND };
+	selection_options_init(&options->selection, &options->tracer);
+	parse_arguments(parser, name, argc, argv, options);
+	invoker_find(&options->invoker);
+	options->tracer.run_as = options->as_root ? NULL : &options->invoker;
+}
+
 void options_parse(struct options *options, int argc, char **argv)
 {
-	static const struct argp_child children[] = {
-		{ .argp = &filter_parser }, { .argp = &method_parser }, { 0 }
-	};
 	static const struct argp parser = { .options = option_list,
 					    .parser = parse_option,
 					    .args_doc = "[-- COMMAND [ARG...]]",
 					    .doc = documentation,
 					    .children = children };
 
-	*options = (struct options){ .interval_ns = SECOND };
-	selection_options_init(&options->selection, &options->tracer);
-	parse_arguments(&parser, "gctrace", argc, argv, options);
-	invoker_find(&options->invoker);
-	options->tracer.run_as = options->as_root ? NULL : &options->invoker;
+	parse_with(&parser, "gctrace", options, argc, argv);
+}
+
+void options_parse_top(struct options *options, int argc, char **argv)
+{
+	static const struct argp parser = { .options = top_option_list,
+					    .parser = parse_top_option,
+					    .doc = top_documentation,
+					    .children = children };
+
+	parse_with(&parser, "gctrace top", options, argc, argv);
+	options->full_screen = true;
 }
 
 void options_free(struct options *options)

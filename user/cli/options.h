@@ -14,14 +14,16 @@ struct options {
 	const char *csv_path;
 	const char *record_path;
 	struct endpoint endpoint; /* Without a port if --listen is not given. */
+	bool full_screen;
 	bool each;
 	bool json;
 	bool quiet;
 	bool as_root;
 };
 
-/* Exits on bad usage. */
+/* These exit on bad usage. */
 void options_parse(struct options *options, int argc, char **argv);
+void options_parse_top(struct options *options, int argc, char **argv);
 void options_free(struct options *options);
 
 bool is_standard_output(const char *path);

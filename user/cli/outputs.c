@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -20,6 +21,13 @@ static struct stream *add_stream(struct outputs *outputs,
 
 	VECTOR_PUSH(&outputs->streams, stream);
 	return stream;
+}
+
+static struct stream *add_standard_output(struct outputs *outputs)
+{
+	return add_stream(outputs,
+			  &(struct stream_target){ .fd = STDOUT_FILENO,
+						   .name = "standard output" });
 }
 
 static struct stream *open_csv(struct outputs *outputs,
@@ -84,10 +92,7 @@ static void add_display(struct outputs *outputs, const struct options *options)
 	if (options->quiet && !options->each && !options->json)
 		return;
 	if (!output_is_taken)
-		stream = add_stream(
-			outputs,
-			&(struct stream_target){ .fd = STDOUT_FILENO,
-						 .name = "standard output" });
+		stream = add_standard_output(outputs);
 	if (options->each)
 		VECTOR_PUSH(
 			&outputs->sinks,
@@ -107,6 +112,31 @@ static void add_display(struct outputs *outputs, const struct options *options)
 					    summary_sink_new(stream));
 }
 
+bool messages_share_the_terminal(void)
+{
+	struct stat output, errors;
+
+	return !fstat(STDOUT_FILENO, &output) &&
+	       !fstat(STDERR_FILENO, &errors) && isatty(STDERR_FILENO) &&
+	       output.st_rdev == errors.st_rdev;
+}
+
+/* One queue keeps the view, the messages and the summary in that order. */
+static int add_screen(struct outputs *outputs, struct problem *problem)
+{
+	VECTOR_FOREACH(stream, &outputs->streams)
+		if (isatty(stream_fd(*stream)))
+			return FAIL(problem,
+				    "top cannot save to %s, which is a "
+				    "terminal; give a file",
+				    stream_name(*stream));
+	outputs->screen = messages_share_the_terminal() ?
+				  outputs->errors :
+				  add_standard_output(outputs);
+	VECTOR_PUSH(&outputs->sinks, summary_sink_new(outputs->screen));
+	return 0;
+}
+
 int outputs_open(struct outputs *outputs, const struct options *options,
 		 struct problem *problem)
 {
@@ -116,8 +146,10 @@ int outputs_open(struct outputs *outputs, const struct options *options,
 		.fd = STDERR_FILENO, .name = "standard error" });
 	if (open_files(outputs, options, problem))
 		return -1;
-	add_display(outputs, options);
 	outputs->began = clock_monotonic();
+	if (options->full_screen)
+		return add_screen(outputs, problem);
+	add_display(outputs, options);
 	return 0;
 }
 

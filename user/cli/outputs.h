@@ -9,6 +9,7 @@ struct outputs {
 	VECTOR(struct sink *) sinks;
 	VECTOR(struct stream *) streams; /* Those that carry data. */
 	struct stream *errors;
+	struct stream *screen; /* One of those, for a full-screen view. */
 	struct text snapshot_header;
 	struct text event_header;
 	int64_t began;
@@ -32,3 +33,5 @@ void outputs_reopen(struct outputs *outputs);
 /* Whether every output has lost its reader or its device. If only some have,
  * it says so, once. */
 bool outputs_are_gone(struct outputs *outputs);
+
+bool messages_share_the_terminal(void);

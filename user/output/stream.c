@@ -37,6 +37,7 @@ struct stream {
 	TAILQ_HEAD(, chunk) queue;
 	atomic_bool closing;
 	atomic_int_fast64_t waiting_bytes;
+	atomic_int unfinished_chunks;
 	atomic_int fatal_errno;
 
 	/* The writing thread's own. */
@@ -197,6 +198,7 @@ static void *write_chunks(void *argument)
 		else
 			write_all(stream, chunk->bytes, chunk->length);
 		free(chunk);
+		stream->unfinished_chunks--;
 	}
 	return NULL;
 }
@@ -237,6 +239,7 @@ static void enqueue(struct stream *stream, const char *bytes, size_t length,
 	chunk->reopen = reopens;
 	chunk->length = length;
 	memcpy(chunk->bytes, bytes, length);
+	stream->unfinished_chunks++;
 	stream->waiting_bytes += (int64_t)length;
 	pthread_mutex_lock(&stream->lock);
 	TAILQ_INSERT_TAIL(&stream->queue, chunk, link);
@@ -276,6 +279,11 @@ void stream_reopen(struct stream *stream, const struct text *introduction)
 bool stream_congested(const struct stream *stream)
 {
 	return stream->waiting_bytes >= CONGESTED_BYTES;
+}
+
+bool stream_idle(const struct stream *stream)
+{
+	return !stream->unfinished_chunks;
 }
 
 int stream_error(const struct stream *stream)

@@ -36,6 +36,8 @@ void stream_reopen(struct stream *stream, const struct text *introduction);
 
 /* So much is waiting that producers should fold or drop what they have. */
 bool stream_congested(const struct stream *stream);
+/* All that was queued has been written, or given up. */
+bool stream_idle(const struct stream *stream);
 /* Why nothing more will be written, or 0. EPIPE if the reader has gone. */
 int stream_error(const struct stream *stream);
 

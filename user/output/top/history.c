@@ -1,0 +1,335 @@
+#include "output/top/history.h"
+
+#include <search.h>
+#include <sys/param.h>
+
+#include "output/terminal.h"
+
+#define OPEN_PAUSE_SHOWN_FROM (100 * MILLISECOND)
+#define LONGEST_NAME 1000
+
+struct history_sink {
+	struct sink sink;
+	struct history *history;
+};
+
+static void slice_free(struct slice *slice)
+{
+	if (!slice)
+		return;
+	stats_list_free(&slice->generations);
+	for (int i = 0; i < LONGEST_PER_INTERVAL; i++)
+		free(slice->longest[i].where);
+	free(slice);
+}
+
+static void track_free(struct track *track)
+{
+	for (int age = 0; age < WINDOW_INTERVALS; age++)
+		slice_free(track->slices[age]);
+	slice_free(track->filling);
+	stats_free(&track->recent);
+	free(track->version);
+	free(track->command);
+	free(track->name);
+	free(track->owner);
+	free(track);
+}
+
+static int compare_processes(const void *one, const void *other)
+{
+	uintptr_t left = (uintptr_t)((const struct track *)one)->process;
+	uintptr_t right = (uintptr_t)((const struct track *)other)->process;
+
+	return (left > right) - (left < right);
+}
+
+static void describe(struct track *track, const struct process *process)
+{
+	struct text name = { 0 };
+
+	track->pid = process->pid;
+	track->runtime = process->runtime;
+	string_replace(&track->version, process->version);
+	string_replace(&track->owner,
+		       process->container ? process->container : process->unit);
+	if (!string_replace(&track->command, process->command) && track->name)
+		return;
+	terminal_add_command(&name, process->command, process->runtime,
+			     LONGEST_NAME);
+	string_replace(&track->name, name.data);
+	text_free(&name);
+}
+
+static struct track *track_of(struct history *history,
+			      const struct process *process)
+{
+	struct track key, *track, **found;
+
+	key.process = process;
+	found = tfind(&key, &history->by_process, compare_processes);
+	if (found)
+		return *found;
+	track = xcalloc(1, sizeof(*track));
+	track->process = process;
+	track->serial = ++history->last_serial;
+	track->open_pause_ns = UNKNOWN;
+	track->recent = stats_new(NULL);
+	describe(track, process);
+	if (!tsearch(track, &history->by_process, compare_processes))
+		abort();
+	VECTOR_PUSH(&history->tracks, track);
+	history->changes++;
+	return track;
+}
+
+static struct slice *filling_of(struct track *track)
+{
+	if (!track->filling)
+		track->filling = xcalloc(1, sizeof(*track->filling));
+	return track->filling;
+}
+
+static void note_if_long(struct slice *slice, const struct gc_event *pause)
+{
+	struct long_pause *longest = slice->longest;
+	int at = LONGEST_PER_INTERVAL - 1;
+
+	if (pause->total_ns <= longest[at].ns)
+		return;
+	free(longest[at].where);
+	for (; at && longest[at - 1].ns < pause->total_ns; at--)
+		longest[at] = longest[at - 1];
+	longest[at] = (struct long_pause){
+		.ns = pause->total_ns,
+		.time = pause->time,
+		.generation = pause->generation,
+		.cause = pause->cause,
+		.where = pause->where ? xstrdup(pause->where) : NULL,
+	};
+}
+
+static struct history *history_of(struct sink *sink)
+{
+	return CONTAINER_OF(sink, struct history_sink, sink)->history;
+}
+
+static void on_event(struct sink *sink, const struct gc_event *event)
+{
+	struct history *history = history_of(sink);
+
+	if (event->kind == EVENT_ATTACH)
+		describe(track_of(history, event->process), event->process);
+	if (event->kind == EVENT_PAUSE)
+		note_if_long(filling_of(track_of(history, event->process)),
+			     event);
+}
+
+/* The whole must hold the part. Emptied buckets go. */
+static void take_out(struct histogram *whole, const struct histogram *part)
+{
+	size_t kept = 0, next = 0;
+
+	VECTOR_FOREACH(bucket, &whole->buckets) {
+		if (next < part->buckets.count &&
+		    part->buckets.items[next].number == bucket->number)
+			bucket->count -= part->buckets.items[next++].count;
+		if (bucket->count)
+			whole->buckets.items[kept++] = *bucket;
+	}
+	whole->buckets.count = kept;
+	whole->count -= part->count;
+}
+
+/* The histogram is kept as it slides: merging it anew would cost too much. */
+static void add_up(struct track *track)
+{
+	struct stats sum = stats_new(NULL);
+
+	for (int age = 0; age < WINDOW_INTERVALS; age++) {
+		if (!track->slices[age])
+			continue;
+		VECTOR_FOREACH(stats, &track->slices[age]->generations) {
+			struct stats numbers = *stats;
+
+			numbers.histogram = (struct histogram){ 0 };
+			stats_merge(&sum, &numbers);
+		}
+	}
+	sum.histogram = track->recent.histogram;
+	track->recent = sum;
+}
+
+static void slide(struct track *track)
+{
+	struct slice *oldest = track->slices[WINDOW_INTERVALS - 1];
+	struct histogram *histogram = &track->recent.histogram;
+
+	if (oldest)
+		VECTOR_FOREACH(stats, &oldest->generations)
+			take_out(histogram, &stats->histogram);
+	slice_free(oldest);
+	for (int age = WINDOW_INTERVALS - 1; age; age--)
+		track->slices[age] = track->slices[age - 1];
+	track->slices[0] = track->filling;
+	track->filling = NULL;
+	if (track->slices[0])
+		VECTOR_FOREACH(stats, &track->slices[0]->generations)
+			histogram_merge(histogram, &stats->histogram);
+	add_up(track);
+}
+
+/* Without the counters, which the view does not show, or room to grow. */
+static void copy_generations(stats_list *copy, const stats_list *list)
+{
+	if (!list->count)
+		return;
+	copy->items = xcalloc(list->count, sizeof(*copy->items));
+	copy->capacity = list->count;
+	VECTOR_FOREACH(stats, list) {
+		struct stats *entry = &copy->items[copy->count++];
+
+		*entry = stats_new(stats->generation);
+		stats_merge(entry, stats);
+		VECTOR_FREE(&entry->counters);
+	}
+}
+
+static void close_slice(struct history *history, const struct process *process)
+{
+	struct track *track = track_of(history, process);
+	struct slice *slice = filling_of(track);
+	bool is_paused = !process->detached &&
+			 process->open_pause_ns >= OPEN_PAUSE_SHOWN_FROM;
+
+	describe(track, process);
+	track->open_pause_ns = is_paused ? process->open_pause_ns : UNKNOWN;
+	copy_generations(&slice->generations, &process->interval.generations);
+	slice->observed_ns = process->interval.observed_ns;
+	slice->peak_ns = track->open_pause_ns;
+	VECTOR_FOREACH(stats, &slice->generations)
+		slice->peak_ns = MAX(slice->peak_ns, stats->max_ns);
+	if (process->detached) {
+		tdelete(track, &history->by_process, compare_processes);
+		track->process = NULL;
+	}
+}
+
+static int longest_first(const void *one, const void *other)
+{
+	int64_t left = (*(struct track *const *)one)->recent.max_ns;
+	int64_t right = (*(struct track *const *)other)->recent.max_ns;
+
+	return (left < right) - (left > right);
+}
+
+static bool lingers(struct track *track, int *ended)
+{
+	return track->intervals_since_end++ < ENDED_STAY_INTERVALS &&
+	       track->recent.pauses && ++*ended <= MOST_ENDED;
+}
+
+static void drop_the_faded(struct history *history)
+{
+	size_t kept = 0;
+	int ended = 0;
+
+	VECTOR_SORT(&history->tracks, longest_first);
+	VECTOR_FOREACH(track, &history->tracks)
+		if ((*track)->process || (*track)->serial == history->pinned ||
+		    lingers(*track, &ended))
+			history->tracks.items[kept++] = *track;
+		else
+			track_free(*track);
+	history->tracks.count = kept;
+}
+
+static void on_interval(struct sink *sink, const struct ending *ending)
+{
+	struct history *history = history_of(sink);
+	const struct process *process;
+
+	TAILQ_FOREACH(process, &ending->aggregate->current, link)
+		close_slice(history, process);
+	VECTOR_FOREACH(track, &history->tracks)
+		slide(*track);
+	drop_the_faded(history);
+	memmove(history->ends + 1, history->ends,
+		WINDOW_INTERVALS * sizeof(*history->ends));
+	history->ends[0] = ending->run_ns;
+	history->time = ending->time;
+	history->changes++;
+}
+
+struct sink *history_sink_new(struct history *history, struct stream *stream)
+{
+	struct history_sink *feed = xcalloc(1, sizeof(*feed));
+
+	feed->sink = (struct sink){ .stream = stream,
+				    .event = on_event,
+				    .interval = on_interval };
+	feed->history = history;
+	return &feed->sink;
+}
+
+int64_t history_window_ns(const struct history *history)
+{
+	return history->ends[0] - history->ends[WINDOW_INTERVALS];
+}
+
+static char *copy_string(const char *string)
+{
+	return string ? xstrdup(string) : NULL;
+}
+
+static struct slice *copy_slice(const struct slice *slice)
+{
+	struct slice *copy = xcalloc(1, sizeof(*copy));
+
+	*copy = *slice;
+	copy->generations = (stats_list){ 0 };
+	copy_generations(&copy->generations, &slice->generations);
+	for (int i = 0; i < LONGEST_PER_INTERVAL; i++)
+		copy->longest[i].where = copy_string(slice->longest[i].where);
+	return copy;
+}
+
+static struct track *copy_track(const struct track *track)
+{
+	struct track *copy = xcalloc(1, sizeof(*copy));
+
+	*copy = *track;
+	copy->version = copy_string(track->version);
+	copy->command = copy_string(track->command);
+	copy->name = copy_string(track->name);
+	copy->owner = copy_string(track->owner);
+	copy->filling = NULL;
+	copy->recent = stats_new(NULL);
+	stats_merge(&copy->recent, &track->recent);
+	for (int age = 0; age < WINDOW_INTERVALS; age++)
+		if (track->slices[age])
+			copy->slices[age] = copy_slice(track->slices[age]);
+	return copy;
+}
+
+void history_copy(struct history *copy, const struct history *history)
+{
+	*copy = (struct history){ .time = history->time };
+	memcpy(copy->ends, history->ends, sizeof(copy->ends));
+	VECTOR_FOREACH(track, &history->tracks)
+		VECTOR_PUSH(&copy->tracks, copy_track(*track));
+}
+
+static void keep(void *track)
+{
+	(void)track;
+}
+
+void history_free(struct history *history)
+{
+	tdestroy(history->by_process, keep);
+	VECTOR_FOREACH(track, &history->tracks)
+		track_free(*track);
+	free(history->tracks.items);
+	*history = (struct history){ 0 };
+}
