@@ -151,6 +151,10 @@ static void draw_latest_warning(const struct view *view, int y)
 		   " %zu warning%s: ", view->warnings_drawn,
 		   plural(view->warnings_drawn));
 	pen_write(&pen, YELLOW, text_string(&text));
+	if (!pen_room(&pen)) {
+		pen.x = MAX(canvas_width() - (int)strlen("..."), 0);
+		pen_write(&pen, YELLOW, "...");
+	}
 	text_free(&text);
 }
 
