@@ -27,6 +27,8 @@ def assert_one_line(result, status, *words):
     (["--cgroup", "/no/such/group"], "no cgroup"),
     (["--method", "magic"], "code or usdt"),
     (["--ring-size", "8T"], "--ring-size"),
+    (["--listen", "http://a:1"], "--listen: 'http://a:1' is not an address"),
+    (["--listen", "65536"], "--listen"),
     (["--frobnicate"], "option '--frobnicate'; see gctrace --help"),
     (["-qZe"], "'Z'"),
     (["--csv"], "'--csv' requires an argument"),

@@ -6,8 +6,9 @@
 
 /* Over a year, in nanoseconds. */
 #define LARGEST_NUMBER (INT64_C(1) << 55)
-#define A_NUMBER                                                             \
-	"a whole number under 2^55; if a spreadsheet has reformatted it, use the file " \
+#define A_NUMBER                                                               \
+	"a whole number under 2^55; if a spreadsheet has reformatted it, use " \
+	"the file "                                                            \
 	"as gctrace wrote it"
 
 const char *column_name(enum column column)

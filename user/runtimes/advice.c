@@ -44,14 +44,13 @@ static void advise_on_waiting(const struct process *process, advice_list *list)
 
 advice_list advice_for(const struct process *process)
 {
+	const struct runtime *runtime = runtime_named(process->runtime);
 	advice_list list = { 0 };
 
 	if (process->run.observed_ns < SHORTEST_RUN_NS)
 		return list;
 	advise_on_waiting(process, &list);
-	for (size_t i = 0; i < runtime_count; i++)
-		if (runtimes[i]->advise &&
-		    same_string(runtimes[i]->name, process->runtime))
-			runtimes[i]->advise(process, &list);
+	if (runtime && runtime->advise)
+		runtime->advise(process, &list);
 	return list;
 }

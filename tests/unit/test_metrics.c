@@ -1,0 +1,133 @@
+#include "unit.h"
+
+#include <stdio.h>
+
+#include "events.h"
+#include "output/metrics.h"
+#include "output/server.h"
+#include "output/service.h"
+
+static void deliver(struct metrics *metrics, struct process *process,
+		    enum event_kind kind, int64_t clock)
+{
+	struct gc_event event = gc_event_new(kind, process, clock, clock);
+
+	metrics_add(metrics, &event);
+}
+
+/* A process of that script comes, pauses once, and goes. */
+static void run_script(struct metrics *metrics, int script, int64_t ns,
+		       int64_t clock)
+{
+	struct process *process = example_process(1);
+	struct gc_event pause = example_pause(process, "2", ns);
+	char command[32];
+
+	snprintf(command, sizeof(command), "python3 job%d.py", script);
+	string_replace(&process->command, command);
+	deliver(metrics, process, EVENT_ATTACH, clock);
+	metrics_add(metrics, &pause);
+	deliver(metrics, process, EVENT_DETACH, clock);
+	process_free(process);
+}
+
+static const char *page_of(const struct metrics *metrics, struct text *page)
+{
+	static const struct census censuses[32];
+
+	text_clear(page);
+	metrics_write(metrics, censuses, page);
+	return page->data;
+}
+
+#define OF(service) \
+	"{runtime=\"python\",generation=\"2\",service=\"" service "\""
+
+TEST(a_bucket_holds_its_bound)
+{
+	struct metrics *metrics = metrics_new();
+	struct text page = { 0 };
+
+	run_script(metrics, 1, 25 * MICROSECOND, 0);
+	run_script(metrics, 1, 25 * MICROSECOND + 1, 0);
+	run_script(metrics, 1, 51 * SECOND, 0);
+	page_of(metrics, &page);
+	assert_contains(page.data, OF("job1.py") ",le=\"0.00001\"} 0\n");
+	assert_contains(page.data, OF("job1.py") ",le=\"0.000025\"} 1\n");
+	assert_contains(page.data, OF("job1.py") ",le=\"50\"} 2\n");
+	assert_contains(page.data, "sum" OF("job1.py") "} 51.000050001\n");
+	assert_null(strstr(page.data, "gctrace_collected_objects_total{"));
+	text_free(&page);
+	metrics_free(metrics);
+}
+
+TEST(services_beyond_the_limit_are_other_until_old_ones_are_long_gone)
+{
+	struct metrics *metrics = metrics_new();
+	struct text page = { 0 };
+
+	for (int script = 0; script < MOST_LABEL_SETS / 3 + 7; script++)
+		run_script(metrics, script, 1, 0);
+	run_script(metrics, 0, 1, HOUR - 1);
+	assert_contains(page_of(metrics, &page),
+			"collections_total" OF("other") "} 7\n");
+	run_script(metrics, 9999, 1, HOUR);
+	assert_contains(page_of(metrics, &page),
+			"collections_total" OF("job9999.py") "} 1\n");
+	assert_contains(page.data, "collections_total" OF("job0.py") "} 2\n");
+	text_free(&page);
+	metrics_free(metrics);
+}
+
+TEST(a_service_is_named_without_arguments)
+{
+	static const char *const cases[][2] = {
+		{ "/usr/bin/python3 /usr/bin/gunicorn app:app", "gunicorn" },
+		{ "python3 -u -X dev=1 /srv/a.py", "python3" },
+		{ "python3 -u /srv/a.py --token secret", "a.py" },
+		{ "python3 -m celery worker", "celery" },
+		{ "python3 -c secret.key", "python3" },
+		{ "python3 -W secret", "python3" },
+		{ "gunicorn: worker [app]", "gunicorn" },
+		{ "/opt/uwsgi secret", "uwsgi" },
+		{ "python3", "python3" },
+		{ NULL, "unknown" },
+	};
+	struct process *process = example_process(1);
+	struct text name = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		string_replace(&process->command, cases[i][0]);
+		text_clear(&name);
+		text_add_service(&name, process);
+		assert_string_equal(name.data, cases[i][1]);
+	}
+	text_free(&name);
+	process_free(process);
+}
+
+TEST(endpoints)
+{
+	static const char *const good[][2] = { { "9464", "127.0.0.1" },
+					       { ":9464", "" },
+					       { "[::1]:9464", "::1" },
+					       { "web1:9464", "web1" } };
+	static const char *const bad[] = { "",	 "web1",       "::1:9464",
+					   "a:", "1.2.3.4:-1", "[]:1" };
+	struct endpoint endpoint;
+
+	for (size_t i = 0; i < ARRAY_SIZE(good); i++) {
+		assert_true(endpoint_parse(good[i][0], &endpoint));
+		assert_string_equal(endpoint.host, good[i][1]);
+		assert_string_equal(endpoint.port, "9464");
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		assert_false(endpoint_parse(bad[i], &endpoint));
+}
+
+RUN_TESTS(
+	cmocka_unit_test(a_bucket_holds_its_bound),
+	cmocka_unit_test(
+		services_beyond_the_limit_are_other_until_old_ones_are_long_gone),
+	cmocka_unit_test(a_service_is_named_without_arguments),
+	cmocka_unit_test(endpoints))
