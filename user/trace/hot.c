@@ -7,7 +7,7 @@
 #include "trace/targets.h"
 
 /* The trap and the handler; `make bench` measures it. */
-#define COST_OF_A_HIT 1500
+#define COST_OF_A_HIT 2500
 #define TOLERATED_PERCENT 2
 #define CPU_TO_JUDGE_BY (200 * MILLISECOND)
 #define WARNINGS_PER_FILE 3
