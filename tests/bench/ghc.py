@@ -52,10 +52,10 @@ def overhead(lab):
 
     costs = median_cpu_ns(targets, f"minor {COLLECTIONS}")
     for way in "gctrace", "--deep":
-        yield True, describe("empty collections", costs, way)
+        yield None, describe("empty collections", costs, way)
 
     for target in targets.values():
         target.ask(f"stable {STABLE_POINTERS}")
     costs = median_cpu_ns(targets, f"minor {COLLECTIONS}")
-    yield True, describe(f"collections with {STABLE_POINTERS:,} stable "
+    yield None, describe(f"collections with {STABLE_POINTERS:,} stable "
                          "pointers", costs, "--deep")

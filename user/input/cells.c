@@ -115,7 +115,21 @@ int64_t cell_time(struct table *table, enum column column, bool needed)
 	return UNKNOWN;
 }
 
-const char *cell_name(struct table *table, enum column column, bool needed)
+/* What follows the column's last name, if the text begins with it; or NULL. */
+static char *after_last_name(const struct table *table, enum column column,
+			     char *text)
+{
+	const char *name = table->last_names[column];
+
+	if (!name || !text)
+		return NULL;
+	for (; *name && *name == *text; name++)
+		text++;
+	return *name ? NULL : text;
+}
+
+static const char *new_name(struct table *table, enum column column,
+			    bool needed)
 {
 	char *cell = cell_of(table, column), *rest;
 	const char *name = NULL;
@@ -137,6 +151,16 @@ const char *cell_name(struct table *table, enum column column, bool needed)
 	return name;
 }
 
+const char *cell_name(struct table *table, enum column column, bool needed)
+{
+	const char *rest =
+		after_last_name(table, column, padded_cell(table, column));
+
+	if (!rest || *rest)
+		table->last_names[column] = new_name(table, column, needed);
+	return table->last_names[column];
+}
+
 const char *cell_text(struct table *table, enum column column)
 {
 	char *cell = cell_of(table, column);
@@ -150,24 +174,42 @@ const char *cell_text(struct table *table, enum column column)
 
 static char *after_separator(char *rest)
 {
-	return rest && (*rest == ' ' || !*rest) ? rest + strspn(rest, " ") :
-						  NULL;
+	if (!rest || (*rest && *rest != ' '))
+		return NULL;
+	while (*rest == ' ')
+		rest++;
+	return rest;
+}
+
+/* Returns the equals sign after it, or NULL. */
+static char *take_counter_name(struct table *table, char *pair,
+			       const char **name)
+{
+	char *equals = after_last_name(table, COLUMN_counters, pair);
+
+	if (!equals || *equals != '=') {
+		equals = pair + strcspn(pair, "= ");
+		if (*equals != '=' || equals == pair)
+			return NULL;
+		*equals = '\0';
+		table->last_names[COLUMN_counters] =
+			names_keep(table->names, pair);
+		*equals = '=';
+	}
+	*name = table->last_names[COLUMN_counters];
+	return *name ? equals : NULL;
 }
 
 static char *take_counter(struct table *table, char *pair)
 {
-	char *equals = pair + strcspn(pair, "= ");
 	struct counter counter;
-	bool negative;
+	char *equals = take_counter_name(table, pair, &counter.name);
+	bool negative = equals && equals[1] == '-';
 
-	if (*equals != '=' || equals == pair)
-		return NULL;
-	*equals = '\0';
-	counter.name = names_keep(table->names, pair);
-	*equals = '=';
-	negative = equals[1] == '-';
-	pair = take_number(equals + 1 + negative, INT64_MAX, &counter.value);
-	if (!counter.name || !pair || table->counters.count == MOST_NAMES)
+	pair = equals ? take_number(equals + 1 + negative, INT64_MAX,
+				    &counter.value) :
+			NULL;
+	if (!pair || table->counters.count == MOST_NAMES)
 		return NULL;
 	if (negative)
 		counter.value = -counter.value;

@@ -36,7 +36,8 @@ static int fill(struct lines *lines, struct problem *problem)
 	lines->start = 0;
 	if (lines->end == lines->capacity) {
 		lines->capacity *= 2;
-		lines->buffer = xrealloc(lines->buffer, lines->capacity + 1);
+		lines->buffer =
+			xrealloc(lines->buffer, lines->capacity + LINE_SLACK);
 	}
 	do
 		length = read(lines->fd, lines->buffer + lines->end,
@@ -96,7 +97,7 @@ int lines_open(struct lines *lines, const char *path, struct problem *problem)
 		.name = is_standard ? "standard input" : path,
 		.fd = is_standard ? dup(STDIN_FILENO) :
 				    open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY),
-		.buffer = xrealloc(NULL, FIRST_CAPACITY + 1),
+		.buffer = xrealloc(NULL, FIRST_CAPACITY + LINE_SLACK),
 		.capacity = FIRST_CAPACITY,
 	};
 	if (lines->fd < 0 || fstat(lines->fd, &lines->status))

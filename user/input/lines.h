@@ -7,6 +7,8 @@
 #include "base/log.h"
 
 #define LONGEST_LINE (1 << 20)
+/* So many bytes after a line may be read, though they mean nothing. */
+#define LINE_SLACK 8
 
 struct lines {
 	const char *name;

@@ -18,7 +18,7 @@ struct reader {
 	struct table *table;
 	struct roster *roster;
 	struct index holders;
-	struct holder *latest;	/* Rows of one process come in runs. */
+	struct holder *recent[64]; /* By PID, to spare most rows the search. */
 	struct holder unlisted; /* Stands for any that is not in the index. */
 	struct histogram histogram;
 };
@@ -87,7 +87,9 @@ static struct holder *holder_of(struct reader *reader,
 {
 	struct holder key = { .pid = identity->pid,
 			      .runtime = identity->runtime };
-	struct holder *holder = reader->latest;
+	struct holder **recent =
+		&reader->recent[(size_t)key.pid % ARRAY_SIZE(reader->recent)];
+	struct holder *holder = *recent;
 
 	if (holder && holder->pid == key.pid && holder->runtime == key.runtime)
 		return holder;
@@ -102,7 +104,7 @@ static struct holder *holder_of(struct reader *reader,
 		if (has_room)
 			index_add(&reader->holders, holder);
 	}
-	return reader->latest = holder;
+	return *recent = holder;
 }
 
 /* A PID's next process can be attached before the last one's rows are out. */
@@ -130,7 +132,7 @@ static struct member *member_for(struct reader *reader,
 
 static enum event_kind kind_of(struct table *table)
 {
-	const char *name = cell_of(table, COLUMN_event);
+	const char *name = cell_name(table, COLUMN_event, true);
 
 	for (int kind = EVENT_PAUSE; name && kind <= EVENT_DETACH; kind++)
 		if (!strcmp(name, gc_event_name(kind)))

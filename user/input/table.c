@@ -1,8 +1,10 @@
 #include "input/table.h"
 
+#include <endian.h>
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #define DELIMITERS ",;\t|"
 
@@ -23,29 +25,50 @@ void table_free(struct table *table)
 	VECTOR_FREE(&table->counters);
 }
 
-/* Nearly every row has no quotes, and libcsv would take half the time that a
- * row is allowed. So would a branch for each byte. */
+/* A bit for each of eight bytes that is the delimiter. */
+static uint64_t delimiters_in_word(const char *bytes, char delimiter)
+{
+	const uint64_t ones = UINT64_MAX / 0xff, lows = 0x7f * ones;
+	const uint64_t gather = UINT64_C(0x0002040810204081);
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	word = le64toh(word) ^ ones * (uint8_t)delimiter;
+	return ~(((word & lows) + lows) | word | lows) * gather >> 56;
+}
+
+/* Nearly every row has no quotes. libcsv, which goes byte by byte, would take
+ * half the time that a row is allowed. */
 static void split_plain(struct table *table, char *text, size_t length)
 {
-	const char delimiter = table->delimiter;
-	size_t count = 1;
+	const size_t block = 64;
 	char **cells;
 
-	if (table->cells.capacity < length + 2) {
-		table->cells.capacity = length + 2;
+	if (table->cells.capacity <= length) {
+		table->cells.capacity = length + 1;
 		table->cells.items =
 			xrealloc(table->cells.items,
 				 table->cells.capacity * sizeof(char *));
 	}
 	cells = table->cells.items;
-	cells[0] = text;
-	for (char *at = text; at < text + length; at++) {
-		cells[count] = at + 1;
-		count += *at == delimiter;
+	*cells++ = text;
+	for (size_t start = 0; start < length; start += block) {
+		size_t size = MIN(block, length - start);
+		uint64_t found = 0;
+
+		for (size_t at = 0; at < size; at += sizeof(found))
+			found |= delimiters_in_word(text + start + at,
+						    table->delimiter)
+				 << at;
+		for (found &= UINT64_MAX >> (block - size); found;
+		     found &= found - 1) {
+			char *end = text + start + __builtin_ctzll(found);
+
+			*end = '\0';
+			*cells++ = end + 1;
+		}
 	}
-	for (size_t i = 1; i < count; i++)
-		cells[i][-1] = '\0';
-	table->cells.count = count;
+	table->cells.count = (size_t)(cells - table->cells.items);
 }
 
 static void on_cell(void *bytes, size_t length, void *argument)
@@ -243,9 +266,8 @@ static int split(struct table *table)
 
 static bool is_blank_row(const struct table *table)
 {
-	for (size_t i = 0; i < table->cells.count; i++)
-		if (table->cells
-			    .items[i][strspn(table->cells.items[i], " \t\x1a")])
+	VECTOR_FOREACH(cell, &table->cells)
+		if (**cell > ' ' || (*cell)[strspn(*cell, " \t\x1a")])
 			return false;
 	return true;
 }

@@ -2,13 +2,23 @@
 
 #include <string.h>
 
+/* libc's strstr takes longer to start than this does to finish. */
+static bool is_level(const char *name)
+{
+	for (; *name; name++)
+		if (name[0] == '_' && name[1] == 'n' &&
+		    !strncmp(name, "_now", strlen("_now")))
+			return true;
+	return false;
+}
+
 static void add_one(counter_list *total, const struct counter *counter)
 {
 	VECTOR_FOREACH(known, total) {
 		if (known->name != counter->name &&
 		    strcmp(known->name, counter->name) != 0)
 			continue;
-		if (strstr(counter->name, "_now"))
+		if (is_level(counter->name))
 			known->value = counter->value;
 		else /* A target can make its numbers anything: let them
 		      * wrap. */

@@ -33,9 +33,13 @@ static size_t position_of(const struct histogram *histogram,
 			  unsigned int number)
 {
 	const struct bucket *buckets = histogram->buckets.items;
-	size_t low = 0, left = histogram->buckets.count;
+	size_t low = 0, left = histogram->buckets.count, guess;
 
-	/* Without a branch, which would be mispredicted half the time. */
+	/* Where most durations fall, every bucket is in use. So the distance
+	 * from the middle one mostly tells the place. */
+	guess = left / 2 + number - (left ? buckets[left / 2].number : 0);
+	if (guess < left && buckets[guess].number == number)
+		return guess;
 	for (; left > 1; left -= left / 2)
 		low += (buckets[low + left / 2 - 1].number < number) *
 		       (left / 2);
