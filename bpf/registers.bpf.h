@@ -51,3 +51,9 @@ static __always_inline __u64 stack_pointer(const struct pt_regs *regs)
 {
 	return regs->sp;
 }
+
+/* At a function's return. */
+static __always_inline __u64 function_result(const struct pt_regs *regs)
+{
+	return regs->ax;
+}

@@ -5,7 +5,7 @@ It prints each figure beside its target, and exits with 1 if any was missed.
 import os
 import sys
 
-from bench import ark, daemon, ghc, luajit, overhead, report, stacks
+from bench import ark, daemon, ghc, luajit, overhead, php, report, stacks
 from bench.lab import Lab
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "luajit": luajit.per_step,
     "ghc": ghc.overhead,
     "ark": ark.per_pause,
+    "php": php.per_run,
     "report": report.reading,
     "rate": daemon.sustained_rate,
     "startup": daemon.startup_and_memory,

@@ -14,7 +14,7 @@ TESTS = pathlib.Path(__file__).resolve().parent.parent
 WORKLOADS = TESTS / "workloads"
 CACHE = pathlib.Path(os.environ.get("GCTRACE_TEST_CACHE",
                                     "/var/cache/gctrace-tests"))
-SUFFIXES = {"python": ".py", "ruby": ".rb", "luajit": ".lua"}
+SUFFIXES = {"python": ".py", "ruby": ".rb", "luajit": ".lua", "php": ".php"}
 
 
 class Missing(Exception):

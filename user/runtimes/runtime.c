@@ -3,11 +3,11 @@
 #include "base/text.h"
 
 extern const struct runtime python_runtime, ruby_runtime, luajit_runtime,
-	ghc_runtime, ark_runtime;
+	ghc_runtime, ark_runtime, php_runtime;
 
 const struct runtime *const runtimes[] = {
 	&python_runtime, &ruby_runtime, &luajit_runtime,
-	&ghc_runtime,	 &ark_runtime,
+	&ghc_runtime,	 &ark_runtime,	&php_runtime,
 };
 const size_t runtime_count = ARRAY_SIZE(runtimes);
 
