@@ -4,6 +4,7 @@ import pathlib
 import re
 import signal
 import socket
+import time
 import urllib.request
 
 import pytest
@@ -108,14 +109,14 @@ def test_a_pause_in_progress_shows_and_leaves_the_window(python, start,
 
 def test_ended_processes_fade_unless_the_view_is_frozen(python, start,
                                                         terminal, top):
-    top("-i", "50ms", "--match", "orders.py")
+    top("-i", "150ms", "--match", "orders.py")
     terminal.shows("No traced process is running")
     workload = start(python)
     terminal.shows("orders.py")
     workload.ask("go")
     terminal.shows(r"[▁-█] +orders.py")
     terminal.press("f")
-    frozen = terminal.shows("FROZEN").string
+    frozen = terminal.shows(r"FROZEN[\s\S]*thaw").string
     workload.ask("go")
     workload.ask("nap 0.3")
     terminal.press("C-l")
@@ -229,8 +230,12 @@ def test_a_stalled_terminal_stalls_nothing(start, terminal, top, folder):
             return not os.close(os.open(probed, os.O_WRONLY | os.O_NONBLOCK))
         except BlockingIOError:
             return False
+    asked = time.monotonic()
     assert not lease_is_given_up()
     wait_until(lease_is_given_up, "the lease")
+    forced = pathlib.Path("/proc/sys/fs/lease-break-time").read_text()
+    assert time.monotonic() - asked < int(forced), "the kernel took the lease"
+    assert "Group by command" not in terminal.text(), "it was not stalled"
     os.kill(pid, signal.SIGTERM)
     assert "33 pauses, 0 lost" in terminal.ended()
 
@@ -242,8 +247,10 @@ def test_warnings_show_and_are_printed_afterwards(python, start, terminal,
     terminal.press("w")
     terminal.shows("the latest first\ncannot write to /dev/full")
     terminal.press("q")
-    assert re.search(r"^gctrace: tracing .*\ngctrace: cannot write to "
-                     r"/dev/full.*\n\n.*1 process", terminal.ended(1), re.M)
+    messages, summary = terminal.ended(1).split("\n\n")[:2]
+    assert "\ngctrace: tracing" in messages
+    assert "\ngctrace: cannot write to /dev/full" in messages
+    assert "1 process" in summary
 
 
 def test_metrics_are_served_beside_the_view(python, start, terminal, top):
