@@ -109,12 +109,12 @@ def test_a_pause_in_progress_shows_and_leaves_the_window(python, start,
 
 def test_ended_processes_fade_unless_the_view_is_frozen(python, start,
                                                         terminal, top):
-    top("-i", "150ms", "--match", "orders.py")
-    terminal.shows("No traced process is running")
     workload = start(python)
-    terminal.shows("orders.py")
+    top("--match", "orders.py")
     workload.ask("go")
-    terminal.shows(r"[▁-█] +orders.py")
+    terminal.press("Enter")
+    terminal.shows(r"^2 +3 +3 ")
+    terminal.press("Left")
     terminal.press("f")
     frozen = terminal.shows(r"FROZEN[\s\S]*thaw").string
     workload.ask("go")
