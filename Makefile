@@ -11,7 +11,7 @@ BPFTOOL ?= $(or $(lastword $(wildcard /usr/lib/linux-tools*/*/bpftool \
 	/usr/lib/linux-tools-*/bpftool)),$(wildcard /usr/sbin/bpftool),bpftool)
 LLVM_STRIP ?= llvm-strip
 
-LIBRARIES = libbpf libelf libdw libevent_extra libevent_core jansson libseccomp
+LIBRARIES = libbpf libelf libdw libevent_extra libevent_core jansson libseccomp ncursesw
 # CI sets WERROR=-Werror. A newer compiler's warnings should not stop a user.
 WARNINGS = -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR)
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2

@@ -1,12 +1,13 @@
 """Outputs that fill up, stall, close or are rotated."""
 import os
+import pathlib
 import signal
 import subprocess
 
 import pytest
 
 from support.expected import PYTHON_GO
-from support.processes import wait_until
+from support.processes import Tracer, wait_until
 from support.rows import collections_of, parse_csv, read_csv, total
 
 
@@ -140,3 +141,20 @@ def test_rotation_by_truncating(python, start, trace):
     tracer.stop()
     assert collections_of(tracer.snapshots()) == PYTHON_GO
     assert collections_of(tracer.events()) == PYTHON_GO
+
+
+def test_no_probe_is_placed_while_a_pipe_awaits_its_reader(python, folder,
+                                                           start, children):
+    target, pipe = start(python), folder / "pipe"
+    os.mkfifo(pipe)
+    tracer = Tracer(folder / "run", ["-v", "-p", target.pid, "-w", pipe],
+                    save=False)
+    children.append(tracer)
+    wait_until(lambda: "partner" in pathlib.Path(
+        f"/proc/{tracer.pid}/wchan").read_text(), "gctrace to open the pipe")
+    assert "placed" not in tracer.stderr
+    with open(pipe) as reader:
+        tracer.await_message("gctrace: tracing")
+        target.ask("young 3")
+        tracer.stop()
+        assert reader.read().count(",pause,") == 3

@@ -309,7 +309,7 @@ static void hurry(int collections)
 /* A product build exports little else. */
 EXPORTED void Serve()
 {
-	char line[256], type[64], cause[64], steps[64];
+	static char line[256], type[64], cause[64], steps[64];
 
 	setlinebuf(stdout);
 	printf("%d\n", getpid());

@@ -8,7 +8,7 @@ static void *checked(void *memory)
 	if (memory)
 		return memory;
 	fputs("gctrace: out of memory\n", stderr);
-	_Exit(1);
+	quick_exit(1);
 }
 
 void *xcalloc(size_t count, size_t size)

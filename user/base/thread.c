@@ -13,6 +13,11 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 	int error;
 
 	sigfillset(&all);
+	/* A blocked fault would kill without running its handler. */
+	sigdelset(&all, SIGSEGV);
+	sigdelset(&all, SIGBUS);
+	sigdelset(&all, SIGILL);
+	sigdelset(&all, SIGFPE);
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_BYTES);
 	error = pthread_attr_setsigmask_np(&attributes, &all);

@@ -1,8 +1,10 @@
 #include "cli/outputs.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -135,6 +137,21 @@ static int add_screen(struct outputs *outputs, struct problem *problem)
 				  add_standard_output(outputs);
 	VECTOR_PUSH(&outputs->sinks, summary_sink_new(outputs->screen));
 	return 0;
+}
+
+void outputs_await_readers(const struct options *options)
+{
+	const char *paths[] = { options->csv_path, options->record_path };
+	struct stat status;
+
+	invoker_enter(&options->invoker);
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
+		if (paths[i] && !is_standard_output(paths[i]) &&
+		    !stat(paths[i], &status) && S_ISFIFO(status.st_mode) &&
+		    open(paths[i], O_WRONLY | O_CLOEXEC) < 0)
+			log_verbose("cannot open %s: %s", paths[i],
+				    strerror(errno));
+	invoker_leave(&options->invoker);
 }
 
 int outputs_open(struct outputs *outputs, const struct options *options,

@@ -17,6 +17,9 @@ struct outputs {
 	bool told_of_loss;
 };
 
+/* Opening a named pipe waits for its reader, which must not happen with probes
+ * and leases in place. This waits now, and keeps the reader until the end. */
+void outputs_await_readers(const struct options *options);
 int outputs_open(struct outputs *outputs, const struct options *options,
 		 struct problem *problem);
 /* From here on, messages too are queued, so that they cannot stall tracing. */

@@ -258,6 +258,7 @@ int run_to_its_end(struct run *run)
 {
 	int status;
 
+	outputs_await_readers(&run->options);
 	run->base = tracer_event_base();
 	status = run_with_options(run);
 	event_base_free(run->base);

@@ -214,6 +214,18 @@ static int add_to_sums(struct roster *roster, int64_t ns, int64_t count,
 	return 0;
 }
 
+/* A file that has been cut or filtered may lack the attach row. */
+static bool begins_observation(const struct member *member,
+			       const struct gc_event *event)
+{
+	bool is_news = event->time > member->closed_at;
+
+	if (member->open_since == UNKNOWN)
+		return is_news || event->kind == EVENT_ATTACH;
+	return is_news && event->kind == EVENT_PAUSE &&
+	       event->time < member->open_since;
+}
+
 static void follow_observation(struct roster *roster, struct member *member,
 			       const struct gc_event *event)
 {
@@ -227,13 +239,7 @@ static void follow_observation(struct roster *roster, struct member *member,
 		member->attached_at = event->time;
 	if (event->kind == EVENT_DETACH)
 		stop_observing(member, event->time);
-	else if (member->open_since == UNKNOWN &&
-		 (event->time > member->closed_at ||
-		  event->kind == EVENT_ATTACH))
-		member->open_since = event->time;
-	else if (event->kind == EVENT_PAUSE &&
-		 event->time < member->open_since &&
-		 event->time > member->closed_at)
+	else if (begins_observation(member, event))
 		member->open_since = event->time;
 }
 

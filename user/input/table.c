@@ -44,7 +44,7 @@ static void split_plain(struct table *table, char *text, size_t length)
 	const size_t block = 64;
 	char **cells;
 
-	if (table->cells.capacity <= length) {
+	if (!table->cells.items || table->cells.capacity <= length) {
 		table->cells.capacity = length + 1;
 		table->cells.items =
 			xrealloc(table->cells.items,

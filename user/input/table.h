@@ -10,34 +10,35 @@
 #include "model/report.h"
 
 /* Those of recordings and snapshots that a report uses. */
-#define EVERY_COLUMN                                                        \
-	COLUMN(time)                                                        \
-	COLUMN(event)                                                       \
-	COLUMN(pid)                                                         \
-	COLUMN(tid)                                                         \
-	COLUMN(runtime)                                                     \
-	COLUMN(generation)                                                  \
-	COLUMN(collection)                                                  \
-	COLUMN(phase)                                                       \
-	COLUMN(cause)                                                       \
-	COLUMN(collections)                                                 \
-	COLUMN(pauses)                                                      \
-	COLUMN(pause_ns)                                                    \
-	COLUMN(cpu_ns)                                                      \
-	COLUMN(examined)                                                    \
-	COLUMN(collected)                                                   \
-	COLUMN(uncollectable)                                               \
-	COLUMN(heap_bytes)                                                  \
-	COLUMN(counters)                                                    \
-	COLUMN(where)                                                       \
-	COLUMN(host)                                                        \
-	COLUMN(started)                                                     \
-	COLUMN(version)                                                     \
-	COLUMN(method)                                                      \
-	COLUMN(container)                                                   \
-	COLUMN(command) COLUMN(interval_ns) COLUMN(total_ns) COLUMN(min_ns) \
-		COLUMN(max_ns) COLUMN(lost) COLUMN(rss_bytes)               \
-			COLUMN(histogram)
+#define EVERY_COLUMN                                                \
+	COLUMN(time)                                                \
+	COLUMN(event)                                               \
+	COLUMN(pid)                                                 \
+	COLUMN(tid)                                                 \
+	COLUMN(runtime)                                             \
+	COLUMN(generation)                                          \
+	COLUMN(collection)                                          \
+	COLUMN(phase)                                               \
+	COLUMN(cause)                                               \
+	COLUMN(collections)                                         \
+	COLUMN(pauses)                                              \
+	COLUMN(pause_ns)                                            \
+	COLUMN(cpu_ns)                                              \
+	COLUMN(examined)                                            \
+	COLUMN(collected)                                           \
+	COLUMN(uncollectable)                                       \
+	COLUMN(heap_bytes)                                          \
+	COLUMN(counters)                                            \
+	COLUMN(where)                                               \
+	COLUMN(host)                                                \
+	COLUMN(started)                                             \
+	COLUMN(version)                                             \
+	COLUMN(method)                                              \
+	COLUMN(container)                                           \
+	COLUMN(command)                                             \
+	COLUMN(interval_ns)                                         \
+	COLUMN(total_ns) COLUMN(min_ns) COLUMN(max_ns) COLUMN(lost) \
+		COLUMN(rss_bytes) COLUMN(histogram)
 
 enum column {
 #define COLUMN(name) COLUMN_##name,

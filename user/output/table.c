@@ -7,9 +7,6 @@
 #include "output/sink.h"
 #include "output/terminal.h"
 
-/* Shorter ones will have ended by the time that anybody reads about them. */
-#define OPEN_PAUSE_SHOWN_FROM (100 * MILLISECOND)
-
 struct table {
 	struct sink sink;
 	struct terminal terminal;

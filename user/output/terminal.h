@@ -4,6 +4,9 @@
 #include "base/units.h"
 #include "model/process.h"
 
+/* Shorter ones will have ended by the time that anybody reads about them. */
+#define OPEN_PAUSE_SHOWN_FROM (100 * MILLISECOND)
+
 struct terminal {
 	bool is_real;
 	bool colour;

@@ -21,8 +21,15 @@
 static int print_libbpf(enum libbpf_print_level level, const char *format,
 			va_list arguments)
 {
-	if (level == LIBBPF_WARN && log_is_verbose())
-		return vfprintf(stderr, format, arguments);
+	char *message, *rest, *line;
+
+	if (level != LIBBPF_WARN || !log_is_verbose() ||
+	    vasprintf(&message, format, arguments) < 0)
+		return 0;
+	for (rest = message; (line = strsep(&rest, "\n"));)
+		if (*line)
+			log_verbose("%s", line);
+	free(message);
 	return 0;
 }
 

@@ -5,7 +5,6 @@
 
 #include "output/terminal.h"
 
-#define OPEN_PAUSE_SHOWN_FROM (100 * MILLISECOND)
 #define LONGEST_NAME 1000
 
 struct history_sink {
