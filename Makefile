@@ -11,15 +11,17 @@ BPFTOOL ?= $(or $(lastword $(wildcard /usr/lib/linux-tools*/*/bpftool \
 	/usr/lib/linux-tools-*/bpftool)),$(wildcard /usr/sbin/bpftool),bpftool)
 LLVM_STRIP ?= llvm-strip
 
-LIBRARIES = libbpf libelf libdw libevent_extra libevent_core jansson libseccomp
+LIBRARIES = libbpf libelf libdw libevent_extra libevent_core jansson libseccomp ncursesw
 # CI sets WERROR=-Werror. A newer compiler's warnings should not stop a user.
 WARNINGS = -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR)
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
+LDFLAGS ?= -Wl,-z,relro,-z,now,--as-needed
 INCLUDES = -Iuser -I. -isystem $(BUILD)/bpf
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -pthread
 # Loading Capstone's shared library takes 5 ms and 2 MiB, all for relocations.
 CAPSTONE ?= -l:libcapstone.a -Wl,-z,pack-relative-relocs
-LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) $(CAPSTONE) -lcsv -lm -pthread
+OTHER_LIBRARIES = $(CAPSTONE) -lcsv -lm -pthread
+LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) $(OTHER_LIBRARIES)
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I. -Wall -Wextra $(WERROR)
 
 SOURCES := $(sort $(shell find user -name '*.c'))
@@ -89,4 +91,5 @@ clean: ## remove what was built
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
 
+include packaging/packaging.mk
 -include tests/tests.mk $(OBJECTS:.o=.d)

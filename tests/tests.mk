@@ -19,19 +19,19 @@ test-unit: $(UNIT_TESTS) ## unit tests; they need no root
 	$(HAND_BACK)
 	@for test in $^; do $$test || exit 1; done
 
-test-live: all ## live tests
+test-live: all man ## live tests
 	$(PYTEST) tests/live -m 'not guest and not slow'
 
 test-sanitized: ## unit tests under ASan and UBSan
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' test-unit
 
-test-matrix: all ## live tests on every build; needs micromamba
+test-matrix: all static deb ## live tests on every build; needs micromamba
 	$(if $(filter matrix,$(BUILDS)),tests/tools/install-conda)
 	$(PYTEST) tests/live -m 'matrix or slow' --builds $(BUILDS)
 
 test-kernels: $(KERNELS:%=test-kernel-%) ## the core live tests in QEMU guests on Linux 6.1 and 6.12
 
-test-kernel-%: all
+test-kernel-%: all static deb
 	tests/tools/guest $* env $(PYTEST) --color=no tests/live -m 'core or guest'
 
 bench: all $(BUILD)/tests/bench/floor ## what tracing costs, against the targets
@@ -65,8 +65,9 @@ $(BUILD)/libgctrace.a: $(LIBRARY_OBJECTS)
 	rm -f $@
 	$(AR) qcs $@ $^
 
-C_FILES := vmlinux.h $(shell find bpf user tests -name '*.[ch]' -o -name '*.cpp')
-SCRIPTS := .ci/run $(shell grep -rlE '^.!/bin/(ba)?sh' tests)
+C_FILES := vmlinux.h $(shell find bpf user tests packaging -name '*.[ch]' -o -name '*.cpp')
+SCRIPTS := .ci/run $(shell grep -rlE '^.!/bin/(ba)?sh' tests packaging) \
+	packaging/completion/gctrace.bash
 TIDIED := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cpp,$(C_FILES)))
 
 lint: $(TIDIED) ## the linters, and the direction of includes

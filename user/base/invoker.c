@@ -23,12 +23,25 @@ static bool read_id(const char *variable, unsigned int *id)
 	return !*end && number < UINT32_MAX;
 }
 
+/* The static file cannot see an account in LDAP and the like. */
+static void take_account_from_sudo(struct invoker *invoker)
+{
+	const char *name = getenv("SUDO_USER"), *home = getenv("SUDO_HOME");
+
+	if (!name || !home)
+		return;
+	invoker->name = xstrdup(name);
+	invoker->home = xstrdup(home);
+}
+
 static void read_account(struct invoker *invoker)
 {
 	const struct passwd *account = getpwuid(invoker->uid);
 
-	if (!account)
+	if (!account) {
+		take_account_from_sudo(invoker);
 		return;
+	}
 	invoker->name = xstrdup(account->pw_name);
 	invoker->home = xstrdup(account->pw_dir);
 	while (getgrouplist(invoker->name, invoker->gid, invoker->groups,

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "trace/cgroup.h"
 
+/* packaging.mk reads this line. */
 #define VERSION "0.1.0"
 
 void usage_error(const char *format, ...)
@@ -36,18 +37,24 @@ int64_t duration_of(const char *option, const char *value, int64_t bare_unit,
 	return ns;
 }
 
+/* The caller frees the result. */
+static char *runtime_names_after(const char *words)
+{
+	struct text names = { 0 };
+
+	for (size_t i = 0; i < runtime_count; i++)
+		text_addf(&names, "%s%s", i ? ", " : words, runtimes[i]->name);
+	return names.data;
+}
+
 static uint32_t runtime_bit(const char *name, size_t length)
 {
-	struct text known = { 0 };
-
 	for (size_t i = 0; i < runtime_count; i++)
 		if (strlen(runtimes[i]->name) == length &&
 		    !strncasecmp(name, runtimes[i]->name, length))
 			return 1U << i;
-	for (size_t i = 0; i < runtime_count; i++)
-		text_addf(&known, "%s%s", i ? ", " : "", runtimes[i]->name);
 	usage_error("--runtime: '%.*s' is not a runtime; choose from %s",
-		    (int)length, name, known.data);
+		    (int)length, name, runtime_names_after(""));
 }
 
 static void add_runtimes(uint32_t *wanted, const char *list)
@@ -122,11 +129,18 @@ static error_t parse_selection(int key, char *value, struct argp_state *state)
 	return 0;
 }
 
+/* The shells' completions take the names from here. */
+static char *complete_help(int key, const char *help, void *input)
+{
+	(void)input;
+	return key == 'r' ? runtime_names_after(help) : (char *)help;
+}
+
 const struct argp filter_parser = {
 	.options =
 		(const struct argp_option[]){
 			{ "runtime", 'r', "LIST", 0,
-			  "Only these runtimes, with commas between", 1 },
+			  "Only these, with commas between: ", 1 },
 			{ "match", OPTION_MATCH, "REGEX", 0,
 			  "Only processes whose command line matches", 1 },
 			{ "cgroup", OPTION_CGROUP, "PATH", 0,
@@ -134,6 +148,7 @@ const struct argp filter_parser = {
 			{ 0 },
 		},
 	.parser = parse_selection,
+	.help_filter = complete_help,
 };
 
 const struct argp method_parser = {

@@ -1,0 +1,52 @@
+#compdef gctrace
+# Options, runtimes and formats come from gctrace's --help.
+
+local program=${(Q)${words[1]/#\~/$HOME}} command line name text action
+local MATCH MBEGIN MEND
+local -a match mbegin mend specs commands=(
+	'top:watch processes, sorted by their longest pause'
+	'list:list processes with a collector, and how each is traced'
+	'inspect:show the probes that would be placed in a binary'
+	'report:give percentiles, causes and advice from saved files'
+	'diff:say whether a change helped'
+)
+
+if (( CURRENT > 2 && ${commands[(I)${(b)words[2]}:*]} )); then
+	command=$words[2]
+	shift words
+	(( CURRENT-- ))
+fi
+
+local -i dashes=${words[(i)--]}
+if [[ -z $command ]] && (( dashes < CURRENT )); then
+	shift $dashes words
+	(( CURRENT -= dashes ))
+	_normal
+	return
+fi
+
+for line in ${(f)"$(ARGP_HELP_FMT=rmargin=500 $program $command --help 2>/dev/null)"}; do
+	[[ $line =~ '^  (-., |    )(--[a-z-]+)(=[^ ]+)? +(.*)' ]] || continue
+	name=$match[2] text=$match[4]
+	case $name$match[3] in
+	--runtime=*) action=":runtime:_sequence compadd - ${${text##*: }//,/}" ;;
+	--format=*) action=":format:(${${${text/\(default\)/}//,/}/ or / })" ;;
+	--method=*) action=':method:(code usdt)' ;;
+	--pid=*) action=':process:_sequence compadd - /proc/<->(N\:t)' ;;
+	--cgroup=*) action=':cgroup:_directories' ;;
+	*=FILE | *=OUT) action=':file:_files' ;;
+	*=*) action=":${${match[3]#=}//:/\\:}: " ;;
+	*) action= ;;
+	esac
+	text="[${text//\]/\\]}]"
+	specs+=("$name${action:+=}$text$action")
+	[[ $match[1] == -* ]] && specs+=("${match[1]%, }${action:++}$text$action")
+done
+
+case $command in
+inspect) specs+=(':binary:_files') ;;
+report) specs+=('*:saved file:_files') ;;
+diff) specs+=(':before:_files' ':after:_files') ;;
+'') (( CURRENT == 2 )) && specs+=(':command:{_describe command commands}') ;;
+esac
+_arguments -s $specs
