@@ -3,7 +3,7 @@
 
 local program=${(Q)${words[1]/#\~/$HOME}} command line name text action
 local MATCH MBEGIN MEND
-local -a match mbegin mend specs commands=(
+local -a match mbegin mend specs subcommands=(
 	'top:watch processes, sorted by their longest pause'
 	'list:list processes with a collector, and how each is traced'
 	'inspect:show the probes that would be placed in a binary'
@@ -11,7 +11,7 @@ local -a match mbegin mend specs commands=(
 	'diff:say whether a change helped'
 )
 
-if (( CURRENT > 2 && ${commands[(I)${(b)words[2]}:*]} )); then
+if (( CURRENT > 2 && ${subcommands[(I)${(b)words[2]}:*]} )); then
 	command=$words[2]
 	shift words
 	(( CURRENT-- ))
@@ -47,6 +47,6 @@ case $command in
 inspect) specs+=(':binary:_files') ;;
 report) specs+=('*:saved file:_files') ;;
 diff) specs+=(':before:_files' ':after:_files') ;;
-'') (( CURRENT == 2 )) && specs+=(':command:{_describe command commands}') ;;
+'') (( CURRENT == 2 )) && specs+=(':command:{_describe command subcommands}') ;;
 esac
 _arguments -s $specs

@@ -1,6 +1,7 @@
 """Each way to install gctrace, always into scratch folders or a guest."""
 import os
 import pathlib
+import pwd
 import shutil
 import subprocess
 import urllib.request
@@ -34,7 +35,7 @@ def run(*command, **options):
 
 def make(checkout, *words):
     """Without the settings of the make that runs the tests."""
-    return run("make", "-C", checkout, *words, env={"PATH": os.environ["PATH"]})
+    run("make", "-C", checkout, *words, env={"PATH": os.environ["PATH"]})
 
 
 def files_under(folder):
@@ -126,8 +127,8 @@ def test_installed_from_a_clone(folder, assert_traces):
 
 
 def test_uninstall_leaves_only_changed_settings(folder):
-    words = f"BUILD={os.path.relpath(BUILD, CHECKOUT)}", f"DESTDIR={folder}/a b"
     root = folder / "a b"
+    words = f"BUILD={os.path.relpath(BUILD, CHECKOUT)}", f"DESTDIR={root}"
     make(CHECKOUT, "install", *words)
     assert ESSENTIALS <= installed_in(root, "usr/local")
     unit = (root / "usr/local/lib/systemd/system/gctrace.service").read_text()
@@ -161,12 +162,31 @@ def test_logrotate_loses_no_collection(python, start, trace, folder):
 
 
 @pytest.mark.slow
-def test_the_static_file(static, assert_traces):
+def test_the_static_file(static, folder, assert_traces):
     assert static.stat().st_size <= 10_000_000
     layout = run("readelf", "--wide", "--segments", "--sections", "--dynamic",
                  static)
     assert not any(word in layout for word in ("INTERP", "NEEDED", ".symtab"))
-    assert_traces(static)
+    assert_traces(shutil.copy(static, folder))
+
+
+@pytest.mark.slow
+def test_the_static_file_loads_no_name_service(static, folder):
+    """For a user who is not in /etc/passwd, glibc would try the next one."""
+    (folder / "nsswitch.conf").write_text(
+        "passwd: ldap files\ngroup: ldap files\nhosts: ldap files\n")
+    for uid, home in (54321, "/net/ada"), (NOBODY, pwd.getpwuid(NOBODY)[5]):
+        said = run(
+            "unshare", "--mount", "sh", "-c",
+            'mount --bind "$0" /etc/nsswitch.conf && exec "$@"',
+            folder / "nsswitch.conf", "strace", "-o", folder / "opened", "-e",
+            "openat", static, "-q", "--listen", "localhost:0", "--",
+            "printenv", "HOME",
+            env={**os.environ, "SUDO_UID": str(uid), "SUDO_GID": str(uid),
+                 "SUDO_USER": "ada", "SUDO_HOME": "/net/ada"})
+        assert home in said.splitlines()
+        opened = (folder / "opened").read_text()
+        assert "/etc/passwd" in opened and "libnss" not in opened
 
 
 @pytest.mark.guest
