@@ -15,10 +15,11 @@ STATIC = $(BUILD)/gctrace-static
 MANUAL = $(BUILD)/gctrace.1
 
 # Each is SOURCE:DESTINATION.
-DOCUMENTS = $(foreach file,README.md $(wildcard docs/*.* docs/*/*.*),$(file):$(DOCDIR)/$(file))
+DOCUMENTS = $(foreach file,README.md $(wildcard LICENSE LICENSES/* docs/*.* docs/*/*.*),\
+	$(file):$(DOCDIR)/$(file))
 MONITORING = $(foreach file,$(wildcard packaging/prometheus/* packaging/grafana/*),\
 	$(file):$(file:packaging/%=$(DATADIR)/gctrace/%))
-DATA = $(DOCUMENTS) $(MONITORING) LICENSE:$(DOCDIR)/LICENSE \
+DATA = $(DOCUMENTS) $(MONITORING) \
 	$(MANUAL):$(DATADIR)/man/man1/gctrace.1 \
 	packaging/completion/gctrace.bash:$(DATADIR)/bash-completion/completions/gctrace \
 	packaging/completion/gctrace.zsh:$(ZSHDIR)/_gctrace \

@@ -2,6 +2,7 @@
 import os
 import pathlib
 import pwd
+import re
 import shutil
 import subprocess
 import urllib.request
@@ -255,45 +256,68 @@ class System:
                         "gctrace").strip()
 
 
-@pytest.mark.guest
-@in_a_guest
-def test_the_service(deb, spawn, folder):
-    system = System(spawn, folder / "system")
-    # Not 6.1's: there the unit must work as it is.
-    fewer = os.environ["GCTRACE_TEST_GUEST"] != "6.1"
-    system.write("etc/systemd/system/gctrace.service.d/test.conf",
-                 "[Service]\nStandardError=file:/run/messages\n"
-                 + "CapabilityBoundingSet=~CAP_SYS_ADMIN\n" * fewer)
+def install_in(system, deb):
     (system.root / "usr/sbin/policy-rc.d").unlink(missing_ok=True)
     shutil.copy(deb, system.root / "run/gctrace.deb")
     # This machine's dpkg database would take minutes to read.
     system.write("run/dpkg/status", "")
     system.run("dpkg", "--admindir=/run/dpkg", "--force-depends", "--install",
                "/run/gctrace.deb")
+
+
+def start_at_home(system, spawn, name):
+    """Another user's program, in a folder that the unit hides."""
+    home = system.root / "home" / name
+    home.mkdir(mode=0o700)
+    for source in "/usr/bin/python3", builds.WORKLOADS / "orders.py":
+        shutil.copy(source, home)
+    os.chown(home, NOBODY, NOBODY)
+    return spawn([*system.enter, "-S", NOBODY, "-G", NOBODY,
+                  f"/home/{name}/python3", f"/home/{name}/orders.py"]).ready()
+
+
+def assert_confines_a_new_analysis(system, spawn):
+    """gctrace would go on without a word if it could not become nobody."""
+    main = system.service("MainPID")
+    analyst = (system.root / f"proc/{main}/task/{main}/children").read_text()
+    strace = spawn([*system.enter, "strace", "-f", "-a0", "-o", "/run/calls",
+                    "-e", "setresuid,seccomp", "-p", analyst.strip()],
+                   stderr=subprocess.STDOUT)
+    assert "attached" in strace.line()
+    pid = start_at_home(system, spawn, "later").own_pid
+    wait_until(lambda: any(row["pid"] == pid for row in rows.read_csv(
+        system.root / SNAPSHOTS)), "a snapshot of the new process")
+    calls = (system.root / "run/calls").read_text()
+    assert f"setresuid({NOBODY}, {NOBODY}, {NOBODY}) = 0" in calls
+    assert re.search(r"seccomp\(SECCOMP_SET_MODE_FILTER, .* = 0", calls)
+
+
+@pytest.mark.guest
+@in_a_guest
+def test_the_service(deb, spawn, folder):
+    system = System(spawn, folder / "system")
+    is_recent = os.environ["GCTRACE_TEST_GUEST"] != "6.1"
+    system.write("etc/systemd/system/gctrace.service.d/test.conf",
+                 "[Service]\nStandardError=file:/run/messages\n"
+                 + "CapabilityBoundingSet=~CAP_SYS_ADMIN\n" * is_recent)
+    install_in(system, deb)
     assert system.service("ActiveState") == "inactive"
     assert system.service("UnitFileState") == "disabled"
     assert system.service("UnitFilePreset") == "disabled"
 
-    # Another user's program, deleted from a folder that the unit hides.
-    home = system.root / "home/shop"
-    home.mkdir(mode=0o700)
-    for name in "/usr/bin/python3", builds.WORKLOADS / "orders.py":
-        os.chown(shutil.copy(name, home), NOBODY, NOBODY)
-    os.chown(home, NOBODY, NOBODY)
-    target = spawn([*system.enter, "-S", NOBODY, "-G", NOBODY,
-                    "/home/shop/python3", "/home/shop/orders.py"]).ready()
-    (home / "python3").unlink()
-
+    target = start_at_home(system, spawn, "shop")
+    (system.root / "home/shop/python3").unlink()
     system.write("etc/default/gctrace", "GCTRACE_INTERVAL=200ms\n"
                  "GCTRACE_OPTIONS=--runtime python --match orders\n")
     system.run("systemctl", "start", "gctrace")
-    messages, log = system.root / "run/messages", system.root / SNAPSHOTS
+    log = system.root / SNAPSHOTS
     wait_until(lambda: rows.read_csv(log)
                or system.service("ActiveState") != "active", "a snapshot")
-    assert "gctrace: tracing" in messages.read_text()
+    assert "tracing 1 process" in (system.root / "run/messages").read_text()
     target.ask()
     await_metrics(9464)
     assert "LEASE" in (system.root / "proc/locks").read_text()
+    assert_confines_a_new_analysis(system, spawn)
 
     system.run("logrotate", "--force", "/etc/logrotate.d/gctrace")
     wait_until(log.exists, "a new file")
@@ -301,6 +325,6 @@ def test_the_service(deb, spawn, folder):
     assert system.service("NRestarts") == "0"
     system.run("dpkg", "--admindir=/run/dpkg", "--remove", "gctrace")
     assert system.service("ActiveState") == "inactive"
-    print(messages.read_text())
     both = rows.read_csv(f"{log}.1") + rows.read_csv(log)
-    assert collections_of(both) == {g: 2 * n for g, n in PYTHON_GO.items()}
+    assert collections_of(both, pid=target.own_pid) == {
+        generation: 2 * count for generation, count in PYTHON_GO.items()}
