@@ -144,6 +144,31 @@ uint64_t binary_symbol_size(struct binary *binary, const char *name)
 	return look_up(binary, name).st_size;
 }
 
+static uint64_t first_starting_in(const struct symbol_table *table,
+				  const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	for (size_t i = 0; i < table->count; i++) {
+		struct reference symbol = reference_to(table, i);
+
+		if (symbol.address && symbol.name &&
+		    !strncmp(symbol.name, prefix, length) &&
+		    !strchr(symbol.name, '.'))
+			return symbol.address;
+	}
+	return 0;
+}
+
+uint64_t binary_symbol_starting(struct binary *binary, const char *prefix)
+{
+	uint64_t address;
+
+	read_symbols(binary);
+	address = first_starting_in(&binary->exported, prefix);
+	return address ? address : first_starting_in(&binary->local, prefix);
+}
+
 static bool starts_with_any(const char *name, const char *const *prefixes)
 {
 	for (; *prefixes; prefixes++)

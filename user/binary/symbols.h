@@ -9,6 +9,10 @@ uint64_t binary_symbol(struct binary *binary, const char *name);
 /* 0 if there is no such symbol. */
 uint64_t binary_symbol_size(struct binary *binary, const char *name);
 
+/* The address of the first symbol that starts so, or 0. Clones and split-off
+ * parts, which have a dot in their names, are passed over. */
+uint64_t binary_symbol_starting(struct binary *binary, const char *prefix);
+
 /* Whether it defines a symbol that starts with one of these, which end in NULL.
  * It costs as much as one look-up. */
 bool binary_has_symbol_prefix(struct binary *binary,

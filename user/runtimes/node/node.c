@@ -1,0 +1,123 @@
+/* Node.js, as a program or as libnode: its plan, and the names of its
+ * numbers. */
+#include "runtimes/node/node.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "binary/flow.h"
+
+#define OLDEST_MAJOR 18
+
+enum limit {
+	NO_STEPS,
+	NO_CAUSES
+};
+
+/* The inspector's name for its server, or else where the sources are. */
+static void read_version(const struct binary *binary, struct plan *plan)
+{
+	static const char *const leads[] = { "node.js/v",
+					     "/download/release/v" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(leads) && !*plan->version; i++) {
+		const char *text = binary_string(
+			binary, binary_find_text(binary, leads[i], false, 0));
+
+		if (!text)
+			continue;
+		text += strlen(leads[i]);
+		snprintf(plan->version, sizeof(plan->version), "%.*s",
+			 (int)strspn(text, "0123456789."), text);
+	}
+}
+
+/* Addons need the symbol, so stripping leaves it. Other programs that embed V8
+ * lack it, and those that only imitate Node.js lack the text. */
+static bool recognise(struct binary *binary, struct plan *plan)
+{
+	if (!binary_symbol(binary, "node_module_register") ||
+	    !binary_find_text(binary, NODE_LOG_TEXT, false, 0))
+		return false;
+	read_version(binary, plan);
+	return true;
+}
+
+static void add_steps(struct binary *binary, const struct routine *step,
+		      struct plan *plan)
+{
+	uint32_t site_count = plan->site_count;
+	struct problem ignored;
+
+	if (step &&
+	    !plan_add_bracket(plan, binary, step, site_role(NODE_STEP_ENTRY),
+			      site_role(NODE_STEP_EXIT), &ignored))
+		return;
+	plan->site_count = site_count;
+	plan->limits |= 1U << NO_STEPS;
+}
+
+static int plan_by_code(struct binary *binary, struct plan *plan,
+			struct problem *problem)
+{
+	struct node_layout layout = { 0 };
+	struct node_routines found;
+
+	if (*plan->version && strtol(plan->version, NULL, 10) < OLDEST_MAJOR)
+		return FAIL(problem, "it is older than %d", OLDEST_MAJOR);
+	found = node_find_routines(binary);
+	if (!found.start || !found.stop)
+		return FAIL(problem, "the %s of a collection was not found",
+			    found.stop ? "start" : "end");
+	if (plan_add_site(plan, binary, cheap_entry(found.start),
+			  site_role(NODE_START), problem) ||
+	    plan_add_site(plan, binary, cheap_entry(found.stop),
+			  site_role(NODE_STOP), problem))
+		return -1;
+	add_steps(binary, found.step, plan);
+	node_read_reasons(binary, found.print, &layout);
+	if (!layout.has_causes)
+		plan->limits |= 1U << NO_CAUSES;
+	PLAN_SET_LAYOUT(plan, layout);
+	return 0;
+}
+
+static const char *const roles[] = {
+	[NODE_START] = "start",
+	[NODE_STOP] = "stop",
+	[NODE_STEP_ENTRY] = "step-entry",
+	[NODE_STEP_EXIT] = "step-exit",
+};
+static const char *const generations[] = {
+	[NODE_SCAVENGE] = "scavenge",
+	[NODE_MARK_COMPACT] = "mark-compact",
+	[NODE_MINOR_MARK_SWEEP] = "minor-mark-sweep",
+};
+static const char *const phases[] = { [NODE_MARKING_STEP] = "marking-step" };
+
+static const char *const failed_checks[] = {
+	[NODE_CHECK_TYPE] = "a collection's kind is not one that gctrace "
+			    "knows, so its generation and cause are left empty",
+	[NODE_CHECK_REASON] = "a collection's reason is not one that gctrace "
+			      "knows, so its cause is left empty",
+};
+static const char *const limits[] = {
+	[NO_STEPS] = "its incremental marking was not found, so those pauses "
+		     "are missed: use a build that is not stripped",
+	[NO_CAUSES] = "its table of reasons was not found, so causes are left "
+		      "empty: `node --trace-gc` prints them",
+};
+
+const struct runtime node_runtime = {
+	.name = "node",
+	.recognise = recognise,
+	.plan_by_code = plan_by_code,
+	.remedy = "use Node.js 18 or later that is not stripped, or run it "
+		  "with --trace-gc",
+	.roles = NAMES(roles),
+	.generations = NAMES(generations),
+	.phases = NAMES(phases),
+	.causes = NAMES(node_causes),
+	.failed_checks = NAMES(failed_checks),
+	.limits = NAMES(limits),
+};

@@ -1,0 +1,25 @@
+/* What the parts of Node.js's locator share. */
+#pragma once
+
+#include "node.abi.h"
+#include "runtimes/runtime.h"
+
+/* How the format starts that --trace-gc has for incremental marking. */
+#define NODE_LOG_TEXT " (+ %.1f ms in %d steps since start of marking"
+#define NODE_CAUSES 35
+
+/* V8's routines. Each is NULL if it was not found. */
+struct node_routines {
+	const struct routine *start; /* GCTracer::StartObservablePause */
+	const struct routine *stop;  /* GCTracer::StopObservablePause */
+	const struct routine *print; /* GCTracer::Print */
+	const struct routine *step;  /* IncrementalMarking::Step */
+};
+
+struct node_routines node_find_routines(struct binary *binary);
+
+extern const char *const node_causes[NODE_CAUSES];
+
+/* Leaves the layout alone unless it finds how this file numbers its reasons. */
+void node_read_reasons(struct binary *binary, const struct routine *print,
+		       struct node_layout *layout);

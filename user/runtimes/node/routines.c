@@ -1,0 +1,118 @@
+/* Finds V8's routines by their symbols, or else by the messages that they
+ * print. Up to Node.js 22 the symbols are exported, so stripping leaves
+ * them. */
+#include "binary/search.h"
+#include "runtimes/node/node.h"
+
+/* Mangled names up to their parameters, which change from version to
+ * version. */
+#define START "_ZN2v88internal8GCTracer20StartObservablePauseE"
+#define STOP "_ZN2v88internal8GCTracer19StopObservablePauseE"
+#define PRINT "_ZNK2v88internal8GCTracer5PrintE"
+#define STEP "_ZN2v88internal18IncrementalMarking4StepE"
+
+#define STEP_TEXT "[IncrementalMarking] Step: origin: "
+#define MISSPELT_STEP_TEXT "[IncrementalMaring] Step: origin: "
+#define CLOCK "_ZN2v84base9TimeTicks3NowEv"
+
+#define SECOND_ARGUMENT 4
+#define LONGEST_SETTER 12
+
+static const struct routine *named(struct binary *binary, const char *prefix)
+{
+	uint64_t entry = binary_symbol_starting(binary, prefix);
+
+	return entry ? routine_at(binary, entry) : NULL;
+}
+
+/* Frees the list. */
+static const struct routine *only_one(routine_list *list, bool complete)
+{
+	const struct routine *routine =
+		complete && list->count == 1 ? list->items[0] : NULL;
+
+	VECTOR_FREE(list);
+	return routine;
+}
+
+static const struct routine *only_user(struct binary *binary, const char *text)
+{
+	uint64_t address = binary_find_text(binary, text, false, 0);
+	routine_list users = { 0 };
+
+	return only_one(&users, address && routines_using_address(
+						   binary, address, &users));
+}
+
+static const struct routine *only_caller(struct binary *binary,
+					 const struct routine *callee)
+{
+	routine_list callers = { 0 };
+
+	return only_one(
+		&callers,
+		callee && routines_calling(binary, callee->entry, &callers));
+}
+
+/* Whether all that it does is keep its argument in its object. */
+static bool is_setter(const struct routine *routine)
+{
+	bool keeps_argument = false;
+
+	if (!routine || routine->code.count > LONGEST_SETTER)
+		return false;
+	VECTOR_FOREACH(instruction, &routine->code)
+		keeps_argument |=
+			instruction->stores &&
+			instruction->second.kind == OPERAND_REGISTER &&
+			instruction->second.reg == SECOND_ARGUMENT;
+	return keeps_argument;
+}
+
+/* The routine that collects reads the clock, and hands the time to each end of
+ * the pause. Every setter that follows such a reading is a candidate. */
+static const struct routine *find_start(struct binary *binary,
+					const struct routine *stop)
+{
+	const struct routine *collect = only_caller(binary, stop);
+	uint64_t clock = binary_symbol(binary, CLOCK), previous = 0;
+	routine_list setters = { 0 };
+	bool stop_is_timed = false;
+
+	if (!collect || !clock)
+		return NULL;
+	VECTOR_FOREACH(instruction, &collect->code) {
+		uint64_t callee;
+
+		if (instruction->operation != OP_CALL)
+			continue;
+		callee = instruction_destination(binary, instruction).address;
+		if (previous == clock && callee == stop->entry)
+			stop_is_timed = true;
+		else if (previous == clock &&
+			 is_setter(routine_at(binary, callee)))
+			routine_list_add(&setters, routine_at(binary, callee));
+		previous = callee;
+	}
+	return only_one(&setters, stop_is_timed);
+}
+
+struct node_routines node_find_routines(struct binary *binary)
+{
+	struct node_routines found = { .start = named(binary, START),
+				       .stop = named(binary, STOP),
+				       .print = named(binary, PRINT),
+				       .step = named(binary, STEP) };
+
+	if (!found.print)
+		found.print = only_user(binary, NODE_LOG_TEXT);
+	if (!found.stop)
+		found.stop = only_caller(binary, found.print);
+	if (!found.start)
+		found.start = find_start(binary, found.stop);
+	if (!found.step)
+		found.step = only_user(binary, STEP_TEXT);
+	if (!found.step)
+		found.step = only_user(binary, MISSPELT_STEP_TEXT);
+	return found;
+}
