@@ -1,0 +1,200 @@
+"""Node.js's numbers equal those of --trace-gc in the same run.
+
+GCTRACE_TEST_NODE names other builds: prefixes, with commas.
+"""
+import collections
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from support import builds, elf, node
+from support.node import logged_collections, traced_collections
+from support.processes import run_gctrace
+from support.rows import collections_of
+
+CONDA = builds.conda_names("node")
+BUILDS = [node.DISTRIBUTION,
+          *(pytest.param(name, marks=pytest.mark.slow) for name in CONDA)]
+if "GCTRACE_TEST_NODE" in os.environ:
+    BUILDS = os.environ["GCTRACE_TEST_NODE"].split(",")
+STAND_IN = builds.TESTS / "fuzz/standin_node.c"
+
+
+@pytest.fixture(scope="module", params=BUILDS)
+def build(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("node")
+    yield node.private_copy(request.param, folder)
+    shutil.rmtree(folder)
+
+
+def labels_by_heap(found):
+    heaps = collections.defaultdict(list)
+    for each in found:
+        heaps[each.heap].append((each.generation, each.cause))
+    return sorted(heaps.values())
+
+
+@pytest.fixture
+def run(build, trace, folder):
+    """Traces the workload through its orders, and compares it with its log."""
+    def traced(orders, *flags):
+        log = folder / "gc.log"
+        tracer = trace(command=node.command(build, log, *flags),
+                       env=build.env).ready()
+        tracer.answers = [tracer.ask(order) for order in orders]
+        assert tracer.finish() == 0
+        assert not tracer.warnings
+        tracer.logged = logged_collections(log)
+        tracer.traced = traced_collections(tracer.pauses())
+        assert labels_by_heap(tracer.traced) == labels_by_heap(tracer.logged)
+        return tracer
+    return traced
+
+
+def test_each_collection_equals_the_log(build, run, spawn, folder):
+    orders = ["snapshot", "churn 60", "major 2", "minor 3"]
+    tracer = run(orders)
+
+    assert {("scavenge", "allocation-failure"), ("scavenge", "testing"),
+            ("mark-compact", "testing"), ("mark-compact", "heap-profiler")
+            } <= {(each.generation, each.cause) for each in tracer.traced}
+    whole = [row for row in tracer.pauses() if row["collections"]]
+    assert len({row["collection"] for row in whole}) == len(whole)
+    assert {(row["phase"], row["cpu_ns"]) for row in whole} == {(None, None)}
+    attach, = tracer.events("attach")
+    assert (attach["runtime"], attach["version"]) == ("node", build.version)
+
+    untraced = spawn(node.command(build, folder / "other.log"),
+                     build.env).ready()
+    assert tracer.answers == [untraced.ask(order) for order in orders]
+
+
+def test_marking_steps_belong_to_the_coming_mark_compact(run):
+    tracer = run(["churn 200", "major 1"])
+    steps = [row for row in tracer.pauses() if not row["collections"]]
+
+    assert len(steps) > 5
+    assert ([each.steps for each in tracer.traced]
+            == [each.steps for each in tracer.logged])
+    assert sum(each.steps for each in tracer.logged) == len(steps)
+    assert {(row["generation"], row["phase"], row["cause"])
+            for row in steps} == {("mark-compact", "marking-step", None)}
+    assert all(0 <= row["cpu_ns"] <= row["pause_ns"] for row in steps)
+
+
+def ratio_of_sums(pairs):
+    """Without the quarter that differ most: a thread can lose its CPU between
+    a probe and the runtime's look at the clock."""
+    pairs = sorted(pairs, key=lambda pair: abs(pair[0] - pair[1]))
+    traced, logged = zip(*pairs[:len(pairs) - len(pairs) // 4])
+    return sum(traced) / sum(logged)
+
+
+def test_times_equal_the_log(run):
+    """Without helpers, whom a step may wake and then lose its CPU to."""
+    tracer = run(["churn 60", "major 1"] * 4, "--single-threaded-gc",
+                 "--stress-incremental-marking")
+    pairs = list(zip(tracer.traced, tracer.logged))
+    for generation in "scavenge", "mark-compact":
+        assert ratio_of_sums(
+            (traced.ms, logged.ms) for traced, logged in pairs
+            if logged.generation == generation) == pytest.approx(1, abs=0.05)
+    assert ratio_of_sums(
+        (traced.steps_ms, logged.steps_ms) for traced, logged in pairs
+        if logged.steps) == pytest.approx(1, abs=0.05)
+
+
+def test_workers_have_heaps_of_their_own(run):
+    tracer = run(["major 1", "workers 2"])
+    assert len({each.heap for each in tracer.traced}) == 3
+    assert len({row["pid"] for row in tracer.pauses()}) == 1
+    assert tracer.answers[1] == [sum(range(40)), sum(range(60))]
+    threads = {(row["collection"], row["tid"]) for row in tracer.pauses()}
+    assert len(threads) == len(dict(threads))
+
+
+def test_minor_collector(build, run):
+    if build.release < (20,):
+        pytest.skip("this version's minor collector is unfinished")
+    flag = "--minor-ms" if build.release >= (22,) else "--minor-mc"
+    tracer = run(["churn 30", "minor 1"], flag)
+    assert "minor-mark-sweep" in {each.generation for each in tracer.traced}
+
+
+def test_running_process(build, spawn, trace, folder):
+    workload = node.Workload(spawn, build, folder / "gc.log")
+    tracer = trace("-p", workload.child.pid)
+    workload.child.ask("go")
+    counts = collections_of(tracer.stop().pauses())
+    assert counts == workload.collections()
+    assert set(counts) == {"scavenge", "mark-compact"}
+
+
+@pytest.mark.slow
+def test_stripping_moves_no_probe(folder):
+    """The current version exports none of the collector's symbols."""
+    library = builds.need(builds.CACHE / "conda" / CONDA[-1] / "lib")
+    named, = library.glob("libnode.so.*")
+    stripped = builds.copy_file(named, folder / "stripped")
+    assert "GCTracer" not in elf.tool("nm", "-D", stripped)
+    assert elf.inspect(stripped)["probes"] == elf.inspect(named)["probes"]
+
+
+def stand_in(folder, *flags, old="", new=""):
+    """A stripped one, with none of the collector's symbols."""
+    source, program = folder / "standin.c", folder / "standin"
+    assert old in STAND_IN.read_text()
+    source.write_text(STAND_IN.read_text().replace(old, new))
+    subprocess.run(["clang", "-O1", "-s", "-rdynamic", *flags, "-o", program,
+                    source], check=True)
+    return program
+
+
+def labels(tracer):
+    return [(row["generation"], row["cause"], row["collection"])
+            for row in tracer.ended().pauses()]
+
+
+@pytest.mark.parametrize("flags", [
+    pytest.param([], marks=pytest.mark.core), ["-fno-pic", "-no-pie"]],
+    ids=["relative", "absolute"])
+def test_reasons_are_numbered_as_the_file_says(trace, folder, flags):
+    tracer = trace(command=[stand_in(folder, *flags)])
+    assert labels(tracer) == [("mark-compact", None, 1),
+                              ("scavenge", "allocation-failure", 2),
+                              ("mark-compact", "testing", 1)]
+    assert not tracer.warnings
+
+
+@pytest.mark.parametrize("old, new, warning, last", [
+    ('"testing"', '"a new reason"', "reason is not one",
+     ("mark-compact", None, 1)),
+    ('"allocation failure"', '"task"', "causes are left empty",
+     ("mark-compact", None, 1)),
+    ("int state;", "int state, more;", "causes are left empty",
+     ("mark-compact", None, 1)),
+    ("collect(2, 2)", "collect(6, 2)", "kind is not one", (None, None, 3)),
+    ("Step: origin", "Stride", "those pauses are missed",
+     ("mark-compact", "testing", 2))])
+def test_what_is_not_known_is_said(trace, folder, old, new, warning, last):
+    tracer = trace(command=[stand_in(folder, old=old, new=new)])
+    assert labels(tracer)[-1] == last
+    said, = tracer.warnings
+    assert warning in said
+
+
+@pytest.mark.parametrize("old, new, reason", [
+    ("node.js/v99", "node.js/v16", "older than 18"),
+    ("start(&tracer, now());", "", "start of a collection was not found"),
+    ("\tstep();", "\tprint(&tracer);", "end of a collection was not found"),
+    ("node_module_register", "other_embedder", "no collector"),
+    ("steps since", "strides since", "no collector")])
+def test_refusals(folder, old, new, reason):
+    assert reason in elf.inspect(stand_in(folder, old=old, new=new))["reason"]
+
+
+def test_chromium_is_not_taken_for_node():
+    result = run_gctrace("inspect", builds.need("/usr/lib/chromium/chromium"))
+    assert result.returncode == 1 and "no collector" in result.stderr
