@@ -78,6 +78,7 @@ APART void stop(struct tracer *self, long time)
 	self->started -= time;
 	if (logging)
 		print(self);
+	logging = 0;
 }
 
 APART void step(void)

@@ -71,14 +71,15 @@ def test_each_collection_equals_the_log(build, run, spawn, folder):
     assert tracer.answers == [untraced.ask(order) for order in orders]
 
 
-def test_marking_steps_belong_to_the_coming_mark_compact(run):
-    tracer = run(["churn 200", "major 1"])
+def test_marking_steps_belong_to_the_coming_mark_compact(build, run):
+    tracer = run(["churn 120", "major 1"])
     steps = [row for row in tracer.pauses() if not row["collections"]]
 
     assert len(steps) > 5
-    assert ([each.steps for each in tracer.traced]
-            == [each.steps for each in tracer.logged])
-    assert sum(each.steps for each in tracer.logged) == len(steps)
+    assert sum(each.steps for each in tracer.traced) == len(steps)
+    if build.release[0] != 22:  # Its log has their time, but a count of 0.
+        assert ([each.steps for each in tracer.traced]
+                == [each.steps for each in tracer.logged])
     assert {(row["generation"], row["phase"], row["cause"])
             for row in steps} == {("mark-compact", "marking-step", None)}
     assert all(0 <= row["cpu_ns"] <= row["pause_ns"] for row in steps)
@@ -93,9 +94,10 @@ def ratio_of_sums(pairs):
 
 
 def test_times_equal_the_log(run):
-    """Without helpers, whom a step may wake and then lose its CPU to."""
-    tracer = run(["churn 60", "major 1"] * 4, "--single-threaded-gc",
-                 "--stress-incremental-marking")
+    """Without helpers the steps do all the marking. With them a step can be so
+    short that the cost of its probes is over 5% of it."""
+    tracer = run(["churn 150", "major 1"], "--single-threaded-gc",
+                 "--heap-growing-percent=20")
     pairs = list(zip(tracer.traced, tracer.logged))
     for generation in "scavenge", "mark-compact":
         assert ratio_of_sums(
@@ -103,7 +105,7 @@ def test_times_equal_the_log(run):
             if logged.generation == generation) == pytest.approx(1, abs=0.05)
     assert ratio_of_sums(
         (traced.steps_ms, logged.steps_ms) for traced, logged in pairs
-        if logged.steps) == pytest.approx(1, abs=0.05)
+        if logged.steps_ms) == pytest.approx(1, abs=0.05)
 
 
 def test_workers_have_heaps_of_their_own(run):
