@@ -1,38 +1,40 @@
 """The CPU time that tracing adds to a pause of HotSpot."""
-import random
+import os
 import statistics
 
 from bench.lab import cpu_ns
 from support import jvm
 
-ROUNDS, CHURN_MIB = 21, 200
-# A young generation of 1 MiB, for as many pauses as a program can have.
-FLAGS = "-Xmn1m", "-XX:MaxTenuringThreshold=0"
+ROUNDS, BATCHES, ORDER = 9, 9, "garbage 50"
+# Nothing survives in this, so pauses are as short and as many as they can be.
+YOUNG_GENERATION = "-Xmn1m"
 
 
-def start_targets(lab):
-    """Each way of tracing has its own copy and process."""
-    targets = {}
-    for way in "nothing", "gctrace":
-        build = jvm.private_copy("java", lab.new_path())
-        targets[way] = lab.spawn(jvm.command(build, None, "Serial",
-                                             *FLAGS)).ready()
-        targets[way].ask(f"churn {5 * CHURN_MIB}")
-    return targets
+def cpu_ns_per_pause(target):
+    costs = []
+    for _ in range(BATCHES):
+        pauses, before = target.ask("counts")["Copy"], cpu_ns([target.pid])
+        target.ask(ORDER)
+        spent = cpu_ns([target.pid]) - before
+        costs.append(spent / (target.ask("counts")["Copy"] - pauses))
+    return statistics.median(costs)
 
 
 def per_pause(lab):
-    targets = start_targets(lab)
-    tracer = lab.gctrace("-q", "-p", targets["gctrace"].pid)
-    costs, turns = {way: [] for way in targets}, random.Random(1)
+    """One process is traced on and off: two JVMs differ by more than that."""
+    build = jvm.private_copy("java", lab.new_path())
+    target = lab.spawn(["taskset", "-c", max(os.sched_getaffinity(0)),
+                        *jvm.command(build, None, "Serial", YOUNG_GENERATION)
+                        ]).ready()
+    cpu_ns_per_pause(target)  # For the compilers to finish.
+    untraced, added = [], []
     for _ in range(ROUNDS):
-        for way in turns.sample(sorted(targets), len(targets)):
-            before = cpu_ns([targets[way].pid])
-            targets[way].ask(f"churn {CHURN_MIB}")
-            costs[way].append(cpu_ns([targets[way].pid]) - before)
-    pauses = len(tracer.stop().pauses()) / ROUNDS
-    untraced, traced = (statistics.median(costs[way])
-                        for way in ("nothing", "gctrace"))
-    yield None, (f"Serial with a 1 MiB young generation: "
-                 f"{(traced - untraced) / pauses / 1000:.1f} us a pause, "
-                 f"{traced / untraced:.3f}x the untraced CPU time")
+        untraced.append(cpu_ns_per_pause(target))
+        tracer = lab.gctrace("-q", "-p", target.pid)
+        added.append(cpu_ns_per_pause(target) - untraced[-1])
+        assert tracer.stop().pauses()
+    untraced_us, added_us = (statistics.median(each) / 1000
+                             for each in (untraced, added))
+    yield None, (f"Serial, with a 1 MiB young generation: {added_us:.1f} us a "
+                 f"pause, {1 + added_us / untraced_us:.3f}x the untraced CPU "
+                 "time")

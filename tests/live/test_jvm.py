@@ -192,19 +192,22 @@ def test_only_safepoints_that_collect_are_pauses(jdk, run, name):
     assert not tracer.events("unfinished") and not tracer.warnings
 
 
-@pytest.mark.parametrize("collector", [*STOPPING, "Shenandoah"])
-@pytest.mark.parametrize("name", JDKS[1:])
-def test_names_need_not_be_in_memory(jdk, spawn, trace, name, collector):
-    """Without a log or USDT probes, HotSpot never reads some of them."""
+@pytest.mark.parametrize("collector, names", [
+    ("Serial", [b"Copy", b"MarkSweepCompact"]),
+    ("Parallel", [b"PS Scavenge", b"PS MarkSweep"]),
+    ("G1", [b"G1 Young Generation", b"G1 Old Generation", b"G1CollectFull"])])
+@pytest.mark.parametrize("name", JDKS)
+def test_names_need_not_be_readable(jdk, spawn, trace, name, collector, names):
+    """As when their page is not in memory, where a handler cannot fetch it."""
     build = jdk(name)
     target = spawn(jvm.command(build, None, collector)).ready()
     tracer = trace("-p", target.pid)
-    jvm.page_out_constants(build, target.pid)
+    jvm.erase_in_memory(build, target.pid, *names)
     target.ask()
     pauses = tracer.stop().pauses()
-    assert pauses and not tracer.warnings
+    assert not tracer.warnings
     assert all(row["phase"] for row in pauses)
-    assert all(row["generation"] for row in pauses if row["cause"])
+    assert {"young", "full"} <= {row["generation"] for row in pauses}
 
 
 def test_launched_program_is_traced_and_unchanged(jdk, trace, folder):

@@ -1,12 +1,11 @@
 """Private copies of HotSpot, and the logs that it keeps."""
 import collections
-import ctypes
 import os
 import pathlib
 import re
 import subprocess
 
-from support import builds
+from support import builds, elf
 
 DISTRIBUTION = "/usr/lib/jvm/java-17-openjdk-amd64"
 LIBRARY = "lib/server/libjvm.so"
@@ -17,7 +16,6 @@ SMALL_HEAP = "-Xms64m", "-Xmx64m", "-XX:-UsePerfData"
 GC_OPERATION = re.compile(
     r"G1|Shenandoah|[XZ](Mark(Start|End)|Relocate)|.*Collect|ParallelGC")
 
-SYS_PROCESS_MADVISE, MADV_PAGEOUT = 440, 21
 
 Safepoint = collections.namedtuple("Safepoint", "operation sync_ns total_ns")
 Collection = collections.namedtuple("Collection", "generation cause heap_mib")
@@ -70,18 +68,22 @@ def confirm_private(build, pid):
         f"{build.program} does not run its private copy alone"
 
 
-def page_out_constants(build, pid):
-    """As a host that is short of memory would. Only clean pages can go."""
-    subprocess.run(["sync", build.probed], check=True)
+def constants_end(library):
+    found = re.search(r"\.rodata +\w+ +\w+ +(\w+) +(\w+)",
+                      elf.tool("readelf", "-SW", library))
+    return int(found[1], 16) + int(found[2], 16)
+
+
+def erase_in_memory(build, pid, *texts):
+    """Overwrites those strings of the library in one process."""
     maps = pathlib.Path(f"/proc/{pid}/maps").read_text()
-    ranges = re.findall(r"^(\w+)-(\w+) r--p .*libjvm\.so", maps, re.M)
-    assert ranges
-    with open(os.pidfd_open(pid)) as process:
-        for start, end in ((int(a, 16), int(b, 16)) for a, b in ranges):
-            vector = (ctypes.c_size_t * 2)(start, end - start)
-            assert ctypes.CDLL(None).syscall(
-                SYS_PROCESS_MADVISE, process.fileno(), vector, 1,
-                MADV_PAGEOUT, 0) == end - start
+    base = int(re.search(r"^(\w+)-.*libjvm\.so", maps, re.M)[1], 16)
+    content = build.probed.read_bytes()[:constants_end(build.probed)]
+    with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
+        for text in texts:
+            # Constants have the same offset in the file and in memory.
+            for found in re.finditer(re.escape(text) + b"\0", content):
+                os.pwrite(memory.fileno(), b"?", base + found.start())
 
 
 def safepoints(log):

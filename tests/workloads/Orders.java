@@ -61,6 +61,8 @@ public class Orders {
         return switch (order) {
             case "go" -> churn(200) + repeat(2, System::gc);
             case "churn" -> churn(amount);
+            case "garbage" -> repeat(amount * BLOCKS_PER_MIB,
+                                     () -> kept[0] = new byte[BLOCK_BYTES]);
             case "exhaust" -> exhaust();
             case "gc" -> repeat(amount, System::gc);
             case "dump" -> repeat(amount, Thread::getAllStackTraces);
