@@ -54,6 +54,10 @@ static enum verdict make_plan(struct binary *binary,
 			 ", the only architecture that gctrace supports");
 		return VERDICT_REFUSED;
 	}
+	if (method == METHOD_BEST && runtime->prefers_usdt &&
+	    try_method(binary, runtime->plan_by_usdt, METHOD_USDT, plan,
+		       &problem))
+		return accept(runtime, plan, reason);
 	if (method != METHOD_USDT) {
 		if (try_method(binary, runtime->plan_by_code, METHOD_CODE, plan,
 			       &problem))

@@ -52,6 +52,7 @@ struct runtime {
 			    struct problem *problem);
 	int (*plan_by_usdt)(struct binary *binary, struct plan *plan,
 			    struct problem *problem);
+	bool prefers_usdt;  /* Its probes are as good a bracket as its code. */
 	const char *remedy; /* For a file that both refuse. */
 	const char *usdt_limits;
 	/* Its probes are hit so often that bystanders must be spared them. */
