@@ -88,9 +88,10 @@ static bool starts_inside_an_instruction(struct binary *binary,
 static bool decode_part(struct binary *binary, struct routine *routine,
 			const struct function *part)
 {
+	bool has_record = part != &routine->given;
 	uint64_t address = part->start;
 
-	if (starts_inside_an_instruction(binary, part))
+	if (has_record && starts_inside_an_instruction(binary, part))
 		return false;
 	while (address < part->end) {
 		struct instruction instruction;
@@ -98,7 +99,8 @@ static bool decode_part(struct binary *binary, struct routine *routine,
 		if (!binary_decode(binary, address, &instruction))
 			return false;
 		VECTOR_PUSH(&routine->code, instruction);
-		follow(binary, routine, &instruction);
+		if (has_record)
+			follow(binary, routine, &instruction);
 		address += instruction.size;
 	}
 	return address == part->end;
@@ -149,23 +151,39 @@ static bool decode_routine(struct binary *binary, struct routine *routine)
 	return mark_targets(routine);
 }
 
-const struct routine *routine_at(struct binary *binary, uint64_t entry)
+/* Without a record, the routine has one part, which goes up to `end`. */
+static const struct routine *decode_once(struct binary *binary, uint64_t entry,
+					 const struct function *record,
+					 uint64_t end)
 {
-	const struct function *function = binary_function_at(binary, entry);
 	struct routine *routine;
 
-	if (!function || function->start != entry || function->fragment)
-		return NULL;
 	binary->routines.compare = compare_addresses;
 	routine = index_find(&binary->routines, &entry);
 	if (!routine) {
 		routine = xcalloc(1, sizeof(*routine));
 		routine->entry = entry;
-		VECTOR_PUSH(&routine->parts, function);
+		routine->given = (struct function){ entry, end, false };
+		VECTOR_PUSH(&routine->parts, record ? record : &routine->given);
 		routine->sound = decode_routine(binary, routine);
 		index_add(&binary->routines, routine);
 	}
 	return routine->sound ? routine : NULL;
+}
+
+const struct routine *routine_at(struct binary *binary, uint64_t entry)
+{
+	const struct function *function = binary_function_at(binary, entry);
+
+	if (!function || function->start != entry || function->fragment)
+		return NULL;
+	return decode_once(binary, entry, function, function->end);
+}
+
+const struct routine *routine_between(struct binary *binary, uint64_t entry,
+				      uint64_t end)
+{
+	return decode_once(binary, entry, NULL, end);
 }
 
 void routine_free(void *argument)

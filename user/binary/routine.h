@@ -10,6 +10,7 @@
 struct routine {
 	uint64_t entry;
 	VECTOR(const struct function *) parts;
+	struct function given; /* The only part, for routine_between(). */
 	VECTOR(struct instruction) code; /* By address. */
 	bool sound; /* Each part decodes to its end; no jump lands inside an
 		       instruction. */
@@ -19,6 +20,10 @@ typedef VECTOR(const struct routine *) routine_list;
 
 /* The sound routine that starts there, or NULL. The binary owns it. */
 const struct routine *routine_at(struct binary *binary, uint64_t entry);
+/* The same for code without unwind records, whose bounds the caller vouches
+ * for. */
+const struct routine *routine_between(struct binary *binary, uint64_t entry,
+				      uint64_t end);
 void routine_free(void *argument);
 /* Adds it unless it is NULL or there already. */
 void routine_list_add(routine_list *list, const struct routine *routine);

@@ -1,0 +1,233 @@
+/* Every probe is in one of the collector's three functions, so the stops that
+ * ReadMemStats and others make pass none. No probe is on an entry, which runs
+ * again when a stack has grown. Each is on an instruction that the kernel
+ * emulates, so none of Go's many signals can meet a single step. */
+#include "runtimes/go/locate.h"
+
+#include "base/text.h"
+#include "binary/flow.h"
+#include "go.abi.h"
+
+#define STOP "runtime.stopTheWorldWithSema"
+#define RESTART "runtime.startTheWorldWithSema"
+#define START_CYCLE "runtime.(*gcControllerState).startCycle"
+/* The trigger's kind is its fourth word of arguments, which Go puts in rdi. */
+#define TRIGGER_REGISTER 5
+
+/* The fields that lie before work.pauseNS, by their distance from it. */
+#define T_SWEEP_TERM 32
+#define T_MARK_TERM 16
+#define T_END 8
+
+struct collector {
+	const struct go_table *table;
+	const struct routine *start;
+	const struct routine *mark_done;
+	const struct routine *termination;
+	uint64_t pause_sum; /* The address of work.pauseNS. */
+};
+
+typedef bool call_test(const struct go_table *table,
+		       const struct routine *routine,
+		       const struct instruction *call, const char *name);
+
+static bool calls(const struct go_table *table, const struct routine *routine,
+		  const struct instruction *call, const char *name)
+{
+	(void)routine;
+	return call->operation == OP_CALL &&
+	       call->first.kind == OPERAND_CONSTANT &&
+	       same_string(go_name_at(table, (uint64_t)call->first.value),
+			   name);
+}
+
+/* NULL unless exactly one instruction passes the test. */
+static const struct instruction *only_call(const struct go_table *table,
+					   const struct routine *routine,
+					   call_test *test, const char *name)
+{
+	const struct instruction *found = NULL;
+
+	VECTOR_FOREACH(instruction, &routine->code) {
+		if (!test(table, routine, instruction, name))
+			continue;
+		if (found)
+			return NULL;
+		found = instruction;
+	}
+	return found;
+}
+
+/* 0 unless the operand is at a fixed address. */
+static uint64_t global_in(const struct operand *operand)
+{
+	return operand->kind == OPERAND_MEMORY &&
+			       operand->reg == REGISTER_NONE ?
+		       (uint64_t)operand->value :
+		       0;
+}
+
+/* A closure that captures nothing is a constant, which points to its code. */
+static bool closure_runs(const struct go_table *table, uint64_t address,
+			 const char *name)
+{
+	const struct routine *closure;
+
+	if (!go_name_at(table, address))
+		address = go_pointer_at(table->binary, address);
+	if (same_string(go_name_at(table, address), name))
+		return true;
+	closure = go_routine_at(table, address);
+	return closure && only_call(table, closure, calls, name);
+}
+
+/* Whether it is systemstack(f), where f is that function or calls it. */
+static bool calls_on_system_stack(const struct go_table *table,
+				  const struct routine *routine,
+				  const struct instruction *call,
+				  const char *name)
+{
+	if (!calls(table, routine, call, "runtime.systemstack"))
+		return false;
+	for (const struct instruction *before = routine_previous(routine, call);
+	     before && before->operation < OP_CALL;
+	     before = routine_previous(routine, before))
+		if (before->operation == OP_ADDRESS &&
+		    global_in(&before->second) &&
+		    closure_runs(table, global_in(&before->second), name))
+			return true;
+	return false;
+}
+
+static uint64_t word_written_by(const struct instruction *instruction)
+{
+	return instruction->stores &&
+			       instruction->first.size == sizeof(uint64_t) ?
+		       global_in(&instruction->first) :
+		       0;
+}
+
+static bool writes(const struct routine *routine, uint64_t address)
+{
+	VECTOR_FOREACH(instruction, &routine->code)
+		if (word_written_by(instruction) == address)
+			return true;
+	return false;
+}
+
+/* gcStart clears the sum and gcMarkTermination adds to it. Each of the three
+ * functions notes the time in a field of its own beside it. 0 unless exactly
+ * one word fits. */
+static uint64_t find_pause_sum(const struct collector *collector)
+{
+	uint64_t found = 0;
+
+	VECTOR_FOREACH(instruction, &collector->start->code) {
+		uint64_t word = word_written_by(instruction);
+
+		if (word <= T_SWEEP_TERM ||
+		    !writes(collector->termination, word) ||
+		    !writes(collector->start, word - T_SWEEP_TERM) ||
+		    !writes(collector->mark_done, word - T_MARK_TERM) ||
+		    !writes(collector->termination, word - T_END))
+			continue;
+		if (found && found != word)
+			return 0;
+		found = word;
+	}
+	return found;
+}
+
+static const struct instruction *stop_in(const struct go_table *table,
+					 const struct routine *routine)
+{
+	return only_call(table, routine, calls_on_system_stack, STOP);
+}
+
+static const struct instruction *restart_in(const struct go_table *table,
+					    const struct routine *routine)
+{
+	return only_call(table, routine, calls_on_system_stack, RESTART);
+}
+
+/* No later than the next call, so before the goroutine can change threads. */
+static const struct instruction *after_restart_in(const struct go_table *table,
+						  const struct routine *routine)
+{
+	const struct instruction *call = restart_in(table, routine);
+	const struct instruction *next =
+		call ? routine_next(routine, call) : NULL;
+
+	return next && !next->is_target ? cheap_site_from(routine, next, 0) :
+					  NULL;
+}
+
+static int add_sites(const struct collector *collector, struct plan *plan,
+		     struct problem *problem)
+{
+	const struct go_table *table = collector->table;
+	/* The last stop is added to the sum before the restart, and the others
+	 * after it. */
+	const struct {
+		enum go_role role;
+		const struct instruction *instruction;
+	} sites[] = {
+		{ GO_SWEEP_STOP, stop_in(table, collector->start) },
+		{ GO_RESUME, after_restart_in(table, collector->start) },
+		{ GO_MARK_STOP, stop_in(table, collector->mark_done) },
+		{ GO_RESUME, after_restart_in(table, collector->mark_done) },
+		{ GO_END, restart_in(table, collector->termination) },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(sites); i++) {
+		const struct instruction *site = sites[i].instruction;
+
+		if (!site || !site->emulated)
+			return FAIL(problem, "its collector does not stop the "
+					     "world in a way that gctrace knows");
+		if (plan_add_site(plan, table->binary, site,
+				  site_with_register(
+					  sites[i].role,
+					  REGISTER_PROGRAM_COUNTER,
+					  (int32_t)(collector->pause_sum -
+						    site->address)),
+				  problem))
+			return -1;
+	}
+	return 0;
+}
+
+static int add_cause(const struct collector *collector, struct plan *plan,
+		     struct problem *problem)
+{
+	const struct instruction *call = only_call(
+		collector->table, collector->start, calls, START_CYCLE);
+
+	if (!call)
+		return FAIL(problem, "the start of a cycle was not found");
+	return plan_add_site(plan, collector->table->binary, call,
+			     site_with_register(GO_CAUSE, TRIGGER_REGISTER, 0),
+			     problem);
+}
+
+int go_locate(const struct go_table *table, struct plan *plan,
+	      struct problem *problem)
+{
+	struct collector collector = {
+		.table = table,
+		.start = go_routine_named(table, "runtime.gcStart"),
+		.mark_done = go_routine_named(table, "runtime.gcMarkDone"),
+		.termination =
+			go_routine_named(table, "runtime.gcMarkTermination"),
+	};
+
+	if (!collector.start || !collector.mark_done || !collector.termination)
+		return FAIL(problem, "its collector is not where its table of "
+				     "functions says");
+	collector.pause_sum = find_pause_sum(&collector);
+	if (!collector.pause_sum)
+		return FAIL(problem, "its sum of pauses was not found");
+	if (add_sites(&collector, plan, problem))
+		return -1;
+	return add_cause(&collector, plan, problem);
+}
