@@ -78,7 +78,16 @@ static bool closure_runs(const struct go_table *table, uint64_t address,
 	if (same_string(go_name_at(table, address), name))
 		return true;
 	closure = go_routine_at(table, address);
-	return closure && only_call(table, closure, calls, name);
+	if (!closure)
+		return false;
+	/* What follows a return may be the next function, if the table errs. */
+	VECTOR_FOREACH(instruction, &closure->code) {
+		if (instruction->operation == OP_RETURN)
+			break;
+		if (calls(table, closure, instruction, name))
+			return true;
+	}
+	return false;
 }
 
 /* Whether it is systemstack(f), where f is that function or calls it. */
@@ -183,15 +192,16 @@ static int add_sites(const struct collector *collector, struct plan *plan,
 		const struct instruction *site = sites[i].instruction;
 
 		if (!site || !site->emulated)
-			return FAIL(problem, "its collector does not stop the "
-					     "world in a way that gctrace knows");
-		if (plan_add_site(plan, table->binary, site,
-				  site_with_register(
-					  sites[i].role,
-					  REGISTER_PROGRAM_COUNTER,
-					  (int32_t)(collector->pause_sum -
-						    site->address)),
-				  problem))
+			return FAIL(problem,
+				    "its collector does not stop the "
+				    "world in a way that gctrace knows");
+		if (plan_add_site(
+			    plan, table->binary, site,
+			    site_with_register(sites[i].role,
+					       REGISTER_PROGRAM_COUNTER,
+					       (int32_t)(collector->pause_sum -
+							 site->address)),
+			    problem))
 			return -1;
 	}
 	return 0;
