@@ -12,12 +12,12 @@ LARGE_PROGRAM = builds.CACHE / "unpacked/prometheus/usr/bin/prometheus"
 
 
 def start_targets(lab, build):
-    """Each has its own copy, and one CPU so that no thread spins."""
+    """Each has its own copy, and all its threads share one CPU."""
     targets = {}
     for way in "nothing", "gctrace":
         copy = builds.copy_file(build.program, lab.new_path(), strip=False)
-        targets[way] = lab.spawn([copy], {"GOMAXPROCS": "1"}).ready()
-        pin(targets[way].pid, -1)
+        targets[way] = lab.spawn([copy],
+                                 preexec_fn=lambda: pin(0, -1)).ready()
     assert not lab.gctrace("-q", "-p", targets["gctrace"].pid).warnings
     return targets
 
@@ -51,5 +51,5 @@ def per_cycle(lab):
     yield None, (f"a program that only allocates: {traced / untraced:.3f}x "
                  "the untraced CPU time")
     for path in build.program, builds.need(LARGE_PROGRAM):
-        yield None, (f"inspecting a program of {path.stat().st_size >> 20} "
-                     f"MiB: {inspection_ms(path):.0f} ms")
+        yield None, (f"inspecting a program of {path.stat().st_size / 1e6:.0f}"
+                     f" MB: {inspection_ms(path):.0f} ms")
