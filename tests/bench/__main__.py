@@ -5,7 +5,8 @@ It prints each figure beside its target, and exits with 1 if any was missed.
 import os
 import sys
 
-from bench import ark, daemon, ghc, luajit, overhead, php, report, stacks
+from bench import (ark, daemon, ghc, golang, jvm, luajit, node, overhead, php,
+                   report, stacks)
 from bench.lab import Lab
 
 BENCHMARKS = {
@@ -15,6 +16,9 @@ BENCHMARKS = {
     "luajit": luajit.per_step,
     "ghc": ghc.overhead,
     "ark": ark.per_pause,
+    "jvm": jvm.per_pause,
+    "go": golang.per_cycle,
+    "node": node.overhead,
     "php": php.per_run,
     "report": report.reading,
     "rate": daemon.sustained_rate,

@@ -1,9 +1,5 @@
 """The CPU time that tracing adds to a pause of the stand-in for Ark."""
-import random
-import statistics
-
-from bench.lab import cpu_ns
-from bench.overhead import pin
+from bench.turns import added_us, median_cpu_ns
 from support import ark
 
 ROUNDS, COLLECTIONS = 31, 2000
@@ -20,19 +16,9 @@ def added_per_pause(lab, version):
     lab.floor(copies["floor"])
     tracer = lab.gctrace("-q", "-p", targets["gctrace"].pid)
 
-    costs = {way: [] for way in targets}
-    order = random.Random(1)
-    for target in targets.values():
-        pin(target.pid, -1)
-    for _ in range(ROUNDS):
-        for way in order.sample(sorted(targets), len(targets)):
-            before = cpu_ns([targets[way].pid])
-            targets[way].ask(f"young {COLLECTIONS}")
-            costs[way].append(cpu_ns([targets[way].pid]) - before)
+    costs = median_cpu_ns(targets, f"young {COLLECTIONS}", ROUNDS)
     assert len(tracer.stop().pauses()) == ROUNDS * COLLECTIONS
-    untraced = statistics.median(costs.pop("nothing"))
-    return {way: (statistics.median(each) - untraced) / COLLECTIONS / 1000
-            for way, each in costs.items()}
+    return {way: added_us(costs, way, COLLECTIONS) for way in costs}
 
 
 def per_pause(lab):

@@ -1,10 +1,8 @@
 """What tracing adds to a Go program, and how long its analysis takes."""
-import random
 import statistics
 import time
 
-from bench.lab import cpu_ns
-from bench.overhead import pin
+from bench.turns import added_us, median_cpu_ns, pin, times
 from support import builds, elf, golang
 
 ROUNDS, CYCLES, CHURN = 31, 200, 40
@@ -17,19 +15,9 @@ def start_targets(lab, build):
     for way in "nothing", "gctrace":
         copy = builds.copy_file(build.program, lab.new_path(), strip=False)
         targets[way] = lab.spawn([copy],
-                                 preexec_fn=lambda: pin(0, -1)).ready()
+                                 preexec_fn=lambda: pin(0)).ready()
     assert not lab.gctrace("-q", "-p", targets["gctrace"].pid).warnings
     return targets
-
-
-def median_cpu_ns(targets, order):
-    costs, turns = {way: [] for way in targets}, random.Random(1)
-    for _ in range(ROUNDS):
-        for way in turns.sample(sorted(targets), len(targets)):
-            before = cpu_ns([targets[way].pid])
-            targets[way].ask(order)
-            costs[way].append(cpu_ns([targets[way].pid]) - before)
-    return [statistics.median(costs[way]) for way in ("nothing", "gctrace")]
 
 
 def inspection_ms(path):
@@ -44,12 +32,12 @@ def inspection_ms(path):
 def per_cycle(lab):
     build = golang.program(lab.folder)
     targets = start_targets(lab, build)
-    untraced, traced = median_cpu_ns(targets, f"collect {CYCLES}")
-    yield None, (f"empty cycles: {(traced - untraced) / CYCLES / 1000:.1f} us "
-                 f"each, {traced / untraced:.2f}x the untraced CPU time")
-    untraced, traced = median_cpu_ns(targets, f"churn {CHURN}")
-    yield None, (f"a program that only allocates: {traced / untraced:.3f}x "
-                 "the untraced CPU time")
+    costs = median_cpu_ns(targets, f"collect {CYCLES}", ROUNDS)
+    yield None, (f"empty cycles: {added_us(costs, 'gctrace', CYCLES):.1f} us "
+                 f"each, {times(costs, 'gctrace'):.2f}x the untraced CPU time")
+    costs = median_cpu_ns(targets, f"churn {CHURN}", ROUNDS)
+    yield None, (f"a program that only allocates: "
+                 f"{times(costs, 'gctrace'):.3f}x the untraced CPU time")
     for path in build.program, builds.need(LARGE_PROGRAM):
         yield None, (f"inspecting a program of {path.stat().st_size / 1e6:.0f}"
                      f" MB: {inspection_ms(path):.0f} ms")

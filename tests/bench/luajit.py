@@ -1,9 +1,5 @@
 """What LuaJIT's probes cost a traced process, and a bystander."""
-import random
-import statistics
-
-from bench.lab import cpu_ns
-from bench.overhead import pin
+from bench.turns import added_us, median_cpu_ns, times
 from support import lua
 from support.rows import total
 
@@ -15,23 +11,16 @@ def per_step(lab):
     shared, own = (lua.private_copy("luajit", lab.new_path()) for _ in "12")
     targets = {way: lab.start(shared)
                for way in ("traced", "deep", "bystander")}
-    targets["untraced"] = lab.start(own)
+    targets["nothing"] = lab.start(own)
     tracer = lab.gctrace("-q", "-p", targets["traced"].pid)
     lab.gctrace("-q", "--deep", "-p", targets["deep"].pid)
 
-    costs, order = {way: [] for way in targets}, random.Random(1)
-    for target in targets.values():
-        pin(target.pid, -1)
-    for _ in range(ROUNDS):
-        for way in order.sample(sorted(targets), len(targets)):
-            before = cpu_ns([targets[way].pid])
-            targets[way].ask(f"allocate {RECORDS}")
-            costs[way].append(cpu_ns([targets[way].pid]) - before)
+    costs = median_cpu_ns(targets, f"allocate {RECORDS}", ROUNDS)
     steps = total(tracer.stop().snapshots(), "pauses") / ROUNDS
-    ns = {way: statistics.median(each) for way, each in costs.items()}
-    times = {way: ns[way] / ns["untraced"] for way in ns}
-    yield (None, f"{(ns['traced'] - ns['untraced']) / steps / 1000:.2f} us a "
-           f"step, at {steps / ns['untraced'] * 1e9:.0f} steps a second: "
-           f"{times['traced']:.2f}x the CPU; with --deep {times['deep']:.1f}x")
-    yield (times["bystander"] < 1.05, f"a bystander: {times['bystander']:.2f}x"
-           " the CPU (target: the same, within 5%)")
+    yield None, (f"{added_us(costs, 'traced', steps):.2f} us a step, at "
+                 f"{steps / costs['nothing'] * 1e9:.0f} steps a second: "
+                 f"{times(costs, 'traced'):.2f}x the CPU; with --deep "
+                 f"{times(costs, 'deep'):.1f}x")
+    spared = times(costs, "bystander")
+    yield spared < 1.05, (f"a bystander: {spared:.2f}x the CPU (target: the "
+                          "same, within 5%)")

@@ -1,18 +1,14 @@
 """The CPU time that tracing adds to a target."""
 import os
-import random
 import statistics
 
 from bench.lab import bpftrace_script, cpu_ns, family
+from bench.turns import added_us, median_cpu_ns, pin
 from support import services
 from support.rows import total
 
 ROUNDS, COLLECTIONS = 61, 5000
 PAIRS, REQUESTS = 16, 400
-
-
-def pin(pid, cpu):
-    os.sched_setaffinity(pid, {sorted(os.sched_getaffinity(0))[cpu]})
 
 
 def added_per_collection(lab, name):
@@ -24,19 +20,9 @@ def added_per_collection(lab, name):
     lab.bpftrace(bpftrace_script(copies["bpftrace"]))
     tracer = lab.gctrace("-q", "-p", targets["gctrace"].pid)
 
-    costs = {way: [] for way in targets}
-    order = random.Random(1)
-    for target in targets.values():
-        pin(target.pid, -1)
-    for _ in range(ROUNDS):
-        for way in order.sample(sorted(targets), len(targets)):
-            before = cpu_ns([targets[way].pid])
-            targets[way].ask(f"young {COLLECTIONS}")
-            costs[way].append(cpu_ns([targets[way].pid]) - before)
+    costs = median_cpu_ns(targets, f"young {COLLECTIONS}", ROUNDS)
     assert len(tracer.stop().pauses()) == ROUNDS * COLLECTIONS
-    untraced = statistics.median(costs.pop("nothing"))
-    return {way: (statistics.median(each) - untraced) / COLLECTIONS / 1000
-            for way, each in costs.items()}
+    return {way: added_us(costs, way, COLLECTIONS) for way in costs}
 
 
 def per_collection(lab):
@@ -76,7 +62,7 @@ def added_to_service(lab, label, servers):
         services.load(port, 1000)
         for pid in family(server.pid):
             for tid in os.listdir(f"/proc/{pid}/task"):
-                pin(int(tid), -1)
+                pin(int(tid))
     percents, pauses, spent_ns = [], 0, 0
     for _ in range(PAIRS):
         product = 1

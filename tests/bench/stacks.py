@@ -1,9 +1,7 @@
 """What --stacks adds to the cost of tracing a collection."""
-import random
 import statistics
 
-from bench.lab import cpu_ns
-from bench.overhead import pin
+from bench.turns import median_cpu_ns
 
 ROUNDS, COLLECTIONS = 31, 2000
 
@@ -15,19 +13,11 @@ def measure(lab, name):
     tracers = {way: lab.gctrace("-q", "-p", targets[way].pid, *ways[way])
                for way in ways}
 
-    costs, order = {way: [] for way in ways}, random.Random(1)
-    for target in targets.values():
-        pin(target.pid, -1)
-    for _ in range(ROUNDS):
-        for way in order.sample(sorted(ways), len(ways)):
-            before = cpu_ns([targets[way].pid])
-            targets[way].ask(f"young {COLLECTIONS}")
-            costs[way].append(cpu_ns([targets[way].pid]) - before)
+    costs = median_cpu_ns(targets, f"young {COLLECTIONS}", ROUNDS)
     pauses = {way: tracers[way].stop().pauses() for way in ways}
     placed = sum(bool(row["where"]) for row in pauses["stacks"])
     assert placed == ROUNDS * COLLECTIONS
-    return ({way: statistics.median(costs[way]) / COLLECTIONS / 1000
-             for way in ways},
+    return ({way: costs[way] / COLLECTIONS / 1000 for way in ways},
             {way: statistics.median(row["pause_ns"] for row in rows) / 1000
              for way, rows in pauses.items()})
 

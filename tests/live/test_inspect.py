@@ -142,7 +142,9 @@ def elf_files(*tops):
 # Text that each runtime holds, and that gctrace does not look for.
 HALLMARKS = {"python": b"unreachable", "ruby": b"objspace",
              "luajit": b"luaJIT_BC_", "ghc": b"allocated in the heap",
-             "ark": b"GCScopedStats", "php": b"Zend Engine"}
+             "ark": b"GCScopedStats", "php": b"Zend Engine",
+             "jvm": b"HeapDumpOnOutOfMemoryError", "go": b"GOMAXPROCS",
+             "node": b"NODE_OPTIONS"}
 
 
 @pytest.mark.slow

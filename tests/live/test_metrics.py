@@ -113,6 +113,7 @@ def test_services_and_states(python, folder, start, trace):
         await_total(tracer, "collections_total", 3, service="shop.service")
     page = await_total(tracer, "collections_total", 5,
                        service=r'a\"b\\\\c\\x0a\\xff')
+    tracer.stop()
     assert "secret" not in page
     assert total(page, "processes", runtime="luajit", state="left_out") == 1
     prometheus.promtool("check", "metrics", input=page)

@@ -195,6 +195,13 @@ void routine_free(void *argument)
 	free(routine);
 }
 
+const struct routine *routine_named(struct binary *binary, const char *name)
+{
+	uint64_t entry = binary_symbol(binary, name);
+
+	return entry ? routine_at(binary, entry) : NULL;
+}
+
 void routine_list_add(routine_list *list, const struct routine *routine)
 {
 	VECTOR_FOREACH(known, list)

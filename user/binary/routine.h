@@ -24,6 +24,8 @@ const struct routine *routine_at(struct binary *binary, uint64_t entry);
  * for. */
 const struct routine *routine_between(struct binary *binary, uint64_t entry,
 				      uint64_t end);
+/* The same for a symbol. */
+const struct routine *routine_named(struct binary *binary, const char *name);
 void routine_free(void *argument);
 /* Adds it unless it is NULL or there already. */
 void routine_list_add(routine_list *list, const struct routine *routine);

@@ -11,13 +11,11 @@
 	"the file "                                                            \
 	"as gctrace wrote it"
 
+#define AS_STRING(name) #name,
+
 const char *column_name(enum column column)
 {
-	static const char *const names[] = {
-#define COLUMN(name) #name,
-		EVERY_COLUMN
-#undef COLUMN
-	};
+	static const char *const names[] = { EVERY_COLUMN(AS_STRING) };
 
 	return names[column];
 }

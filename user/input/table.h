@@ -10,41 +10,20 @@
 #include "model/report.h"
 
 /* Those of recordings and snapshots that a report uses. */
-#define EVERY_COLUMN                                                \
-	COLUMN(time)                                                \
-	COLUMN(event)                                               \
-	COLUMN(pid)                                                 \
-	COLUMN(tid)                                                 \
-	COLUMN(runtime)                                             \
-	COLUMN(generation)                                          \
-	COLUMN(collection)                                          \
-	COLUMN(phase)                                               \
-	COLUMN(cause)                                               \
-	COLUMN(collections)                                         \
-	COLUMN(pauses)                                              \
-	COLUMN(pause_ns)                                            \
-	COLUMN(cpu_ns)                                              \
-	COLUMN(examined)                                            \
-	COLUMN(collected)                                           \
-	COLUMN(uncollectable)                                       \
-	COLUMN(heap_bytes)                                          \
-	COLUMN(counters)                                            \
-	COLUMN(where)                                               \
-	COLUMN(host)                                                \
-	COLUMN(started)                                             \
-	COLUMN(version)                                             \
-	COLUMN(method)                                              \
-	COLUMN(container)                                           \
-	COLUMN(command)                                             \
-	COLUMN(interval_ns)                                         \
-	COLUMN(total_ns) COLUMN(min_ns) COLUMN(max_ns) COLUMN(lost) \
-		COLUMN(rss_bytes) COLUMN(histogram)
+/* clang-format off */
+#define EVERY_COLUMN(X)                                                      \
+	X(time) X(event) X(pid) X(tid) X(runtime) X(generation)              \
+	X(collection) X(phase) X(cause) X(collections) X(pauses) X(pause_ns) \
+	X(cpu_ns) X(examined) X(collected) X(uncollectable) X(heap_bytes)    \
+	X(counters) X(where) X(host) X(started) X(version) X(method)         \
+	X(container) X(command) X(interval_ns) X(total_ns) X(min_ns)         \
+	X(max_ns) X(lost) X(rss_bytes) X(histogram)
+/* clang-format on */
+
+#define AS_CONSTANT(name) COLUMN_##name,
 
 enum column {
-#define COLUMN(name) COLUMN_##name,
-	EVERY_COLUMN
-#undef COLUMN
-		COLUMN_COUNT
+	EVERY_COLUMN(AS_CONSTANT) COLUMN_COUNT
 };
 
 struct table {

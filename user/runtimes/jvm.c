@@ -99,14 +99,6 @@ static int check_release(const struct plan *plan, struct problem *problem)
 	return 0;
 }
 
-static const struct routine *routine_named(struct binary *binary,
-					   const char *symbol)
-{
-	uint64_t entry = binary_symbol(binary, symbol);
-
-	return entry ? routine_at(binary, entry) : NULL;
-}
-
 /* 0 if the table, whose first place is empty, lacks the name. */
 static unsigned char number_in(struct names table, const char *name)
 {

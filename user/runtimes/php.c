@@ -28,11 +28,6 @@ static bool recognise(struct binary *binary, struct plan *plan)
 	return true;
 }
 
-static const struct routine *exported(struct binary *binary, const char *name)
-{
-	return routine_at(binary, binary_symbol(binary, name));
-}
-
 static bool is_global(const struct operand *operand)
 {
 	return operand->kind == OPERAND_MEMORY && operand->reg == REGISTER_NONE;
@@ -58,8 +53,9 @@ static uint64_t find_globals(struct binary *binary)
 		offsetof(struct php_globals, runs),
 		offsetof(struct php_globals, collected)
 	};
-	const struct routine *getter = exported(binary, "gc_enabled");
-	const struct routine *status = exported(binary, "zend_gc_get_status");
+	const struct routine *getter = routine_named(binary, "gc_enabled");
+	const struct routine *status =
+		routine_named(binary, "zend_gc_get_status");
 	uint64_t flag = 0;
 
 	if (!getter || !status)
@@ -97,9 +93,9 @@ static int probe_returns(struct binary *binary, const struct routine *collector,
 static int plan_by_code(struct binary *binary, struct plan *plan,
 			struct problem *problem)
 {
-	const struct routine *collector = exported(binary, COLLECTOR);
+	const struct routine *collector = routine_named(binary, COLLECTOR);
 	/* A fatal error in a destructor leaves the collector by a long jump. */
-	const struct routine *bailout = exported(binary, "_zend_bailout");
+	const struct routine *bailout = routine_named(binary, "_zend_bailout");
 	uint64_t globals = find_globals(binary);
 	union cookie enter = site_role(PHP_ENTER);
 	const struct instruction *entry;

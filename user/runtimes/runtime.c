@@ -3,11 +3,15 @@
 #include "base/text.h"
 
 extern const struct runtime python_runtime, ruby_runtime, luajit_runtime,
-	ghc_runtime, ark_runtime, php_runtime;
+	ghc_runtime, ark_runtime, jvm_runtime, node_runtime, php_runtime,
+	go_runtime;
 
+/* A file is taken for the first that it holds. Go comes last, since its
+ * programs can embed any of the others. */
 const struct runtime *const runtimes[] = {
 	&python_runtime, &ruby_runtime, &luajit_runtime,
-	&ghc_runtime,	 &ark_runtime,	&php_runtime,
+	&ghc_runtime,	 &ark_runtime,	&jvm_runtime,
+	&node_runtime,	 &php_runtime,	&go_runtime,
 };
 const size_t runtime_count = ARRAY_SIZE(runtimes);
 

@@ -87,7 +87,7 @@ union cookie ghc_site_with_bias(int role, const struct instruction *site)
 
 const struct routine *ghc_named(const struct ghc *ghc, const char *name)
 {
-	return routine_at(ghc->binary, binary_symbol(ghc->binary, name));
+	return routine_named(ghc->binary, name);
 }
 
 static const struct routine *only_caller(const struct ghc *ghc,

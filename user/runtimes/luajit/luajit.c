@@ -131,8 +131,7 @@ static uint16_t first_run(const struct routine *routine, int base, int64_t from,
 static void find_own_counters(struct binary *binary,
 			      struct luajit_layout *layout)
 {
-	const struct routine *getter =
-		routine_at(binary, binary_symbol(binary, "luaM_metrics"));
+	const struct routine *getter = routine_named(binary, "luaM_metrics");
 	const struct instruction *load =
 		getter ? first_load_from_argument(getter) : NULL;
 	uint16_t hits, freed, restores;

@@ -14,11 +14,6 @@
 /* gc_onestep calls gc_finalize, which calls gc_call_finalizer. */
 #define FINALIZER_DEPTH 2
 
-static const struct routine *exported(struct binary *binary, const char *name)
-{
-	return routine_at(binary, binary_symbol(binary, name));
-}
-
 static bool calls(struct binary *binary, const struct instruction *instruction,
 		  uint64_t entry)
 {
@@ -64,7 +59,7 @@ static uint64_t only_callee(struct binary *binary,
  * assembly, and all share one unwind record. */
 static uint64_t vm_routine_behind(struct binary *binary, const char *name)
 {
-	const struct routine *wrapper = exported(binary, name);
+	const struct routine *wrapper = routine_named(binary, name);
 	address_list callees = { 0 };
 	uint64_t found = 0;
 
@@ -102,9 +97,9 @@ static bool announces_collector(const struct instruction *instruction)
 int luajit_find_collector(struct luajit_code *code, struct problem *problem)
 {
 	struct binary *binary = code->binary;
-	const struct routine *pusher = exported(binary, "lua_pushlstring");
+	const struct routine *pusher = routine_named(binary, "lua_pushlstring");
 
-	code->api = exported(binary, "lua_gc");
+	code->api = routine_named(binary, "lua_gc");
 	if (!code->api || !pusher)
 		return FAIL(problem, "it does not export the Lua API");
 	code->step = routine_at(binary, only_callee(binary, code->api, pusher));
@@ -429,13 +424,13 @@ static const struct instruction *restore_site(const struct luajit_code *code)
 /* lj_str_new is all that lua_pushlstring and lua_setfield both call. */
 static const struct instruction *string_site(struct binary *binary)
 {
-	const struct routine *other = exported(binary, "lua_setfield");
+	const struct routine *other = routine_named(binary, "lua_setfield");
 	const struct routine *interner =
-		other ? routine_at(
-				binary,
-				only_callee(binary,
-					    exported(binary, "lua_pushlstring"),
-					    other)) :
+		other ? routine_at(binary,
+				   only_callee(binary,
+					       routine_named(binary,
+							     "lua_pushlstring"),
+					       other)) :
 			NULL;
 
 	return interner ? cheap_entry(interner) : NULL;

@@ -83,8 +83,8 @@ static int find_world_functions(struct binary *binary,
 				const struct routine *collector, uint64_t *stop,
 				uint64_t *start)
 {
-	const struct routine *visitor = routine_at(
-		binary, binary_symbol(binary, "PyUnstable_GC_VisitObjects"));
+	const struct routine *visitor =
+		routine_named(binary, "PyUnstable_GC_VisitObjects");
 	address_list of_visitor = { 0 }, of_collector = { 0 };
 
 	*stop = *start = 0;
