@@ -223,7 +223,7 @@ lengthens each collection. gctrace itself takes about 17 MiB, and records over
 - It needs x86-64 Linux with BTF and uprobes, and root or the capabilities that
   gctrace.service lists. Lockdown in confidentiality mode forbids tracing.
 - A probe is set on a file, so other processes that run the file pay for the
-  trap too, even with *-p* or a filter.
+  trap too, even with *-p* or a filter. LuaJIT is the exception.
 - A process that opens a probed file for writing waits until the probes are
   gone, normally a fraction of a second. The file stays open for 20 seconds
   after its last process, which delays unmounting.

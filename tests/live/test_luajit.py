@@ -63,8 +63,9 @@ def test_cycles_equal_a_count_kept_in_lua(any_luajit, start, trace):
         assert phases[0] == "pause" and phases.count("atomic") == 1
     assert steps[0]["cause"] == "allocation"
     assert steps[-1]["cause"] == "explicit"
-    assert f"incremental atomic {len(by_cycle)} " in " ".join(
-        tracer.stdout.split())
+    line, = (line for line in tracer.stdout.splitlines()
+             if line.endswith("incremental, atomic"))
+    assert int(line.split()[0]) == len(by_cycle)
 
 
 @pytest.mark.core

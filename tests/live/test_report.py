@@ -101,8 +101,8 @@ def test_the_answers_in_text(service):
     for part in ("7 app (python 3.11.2): paused 1.2% of 10",
                  "2 3 3 120ms 50% 40ms 60ms 60ms -",
                  "60ms 2026-03-01 12:00:03.000 2, explicit b.py:2 in g",
-                 "2 threshold 2 60ms 30ms 40ms", "2 3.50s 2.00s 5.00s",
-                 "61ms 3 40ms a.py:1 in f", "seen 2"):
+                 "2 60ms 30ms 40ms 2, threshold", "2 3.50s 2.00s 5.00s",
+                 "3 61ms 20ms 40ms a.py:1 in f", "seen 2"):
         assert part in words
     assert max(map(len, text.splitlines())) <= 80
 

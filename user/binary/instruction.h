@@ -14,6 +14,8 @@
 /* Registers go by their DWARF numbers. */
 #define REGISTER_COUNT 17
 #define REGISTER_RESULT 0
+#define REGISTER_SECOND_ARGUMENT 4
+#define REGISTER_FIRST_ARGUMENT 5
 #define REGISTER_STACK 7
 #define REGISTER_PROGRAM_COUNTER 16
 #define REGISTER_OTHER 31 /* One that is not tracked. */

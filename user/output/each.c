@@ -1,6 +1,7 @@
 /* A line per pause, for people. */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "output/sink.h"
@@ -10,24 +11,27 @@ struct each {
 	struct sink sink;
 	struct terminal terminal;
 	int64_t min_pause_ns;
-	bool heading_written;
-	int64_t skipped; /* While the stream was congested. */
+	int generation_width; /* 0 before the first heading. */
+	int64_t skipped;      /* While the stream was congested. */
 };
 
 static void add_start(struct each *each, struct text *text,
 		      const struct gc_event *event)
 {
-	if (!each->heading_written) {
+	const char *generation = name_or_dash(event->generation);
+	int width = (int)MAX(strlen(generation), strlen("minor"));
+
+	if (width > each->generation_width) {
+		each->generation_width = width;
 		terminal_add_bold(text, &each->terminal,
-				  "%-12s %7s %-5s %6s %6s %7s %-19s COMMAND",
-				  "TIME", "PID", "GEN", "PAUSE", "ON-CPU",
-				  "FREED", "CAUSE");
+				  "%-12s %7s %-*s %6s %6s %7s %-19s COMMAND",
+				  "TIME", "PID", width, "GEN", "PAUSE",
+				  "ON-CPU", "FREED", "CAUSE");
 		text_add_char(text, '\n');
-		each->heading_written = true;
 	}
-	text_addf(text, "%s %7" PRId64 " %-5s",
+	text_addf(text, "%s %7" PRId64 " %-*s",
 		  time_of_day_label(event->time, 3).text, event->process->pid,
-		  name_or_dash(event->generation));
+		  each->generation_width, generation);
 }
 
 /* Never cut. A terminal would wrap it, so there it has a line of its own. */
@@ -41,7 +45,7 @@ static void add_place(const struct each *each, struct text *text,
 static void add_pause(struct each *each, struct text *text,
 		      const struct gc_event *event)
 {
-	const int before_cause = 49, cause_width = 19;
+	const int other_columns = 45, cause_width = 19;
 	struct text cause = { 0 };
 	int used;
 
@@ -52,11 +56,10 @@ static void add_pause(struct each *each, struct text *text,
 	else
 		text_add(&cause, name_or_dash(event->cause ? event->cause :
 							     event->phase));
-	used = before_cause + 1 +
-	       ((int)cause.length > cause_width ? (int)cause.length :
-						  cause_width);
 
 	add_start(each, text, event);
+	used = other_columns + each->generation_width +
+	       MAX((int)cause.length, cause_width);
 	terminal_add_pause(text, &each->terminal, 6, event->total_ns);
 	text_addf(text, " %6s %7s %-*s ", duration_or_dash(event->cpu_ns).text,
 		  count_or_dash(event->collected).text, cause_width,

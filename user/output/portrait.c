@@ -79,24 +79,27 @@ static void add_generations(struct text *text, const struct terminal *terminal,
 			omitted, plural((uint64_t)omitted));
 }
 
+/* The name comes last, and is never cut: a place's end is what matters. */
 static void add_shares(struct text *text, const struct terminal *terminal,
-		       const char *heading, const breakdown *shares)
+		       const char *heading, const breakdown *shares,
+		       size_t most)
 {
-	const int name_width = 44;
 	breakdown ranked = breakdown_ranked(shares);
 
 	if (ranked.count)
-		text_addf(text, "  %-*s %7s %7s %7s %7s\n", name_width, heading,
-			  "PAUSES", "PAUSED", "MEAN", "MAX");
-	VECTOR_FOREACH(share, &ranked) {
-		char name[192];
+		text_addf(text, "  %7s %7s %7s %7s  %s\n", "PAUSES", "PAUSED",
+			  "MEAN", "MAX", heading);
+	for (size_t i = 0; i < MIN(ranked.count, most); i++) {
+		const struct share *share = &ranked.items[i];
 
-		snprintf(name, sizeof(name), "%s %s",
-			 name_or_dash(share->generation), share->name);
-		text_addf(text, "  %-*s %7" PRId64 " %7s %7s", name_width, name,
-			  share->pauses, duration_label(share->total_ns).text,
+		text_addf(text, "  %7" PRId64 " %7s %7s", share->pauses,
+			  duration_label(share->total_ns).text,
 			  duration_label(share->total_ns / share->pauses).text);
 		terminal_add_pause(text, terminal, 7, share->max_ns);
+		text_add(text, "  ");
+		if (share->generation)
+			text_addf(text, "%s, ", share->generation);
+		text_add_escaped(text, share->name);
 		text_add_char(text, '\n');
 	}
 	VECTOR_FREE(&ranked);
@@ -171,7 +174,8 @@ void portrait_add_totals(struct text *text, const struct terminal *terminal,
 
 	add_title(text, terminal, process);
 	add_generations(text, terminal, process);
-	add_shares(text, terminal, "PHASE", &process->particulars.phases);
+	add_shares(text, terminal, "GEN, PHASE", &process->particulars.phases,
+		   MOST_SHARES);
 	add_roots(text, &counters);
 	add_others(text, terminal, &counters);
 	VECTOR_FREE(&counters);
@@ -227,30 +231,9 @@ void portrait_add_particulars(struct text *text,
 			      const struct process *process)
 {
 	add_longest(text, terminal, process);
-	add_shares(text, terminal, "CAUSE", &process->particulars.causes);
+	add_shares(text, terminal, "GEN, CAUSE", &process->particulars.causes,
+		   MOST_SHARES);
 	add_spacings(text, process);
-}
-
-/* A place is never cut: its end is the part that matters. */
-static void add_places(struct text *text, const struct terminal *terminal,
-		       const breakdown *places, size_t most)
-{
-	breakdown ranked = breakdown_ranked(places);
-
-	if (ranked.count)
-		text_addf(text, "  %7s %7s %7s  SET OFF AT\n", "PAUSED",
-			  "PAUSES", "MAX");
-	for (size_t i = 0; i < MIN(ranked.count, most); i++) {
-		const struct share *place = &ranked.items[i];
-
-		text_addf(text, "  %7s %7" PRId64,
-			  duration_label(place->total_ns).text, place->pauses);
-		terminal_add_pause(text, terminal, 7, place->max_ns);
-		text_add(text, "  ");
-		text_add_escaped(text, place->name);
-		text_add_char(text, '\n');
-	}
-	VECTOR_FREE(&ranked);
 }
 
 void portrait_add_answers(struct text *text, const struct terminal *terminal,
@@ -258,7 +241,8 @@ void portrait_add_answers(struct text *text, const struct terminal *terminal,
 {
 	advice_list list = advice_for(process);
 
-	add_places(text, terminal, &process->particulars.places, places);
+	add_shares(text, terminal, "SET OFF AT", &process->particulars.places,
+		   places);
 	VECTOR_FOREACH(advice, &list) {
 		terminal_add_bold(text, terminal, "  Advice (%s):", advice->id);
 		terminal_add_wrapped(

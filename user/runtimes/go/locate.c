@@ -11,8 +11,9 @@
 #define STOP "runtime.stopTheWorldWithSema"
 #define RESTART "runtime.startTheWorldWithSema"
 #define START_CYCLE "runtime.(*gcControllerState).startCycle"
-/* The trigger's kind is its fourth word of arguments, which Go puts in rdi. */
-#define TRIGGER_REGISTER 5
+/* The trigger's kind is its fourth word of arguments, which Go puts where C has
+ * its first. */
+#define TRIGGER_REGISTER REGISTER_FIRST_ARGUMENT
 
 /* The fields that lie before work.pauseNS, by their distance from it. */
 #define T_SWEEP_TERM 32

@@ -7,7 +7,6 @@
 
 #include "base/units.h"
 
-#define FIRST_ARGUMENT 5
 #define BANNER "LuaJIT "
 /* Since June 2020 the allocator and then the collector open global_State. */
 #define TOTAL_IN_NEWER_LAYOUT 16
@@ -44,7 +43,7 @@ static const struct instruction *first_load_from_argument(
 		if (instruction->address >= routine->entry &&
 		    instruction->operation == OP_MOVE &&
 		    instruction->second.kind == OPERAND_MEMORY &&
-		    instruction->second.reg == FIRST_ARGUMENT)
+		    instruction->second.reg == REGISTER_FIRST_ARGUMENT)
 			return instruction;
 	return NULL;
 }

@@ -15,7 +15,6 @@
 #define MISSPELT_STEP_TEXT "[IncrementalMaring] Step: origin: "
 #define CLOCK "_ZN2v84base9TimeTicks3NowEv"
 
-#define SECOND_ARGUMENT 4
 #define LONGEST_SETTER 12
 
 static const struct routine *named(struct binary *binary, const char *prefix)
@@ -65,7 +64,7 @@ static bool is_setter(const struct routine *routine)
 		keeps_argument |=
 			instruction->stores &&
 			instruction->second.kind == OPERAND_REGISTER &&
-			instruction->second.reg == SECOND_ARGUMENT;
+			instruction->second.reg == REGISTER_SECOND_ARGUMENT;
 	return keeps_argument;
 }
 
