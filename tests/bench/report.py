@@ -1,12 +1,13 @@
 """How fast, and in how little memory, saved files are read."""
 import os
 import random
+import statistics
 import subprocess
 
 from support import saved
 from support.processes import GCTRACE
 
-ROWS, BLOCK, PROCESSES = 10_000_000, 10_000, 8
+ROWS, BLOCK, PROCESSES, RUNS = 10_000_000, 10_000, 8, 3
 
 
 def write_recording(path):
@@ -29,15 +30,20 @@ def write_recording(path):
                                      saved.moment(second)[:19]))
 
 
+def seconds_and_kib(lab, name, path):
+    """A child of Python's would start with Python's peak of memory."""
+    usage = lab.new_path()
+    subprocess.run(["/usr/bin/time", "-o", usage, "-f", "%e %M", GCTRACE,
+                    "report", "-f", name, "-o", os.devnull, path], check=True)
+    return tuple(map(float, usage.read_text().split()))
+
+
 def reading(lab):
-    path, usage = lab.new_path(), lab.new_path()
+    path = lab.new_path()
     write_recording(path)
-    for name in "text", "markdown", "html":
-        # A child of Python's would start with Python's peak of memory.
-        subprocess.run(["/usr/bin/time", "-o", usage, "-f", "%e %M", GCTRACE,
-                        "report", "-f", name, "-o", os.devnull, path],
-                       check=True)
-        seconds, kib = map(float, usage.read_text().split())
+    for name in "text", "markdown", "html", "trace":
+        runs = [seconds_and_kib(lab, name, path) for _ in range(RUNS)]
+        seconds, kib = map(statistics.median, zip(*runs))
         yield (ROWS / seconds >= 1e6 and kib < 64 * 1024,
                f"{name}: {ROWS / seconds / 1e6:.2f} million rows a second, "
                f"{kib / 1024:.1f} MiB for {ROWS:,} (target: 1 million; 64)")
