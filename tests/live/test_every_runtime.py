@@ -74,7 +74,7 @@ def test_eight_runtimes_in_one_run(python, ruby, folder, start, spawn, trace):
     statuses = {name: each.child.finish() for name, each in untraced.items()}
 
     programs = start_all(builds, folder / "traced", start, spawn)
-    tracer = trace("-r", ",".join(programs))
+    tracer = trace("-r", "all")
     wait_until(lambda: all(tracer.events("attach", each.child.pid)
                            for each in programs.values()), "every attach")
     answers = run_at_once(programs)

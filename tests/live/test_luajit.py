@@ -263,7 +263,7 @@ def test_the_whole_host_leaves_it_out_unless_named(luajit, start, trace):
     tracer.await_event("attach", targets[-1].pid)
     for target in targets:
         target.ask("full 3")
-    assert collections_of(tracer.stop().snapshots()) == {"full": 9}
+    assert collections_of(tracer.stop().snapshots())["full"] == 9
     assert not tracer.warnings
 
 

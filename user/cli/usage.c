@@ -49,6 +49,9 @@ static char *runtime_names_after(const char *words)
 
 static uint32_t runtime_bit(const char *name, size_t length)
 {
+	/* Unlike the default, this names the hot ones too. */
+	if (length == strlen("all") && !strncasecmp(name, "all", length))
+		return (1U << runtime_count) - 1;
 	for (size_t i = 0; i < runtime_count; i++)
 		if (strlen(runtimes[i]->name) == length &&
 		    !strncasecmp(name, runtimes[i]->name, length))

@@ -90,6 +90,8 @@ int64_t cell_number(struct table *table, enum column column, bool needed)
 
 	if (rest && !*rest)
 		return value;
+	if (!needed && (!cell || !*cell))
+		return UNKNOWN;
 	cell = cell_of(table, column);
 	if (cell && is_no_fraction(take_number(cell, LARGEST_NUMBER, &value)))
 		return value;

@@ -21,6 +21,7 @@ struct reader {
 	struct holder *recent[64]; /* By PID, to spare most rows the search. */
 	struct holder unlisted; /* Stands for any that is not in the index. */
 	struct histogram histogram;
+	const char *pause; /* The pool's copy of the commonest event's name. */
 };
 
 static int compare_holders(const void *one, const void *other)
@@ -130,10 +131,13 @@ static struct member *member_for(struct reader *reader,
 	return holder->current;
 }
 
-static enum event_kind kind_of(struct table *table)
+static enum event_kind kind_of(const struct reader *reader)
 {
+	struct table *table = reader->table;
 	const char *name = cell_name(table, COLUMN_event, true);
 
+	if (name && name == reader->pause)
+		return EVENT_PAUSE;
 	for (int kind = EVENT_PAUSE; name && kind <= EVENT_DETACH; kind++)
 		if (!strcmp(name, gc_event_name(kind)))
 			return kind;
@@ -191,7 +195,7 @@ static int read_event(struct reader *reader, const struct identity *identity,
 		      int64_t time)
 {
 	struct table *table = reader->table;
-	struct gc_event event = gc_event_new(kind_of(table), NULL, time, time);
+	struct gc_event event = gc_event_new(kind_of(reader), NULL, time, time);
 	struct member *member;
 
 	event.tid = cell_number(table, COLUMN_tid, false);
@@ -289,9 +293,12 @@ static int read_row(struct reader *reader)
 
 int read_saved_rows(struct table *table, struct roster *roster)
 {
-	struct reader reader = { .table = table,
-				 .roster = roster,
-				 .holders.compare = compare_holders };
+	struct reader reader = {
+		.table = table,
+		.roster = roster,
+		.holders.compare = compare_holders,
+		.pause = names_keep(table->names, gc_event_name(EVENT_PAUSE))
+	};
 	int result;
 
 	while ((result = table_next_row(table)) > 0 &&

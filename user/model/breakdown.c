@@ -51,19 +51,37 @@ static void add_objects(struct share *share, const struct gc_event *pause)
 	share->collected += (double)pause->collected;
 }
 
-void breakdown_add(breakdown *shares, const char *generation, const char *name,
-		   const struct gc_event *pause)
+static void add_pause(struct share *share, const struct gc_event *pause)
 {
-	struct share *share;
-
-	if (!name)
-		return;
-	share = share_of(shares, generation, name);
 	share->collections += pause->collections;
 	share->pauses += pause->pauses;
 	share->total_ns += pause->total_ns;
 	share->max_ns = MAX(share->max_ns, pause->max_ns);
 	add_objects(share, pause);
+}
+
+void breakdown_add(breakdown *shares, const char *generation, const char *name,
+		   const struct gc_event *pause)
+{
+	if (name)
+		add_pause(share_of(shares, generation, name), pause);
+}
+
+void breakdown_add_lasting(breakdown *shares, const char *generation,
+			   const char *name, const struct gc_event *pause)
+{
+	struct share *found = NULL;
+
+	if (!name)
+		return;
+	VECTOR_FOREACH(share, shares)
+		if (share->lasting_name == name &&
+		    share->generation == generation)
+			found = share;
+	if (!found)
+		found = share_of(shares, generation, name);
+	found->lasting_name = name;
+	add_pause(found, pause);
 }
 
 static int compare_times(const void *one, const void *other)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 /* libc's strstr takes longer to start than this does to finish. */
 static bool is_level(const char *name)
 {
@@ -15,8 +17,7 @@ static bool is_level(const char *name)
 static void add_one(counter_list *total, const struct counter *counter)
 {
 	VECTOR_FOREACH(known, total) {
-		if (known->name != counter->name &&
-		    strcmp(known->name, counter->name) != 0)
+		if (!same_string(known->name, counter->name))
 			continue;
 		if (is_level(counter->name))
 			known->value = counter->value;
@@ -39,7 +40,7 @@ void counters_add(counter_list *total, const struct counter *counters,
 int64_t counter_value(const counter_list *counters, const char *name)
 {
 	VECTOR_FOREACH(counter, counters)
-		if (!strcmp(counter->name, name))
+		if (same_string(counter->name, name))
 			return counter->value;
 	return -1;
 }

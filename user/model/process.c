@@ -104,10 +104,10 @@ void process_note(struct process *process, const struct gc_event *event)
 	note_if_long(particulars, event);
 	if (event->kind != EVENT_PAUSE)
 		return;
-	breakdown_add(&particulars->phases, event->generation, event->phase,
-		      event);
-	breakdown_add(&particulars->causes, event->generation, event->cause,
-		      event);
+	breakdown_add_lasting(&particulars->phases, event->generation,
+			      event->phase, event);
+	breakdown_add_lasting(&particulars->causes, event->generation,
+			      event->cause, event);
 	breakdown_add(&particulars->places, NULL, event->where, event);
 	if (event->collections)
 		note_start(particulars, event);

@@ -199,6 +199,6 @@ void findings_tell_left_out(struct targets *targets)
 		return;
 	targets->left_out.told = count;
 	log_line("%zu %s process%s left out, since probes slow that runtime; "
-		 "name it with -r, or choose processes with -p",
+		 "name it with -r, use -r all, or choose processes with -p",
 		 count, runtime, count == 1 ? " is" : "es are");
 }
