@@ -61,7 +61,8 @@ milliseconds for *-m*. _FILE_ may be -, for standard output or input.
 
 *-r*, *--runtime* _LIST_
 	Only these runtimes, with commas between: python, ruby, jvm, go, node, php,
-	luajit, ghc, ark. On the whole host, LuaJIT is traced only when named.
+	luajit, ghc, ark. On the whole host, LuaJIT is traced only when named, as
+	*all* does too.
 
 *--match* _REGEX_
 	Only processes whose command line matches this extended regular expression.
