@@ -151,8 +151,8 @@ def test_python_freeze_in_a_gunicorn_worker(python, spawn, trace):
 
 def test_python_threshold(any_python, play):
     before = play(any_python, "churn")
-    if any_python.free_threaded:
-        # It collects only when the heap has grown by a quarter.
+    # That may wait for the heap to grow, and then collects too seldom.
+    if any_python.free_threaded and len(before.automatic) < 100:
         assert "python-threshold" not in before.advice
         return
     remedy = before.earned("python-threshold")["remedy"]

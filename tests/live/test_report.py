@@ -179,13 +179,14 @@ def test_markdown_orders_columns_by_falling_count(folder, service):
 def test_pystats_equals_pythons_own_figures(any_python, start, trace):
     target = start(any_python)
     tracer = trace("-p", target.pid, "--deep")
-    target.ask()
+    before, after = target.ask("stats"), target.ask()
+    count = sum(after.values()) - sum(before.values())
     pauses = [row for row in tracer.stop().pauses() if not row["phase"]]
     text = saved.output("report", "-f", "pystats", tracer.record)
     assert text.startswith("collection,generation_number,total_objects,"
                            "uncollectable,collected_cycles,collection_time\n")
     table = list(csv.DictReader(io.StringIO(text)))
-    assert [row["collection"] for row in table] == list(map(str, range(33)))
+    assert [row["collection"] for row in table] == [*map(str, range(count))]
     assert [row["generation_number"] for row in table] == [
         row["generation"] for row in pauses if row["collections"]]
     for column, own, unit in (("total_objects", "examined", 1),

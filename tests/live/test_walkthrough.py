@@ -1,5 +1,6 @@
 """docs/walkthrough.md, from the first recording to the comparison."""
 import json
+import time
 
 from support import builds, saved, services
 
@@ -10,7 +11,11 @@ def record(python, port, spawn, trace, **env):
                    {**python.env, **env})
     services.await_port(port)
     tracer = trace("-p", server.pid, "--stacks")
+    # A run of under a second gets no advice.
+    least = time.monotonic() + 1.5
     assert services.load(port, 600) == {b"2000 found"}
+    while time.monotonic() < least:
+        services.get(port)
     tracer.stop()
     server.process.terminate()
     server.wait()

@@ -116,6 +116,11 @@ static void announce(struct targets *targets, struct target *target,
 	if (!targets->live_since || !file_plan(observation->file) ||
 	    !target_passes_filters(targets, target))
 		return;
+	/* Older kernels place probes one by one, and the first may fire before
+	 * the last is in place. */
+	if (!observation->process && runtimes[observation->key.runtime]->hot &&
+	    hot_is_placing(target))
+		return;
 	target->matched = true;
 	tell_if_no_places(targets, file_plan(observation->file));
 	description = (struct description){ target->started, target->command,
