@@ -196,9 +196,18 @@ def test_ruby_malloc(any_ruby, play):
 
 
 def test_ruby_oldmalloc(any_ruby, play):
-    before = play(any_ruby, "long_lived_buffers")
+    # Spare slots keep most other reasons for a major out of it.
+    room = {f"RUBY_GC_HEAP_{pool}_INIT_SLOTS": "100000" if pool else "2000000"
+            for pool in range(5)}
+    before = play(any_ruby, "long_lived_buffers", env=room)
+    if any_ruby.release[:2] == (3, 4):
+        # It gives nofree as the reason for most, so the evidence is lacking.
+        assert 2 * collections(before.pauses(cause="newobj/nofree")) > (
+            collections(before.pauses(generation="major")))
+        assert "ruby-oldmalloc" not in before.advice
+        return
     after = play(any_ruby, "long_lived_buffers",
-                 env=settings_in(before.earned("ruby-oldmalloc")))
+                 env={**room, **settings_in(before.earned("ruby-oldmalloc"))})
     before, after = (run.pauses(generation="major") for run in (before, after))
     assert_falls("majors", collections(before), collections(after), 2)
     assert_falls("their CPU time", cpu_ns(before), cpu_ns(after), 2)

@@ -17,7 +17,7 @@ end
 
 # Each buffer lives for long enough to grow old.
 def long_lived_buffers
-  heap = Array.new(300_000) { |number| [number] }
+  heap = Array.new(900_000) { |number| [number] }
   cache = Array.new(200)
   4000.times { |number| cache[number % cache.size] = buffer }
   heap
