@@ -202,8 +202,9 @@ def test_ruby_oldmalloc(any_ruby, play):
     before = play(any_ruby, "long_lived_buffers", env=room)
     if any_ruby.release[:2] == (3, 4):
         # It gives nofree as the reason for most, so the evidence is lacking.
-        assert 2 * collections(before.pauses(cause="newobj/nofree")) > (
-            collections(before.pauses(generation="major")))
+        majors = before.pauses(generation="major")
+        assert 2 * collections([row for row in majors if row["cause"].endswith(
+            "/nofree")]) > collections(majors)
         assert "ruby-oldmalloc" not in before.advice
         return
     after = play(any_ruby, "long_lived_buffers",
