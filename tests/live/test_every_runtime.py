@@ -90,5 +90,6 @@ def test_eight_runtimes_in_one_run(python, ruby, folder, start, spawn, trace):
         assert program.child.finish() == statuses[name], name
         assert f" ({name} " in tracer.stdout
     for name, counts in ("python", PYTHON_GO), ("ruby", RUBY_GO):
-        assert collections_of(tracer.snapshots(), runtime=name) == counts
+        assert collections_of(
+            tracer.snapshots(programs[name].child.pid)) == counts
     assert not tracer.warnings
