@@ -1,6 +1,7 @@
 #include "base/index.h"
 
 #include <search.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 void *index_find(const struct index *index, const void *key)
@@ -21,4 +22,12 @@ void index_remove(struct index *index, const void *entry)
 {
 	if (tdelete(entry, &index->root, index->compare))
 		index->count--;
+}
+
+int index_compare_addresses(const void *key, const void *other)
+{
+	uintptr_t first = *(const uintptr_t *)key;
+	uintptr_t second = *(const uintptr_t *)other;
+
+	return (first > second) - (first < second);
 }

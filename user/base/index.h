@@ -14,3 +14,6 @@ void *index_find(const struct index *index, const void *key);
 /* No entry with the same key may be present. */
 void index_add(struct index *index, void *entry);
 void index_remove(struct index *index, const void *entry);
+
+/* For entries whose key is a pointer. */
+int index_compare_addresses(const void *key, const void *other);

@@ -23,7 +23,7 @@ void stats_free(struct stats *stats)
 	histogram_free(&stats->histogram);
 }
 
-static void add_if_known(int64_t *total, int64_t value)
+void add_if_known(int64_t *total, int64_t value)
 {
 	if (value >= 0 && __builtin_add_overflow(MAX(*total, 0), value, total))
 		*total = INT64_MAX;

@@ -27,6 +27,9 @@ struct stats {
 /* Sorted by generation. All zeroes is empty. */
 typedef VECTOR(struct stats) stats_list;
 
+/* Either may be UNKNOWN. The total stops at the largest number. */
+void add_if_known(int64_t *total, int64_t value);
+
 /* Totals over no pauses. */
 struct stats stats_new(const char *generation);
 void stats_merge(struct stats *into, const struct stats *from);

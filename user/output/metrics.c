@@ -64,19 +64,11 @@ static int64_t bound_ns(size_t bucket)
 	return bound;
 }
 
-static int compare_processes(const void *one, const void *other)
-{
-	uintptr_t first = *(const uintptr_t *)one,
-		  second = *(const uintptr_t *)other;
-
-	return (first > second) - (first < second);
-}
-
 struct metrics *metrics_new(void)
 {
 	struct metrics *metrics = xcalloc(1, sizeof(*metrics));
 
-	metrics->memberships.compare = compare_processes;
+	metrics->memberships.compare = index_compare_addresses;
 	return metrics;
 }
 
@@ -197,12 +189,6 @@ static void join(struct metrics *metrics, const struct gc_event *event)
 	membership->service->processes++;
 	index_add(&metrics->memberships, membership);
 	text_free(&name);
-}
-
-static void add_if_known(int64_t *total, int64_t value)
-{
-	if (value >= 0 && __builtin_add_overflow(MAX(*total, 0), value, total))
-		*total = INT64_MAX;
 }
 
 static void count_pauses(struct series *series, const struct gc_event *event)

@@ -23,14 +23,6 @@ static struct recording *recording_of(struct sink *sink)
 	return CONTAINER_OF(sink, struct recording, sink);
 }
 
-static int compare_processes(const void *one, const void *other)
-{
-	uintptr_t first = *(const uintptr_t *)one;
-	uintptr_t second = *(const uintptr_t *)other;
-
-	return (first > second) - (first < second);
-}
-
 static struct held_back *held_back_for(struct recording *recording,
 				       struct process *process)
 {
@@ -152,6 +144,6 @@ struct sink *recording_sink_new(struct stream *stream, row_format_fn *format,
 	};
 	recording->format = format;
 	recording->min_pause_ns = min_pause_ns;
-	recording->held_back.compare = compare_processes;
+	recording->held_back.compare = index_compare_addresses;
 	return &recording->sink;
 }
