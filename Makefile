@@ -49,7 +49,7 @@ $(BUILD)/%.o: %.c | $(ABI_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(INCLUDES) -MD -MP -c -o $@ $<
 
-$(addprefix $(BUILD)/user/trace/,kernel.o kernel_types.o probes.o): $(BPF_HEADERS)
+$(addprefix $(BUILD)/user/trace/kernel/,kernel.o kernel_types.o probes.o): $(BPF_HEADERS)
 
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h) vmlinux.h
 	@mkdir -p $(@D)

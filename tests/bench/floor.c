@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "runtimes/plan.h"
-#include "trace/multi_link.h"
+#include "trace/kernel/multi_link.h"
 
 int main(int argc, char **argv)
 {

@@ -5,7 +5,7 @@
 #include "input/input.h"
 #include "output/comparison.h"
 #include "output/report/format.h"
-#include "trace/procfs.h"
+#include "trace/kernel/procfs.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

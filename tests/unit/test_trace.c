@@ -11,9 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "trace/cgroup.h"
-#include "trace/procfs.h"
-#include "trace/sandbox.h"
+#include "trace/processes/cgroup.h"
+#include "trace/kernel/procfs.h"
+#include "trace/files/sandbox.h"
 
 #define ID "3f4e8a9b2c1d00112233445566778899aabbccddeeff00112233445566778899"
 #define OTHER_ID \

@@ -9,7 +9,7 @@
 #include "cli/commands.h"
 #include "cli/usage.h"
 #include "output/json.h"
-#include "trace/analyst.h"
+#include "trace/files/analyser.h"
 
 struct inspection {
 	struct tracer_options tracer;

@@ -5,7 +5,7 @@
 #include "cli/usage.h"
 #include "output/json.h"
 #include "output/terminal.h"
-#include "trace/cgroup.h"
+#include "trace/processes/cgroup.h"
 
 struct listing {
 	struct tracer_options tracer;

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "trace/launch.h"
+#include "trace/processes/launch.h"
 
 static void end_run(void *context)
 {

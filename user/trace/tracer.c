@@ -8,10 +8,10 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "trace/findings.h"
-#include "trace/launch.h"
-#include "trace/mapwatch.h"
-#include "trace/rings.h"
+#include "trace/status.h"
+#include "trace/processes/launch.h"
+#include "trace/kernel/mapwatch.h"
+#include "trace/kernel/rings.h"
 
 #define DRAIN_EVERY (50 * MILLISECOND)
 /* The ends of intervals take one too, unless they come faster than this. */

@@ -4,8 +4,8 @@
  * single processes probes of their own. */
 #pragma once
 
-#include "trace/launch.h"
-#include "trace/observation.h"
+#include "trace/processes/launch.h"
+#include "trace/instances/instance.h"
 #include "trace/tracer.h"
 
 #define PROCESSES_PER_USER 16384

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "trace/targets.h"
+#include "trace/processes/process_table.h"
 
 #define NAMED_PER_FILE 10
 /* A process that collects is worth a fresh look at its title this often. */

@@ -1,4 +1,4 @@
-#include "trace/findings.h"
+#include "trace/status.h"
 
 #include <string.h>
 

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "trace/procfs.h"
-#include "trace/targets.h"
+#include "trace/kernel/procfs.h"
+#include "trace/processes/process_table.h"
 
 /* Workers retitle themselves soon after the fork, and seldom later. */
 #define SOONEST_LOOK_AGAIN (50 * MILLISECOND)

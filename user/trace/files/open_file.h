@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "runtimes/analysis.h"
-#include "trace/analyst.h"
-#include "trace/probes.h"
+#include "trace/files/analyser.h"
+#include "trace/kernel/probes.h"
 
 struct held_file {
 	int fd; /* -1 when it is not held. */

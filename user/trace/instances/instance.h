@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/process.h"
-#include "trace/files.h"
+#include "trace/files/file_table.h"
 
 /* Where events go, and what is the same in all of them. */
 struct reporter {

@@ -1,10 +1,10 @@
-#include "trace/files.h"
+#include "trace/files/file_table.h"
 
 #include <errno.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "trace/obstacle.h"
+#include "trace/kernel/diagnose.h"
 
 /* Long enough that one short process after another finds the probes in
  * place. */

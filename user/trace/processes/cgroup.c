@@ -1,4 +1,4 @@
-#include "trace/cgroup.h"
+#include "trace/processes/cgroup.h"
 
 #include <glob.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "trace/sandbox.h"
+#include "trace/files/sandbox.h"
 
 #include <errno.h>
 #include <grp.h>

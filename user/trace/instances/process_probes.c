@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "trace/targets.h"
+#include "trace/processes/process_table.h"
 
 /* The trap and the handler; `make bench` measures it. */
 #define COST_OF_A_HIT 2500

@@ -1,4 +1,4 @@
-#include "trace/launch.h"
+#include "trace/processes/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
-#include "trace/observation.h"
+#include "trace/instances/instance.h"
 
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "trace/cgroup.h"
+#include "trace/processes/cgroup.h"
 
 static const struct runtime *runtime_of(const struct observation *observation)
 {

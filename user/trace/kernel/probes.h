@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtimes/plan.h"
-#include "trace/kernel.h"
+#include "trace/kernel/kernel.h"
 
 struct prober;
 

@@ -1,4 +1,4 @@
-#include "trace/kernel.h"
+#include "trace/kernel/kernel.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -11,9 +11,9 @@
 
 #include "base/units.h"
 #include "process.skel.h"
-#include "trace/kernel_types.h"
-#include "trace/obstacle.h"
-#include "trace/procfs.h"
+#include "trace/kernel/kernel_types.h"
+#include "trace/kernel/diagnose.h"
+#include "trace/kernel/procfs.h"
 
 #define IMAGES_PER_BATCH 64
 

@@ -1,4 +1,4 @@
-#include "trace/probes.h"
+#include "trace/kernel/probes.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>
@@ -9,9 +9,9 @@
 
 #include "handlers.h"
 #include "runtimes/runtime.h"
-#include "trace/multi_link.h"
-#include "trace/obstacle.h"
-#include "trace/procfs.h"
+#include "trace/kernel/multi_link.h"
+#include "trace/kernel/diagnose.h"
+#include "trace/kernel/procfs.h"
 
 struct prober {
 	struct kernel *kernel;

@@ -5,7 +5,7 @@
 #include <sys/uio.h>
 
 #include "base/clock.h"
-#include "trace/targets.h"
+#include "trace/processes/process_table.h"
 
 #define POLL_AT_MOST_EVERY (200 * MILLISECOND)
 /* So that a slow poll takes a tenth of a core at most. */

@@ -1,4 +1,4 @@
-#include "trace/mapwatch.h"
+#include "trace/kernel/mapwatch.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

@@ -1,4 +1,4 @@
-#include "trace/analyst.h"
+#include "trace/files/analyser.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "trace/sandbox.h"
+#include "trace/files/sandbox.h"
 
 #define SERVED_FD 3
 

@@ -1,4 +1,4 @@
-#include "trace/rings.h"
+#include "trace/kernel/rings.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>

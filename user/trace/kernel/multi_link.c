@@ -1,4 +1,4 @@
-#include "trace/multi_link.h"
+#include "trace/kernel/multi_link.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>

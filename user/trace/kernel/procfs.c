@@ -1,4 +1,4 @@
-#include "trace/procfs.h"
+#include "trace/kernel/procfs.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "trace/cgroup.h"
+#include "trace/processes/cgroup.h"
 
 ssize_t read_small_file(const char *path, char *content, size_t size)
 {

@@ -1,7 +1,7 @@
 /* What discovery has found, in words. */
 #pragma once
 
-#include "trace/targets.h"
+#include "trace/processes/process_table.h"
 
 void findings_visit(const struct targets *targets, finding_fn *visit,
 		    void *context);

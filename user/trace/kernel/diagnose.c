@@ -1,4 +1,4 @@
-#include "trace/obstacle.h"
+#include "trace/kernel/diagnose.h"
 
 #include <errno.h>
 #include <linux/capability.h>
@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "trace/procfs.h"
+#include "trace/kernel/procfs.h"
 
 /* The kernel's own code for "not supported", which libc has no name for. */
 #define ENOTSUPP 524

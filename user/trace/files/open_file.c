@@ -1,4 +1,4 @@
-#include "trace/held_file.h"
+#include "trace/files/open_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "trace/obstacle.h"
-#include "trace/procfs.h"
+#include "trace/kernel/diagnose.h"
+#include "trace/kernel/procfs.h"
 
 static bool same_moment(const struct timespec *one,
 			const struct timespec *other)

@@ -3,7 +3,7 @@
  * it. */
 #pragma once
 
-#include "trace/held_file.h"
+#include "trace/files/open_file.h"
 #include "trace/workers.h"
 
 #define FILES_PER_USER 256

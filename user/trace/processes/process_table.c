@@ -1,11 +1,11 @@
-#include "trace/targets.h"
+#include "trace/processes/process_table.h"
 
 #include <search.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "trace/cgroup.h"
+#include "trace/processes/cgroup.h"
 
 static int compare_keys(const void *one, const void *other)
 {

@@ -1,4 +1,4 @@
-#include "trace/kernel_types.h"
+#include "trace/kernel/kernel_types.h"
 
 #include <bpf/btf.h>
 #include <stdint.h>
