@@ -141,6 +141,21 @@ def test_bad_clients_hold_nothing_up(python, start, trace):
     assert collections_of(tracer.stop().snapshots()) == PYTHON_GO
 
 
+def test_finished_connections_are_released(python, start, trace):
+    tracer = trace("-p", start(python).pid, "--listen", "0")
+
+    def sockets():
+        return sum(path.is_socket() for path in pathlib.Path(
+            f"/proc/{tracer.pid}/fd").iterdir())
+
+    before = sockets()
+    for _ in range(32):
+        socket.create_connection(
+            ("127.0.0.1", prometheus.port_of(tracer))).close()
+        scrape(tracer)
+    wait_until(lambda: sockets() <= before, "the sockets to be closed")
+
+
 def test_a_port_in_use_is_named_before_any_file_is_moved(python, folder,
                                                          start):
     recording = folder / "old.csv"

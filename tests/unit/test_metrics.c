@@ -1,7 +1,12 @@
 #include "unit.h"
 
+#include <arpa/inet.h>
+#include <malloc.h>
+#include <poll.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "events.h"
 #include "output/metrics.h"
 #include "output/server.h"
@@ -125,7 +130,83 @@ TEST(endpoints)
 		assert_false(endpoint_parse(bad[i], &endpoint));
 }
 
+/* Larger than what the kernel buffers for a socket, so that a reply waits. */
+#define LARGE_PAGE_BYTES ((size_t)8 * MIB)
+#define CLIENTS 64
+
+static void write_large_page(void *context, struct text *page)
+{
+	static const char block[64 * KIB];
+
+	(void)context;
+	while (page->length < LARGE_PAGE_BYTES)
+		text_add_bytes(page, block, sizeof(block));
+}
+
+static int ask_for_page(const struct server *server)
+{
+	const char request[] = "GET /metrics HTTP/1.1\r\n\r\n";
+	const char *port = strrchr(server_url(server), ':') + 1;
+	const struct sockaddr_in address = {
+		.sin_family = AF_INET,
+		.sin_port = htons((uint16_t)strtol(port, NULL, 10)),
+		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
+	};
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+	assert_int_equal(
+		connect(fd, (const struct sockaddr *)&address, sizeof(address)),
+		0);
+	assert_int_equal(write(fd, request, strlen(request)), strlen(request));
+	return fd;
+}
+
+static size_t bytes_allocated(void)
+{
+	struct mallinfo2 heap = mallinfo2();
+
+	return heap.uordblks + heap.hblkhd;
+}
+
+/* Runs the loop until the client's socket shows that event. */
+static void serve_until(struct event_base *base, int client, short event)
+{
+	int64_t hung_at = clock_monotonic() + 60 * SECOND;
+
+	do {
+		assert_true(clock_monotonic() < hung_at);
+		event_base_loop(base, EVLOOP_NONBLOCK);
+	} while (poll(&(struct pollfd){ client, event, 0 }, 1, 1) < 1);
+}
+
+TEST(clients_that_never_read_are_closed_and_freed_at_the_timeout)
+{
+	struct event_base *base = event_base_new();
+	size_t before = bytes_allocated();
+	struct problem problem;
+	struct server *server =
+		server_new(base, &(struct endpoint){ "127.0.0.1", "0" },
+			   SECOND / 2, write_large_page, NULL, &problem);
+	int clients[CLIENTS];
+
+	assert_non_null(server);
+	for (int i = 0; i < CLIENTS; i++) {
+		clients[i] = ask_for_page(server);
+		serve_until(base, clients[i], POLLIN);
+	}
+	for (int i = 0; i < CLIENTS; i++) {
+		serve_until(base, clients[i], POLLHUP);
+		close(clients[i]);
+	}
+	/* The server keeps its latest page, rounded up to a power of two. */
+	assert_true(bytes_allocated() < before + 2 * LARGE_PAGE_BYTES + MIB);
+	server_free(server);
+	event_base_free(base);
+}
+
 RUN_TESTS(
+	cmocka_unit_test(
+		clients_that_never_read_are_closed_and_freed_at_the_timeout),
 	cmocka_unit_test(a_bucket_holds_its_bound),
 	cmocka_unit_test(
 		services_beyond_the_limit_are_other_until_old_ones_are_long_gone),

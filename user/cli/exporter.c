@@ -1,5 +1,7 @@
 #include "cli/exporter.h"
 
+#define CLIENT_TIMEOUT (10 * SECOND)
+
 static void count_process(void *context, const struct finding *finding)
 {
 	struct census *censuses = context;
@@ -25,8 +27,8 @@ int exporter_open(struct exporter *exporter, struct event_base *base,
 		  const struct endpoint *endpoint, const struct tracer *tracer,
 		  struct problem *problem)
 {
-	exporter->server =
-		server_new(base, endpoint, write_page, exporter, problem);
+	exporter->server = server_new(base, endpoint, CLIENT_TIMEOUT,
+				      write_page, exporter, problem);
 	if (!exporter->server)
 		return -1;
 	exporter->metrics = metrics_new();

@@ -5,6 +5,7 @@
 #include <event2/bufferevent.h>
 #include <event2/http.h>
 #include <event2/listener.h>
+#include <malloc.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,7 +16,7 @@
 #define PATH "/metrics"
 #define MOST_CONNECTIONS 64
 #define LONGEST_REQUEST 16384
-#define TIMEOUT_SECONDS 10
+#define SWEEPS_PER_TIMEOUT 10
 /* However often it is asked for, writing the page takes this part of the time
  * at most. Until then the last one is sent again. */
 #define RESTS_PER_PAGE 20
@@ -24,14 +25,18 @@ struct server {
 	struct evhttp *http;
 	struct evconnlistener *listener;
 	struct event *resume;
+	struct event *sweep;
+	struct timeval sweep_period;
 	page_fn *write_page;
 	void *context;
 	struct evbuffer *page; /* Replies share its memory. */
 	int64_t page_is_good_until;
 	/* libevent 2.1 has no limit on connections. Here each new one ends the
-	 * one that came so many before it. */
+	 * one that came so many before it. Each entry holds a reference, which
+	 * keeps the socket and its unsent reply until the next sweep. */
 	struct bufferevent *connections[MOST_CONNECTIONS];
 	size_t accepted;
+	bool reply_was_abandoned; /* Since the heap was last trimmed. */
 	struct text url;
 };
 
@@ -59,12 +64,57 @@ bool endpoint_parse(const char *string, struct endpoint *endpoint)
 	return true;
 }
 
-static void end_connection(struct bufferevent *connection)
+static void end_connection(struct server *server, struct bufferevent **slot)
 {
-	if (!connection)
+	const struct linger reset = { .l_onoff = 1, .l_linger = 0 };
+	int fd;
+
+	if (!*slot)
 		return;
-	shutdown(bufferevent_getfd(connection), SHUT_RDWR);
-	bufferevent_decref(connection);
+	fd = bufferevent_getfd(*slot);
+	/* After a plain close, the kernel would keep its part of the reply for
+	 * minutes, and go on offering it to the client. */
+	if (evbuffer_get_length(bufferevent_get_output(*slot))) {
+		setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+		server->reply_was_abandoned = true;
+	}
+	shutdown(fd, SHUT_RDWR);
+	bufferevent_decref(*slot);
+	*slot = NULL;
+}
+
+/* libevent 2.1 does not report the end of a connection that sent no whole
+ * request. But it clears the callbacks of every connection that it frees. */
+static bool is_finished(struct bufferevent *connection)
+{
+	bufferevent_event_cb on_event;
+
+	bufferevent_getcb(connection, NULL, NULL, &on_event, NULL);
+	return !on_event;
+}
+
+/* Releases the connections that were answered, failed or timed out. */
+static void on_sweep(evutil_socket_t fd, short what, void *argument)
+{
+	struct server *server = argument;
+	bool had_connections = false;
+
+	(void)fd;
+	(void)what;
+	/* libevent frees a reply later in the loop's turn, so the heap is
+	 * trimmed one sweep after the connection was released. */
+	if (server->reply_was_abandoned)
+		malloc_trim(0);
+	server->reply_was_abandoned = false;
+	for (size_t i = 0; i < MOST_CONNECTIONS; i++) {
+		struct bufferevent **slot = &server->connections[i];
+
+		had_connections |= *slot != NULL;
+		if (*slot && is_finished(*slot))
+			end_connection(server, slot);
+	}
+	if (had_connections)
+		evtimer_add(server->sweep, &server->sweep_period);
 }
 
 static struct bufferevent *on_connection(struct event_base *base,
@@ -74,11 +124,13 @@ static struct bufferevent *on_connection(struct event_base *base,
 	struct bufferevent **slot =
 		&server->connections[server->accepted++ % MOST_CONNECTIONS];
 
-	end_connection(*slot);
+	end_connection(server, slot);
 	*slot = bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
 	bufferevent_incref(*slot);
 	bufferevent_setwatermark(*slot, EV_READ, 0,
 				 2 * (size_t)LONGEST_REQUEST);
+	if (!evtimer_pending(server->sweep, NULL))
+		evtimer_add(server->sweep, &server->sweep_period);
 	/* libevent accepts for as long as clients keep coming. This makes it
 	 * give the rest of the loop a turn after each. */
 	evconnlistener_disable(server->listener);
@@ -186,12 +238,14 @@ static struct evconnlistener *listen_at(struct event_base *base,
 }
 
 struct server *server_new(struct event_base *base,
-			  const struct endpoint *endpoint, page_fn *write_page,
-			  void *context, struct problem *problem)
+			  const struct endpoint *endpoint, int64_t timeout_ns,
+			  page_fn *write_page, void *context,
+			  struct problem *problem)
 {
 	struct evconnlistener *listener = listen_at(
 		base, *endpoint->host ? endpoint->host : "::", endpoint->port,
 		problem);
+	struct timeval timeout = timeval_of(timeout_ns);
 	struct server *server;
 
 	/* Every interface, on a host without IPv6. */
@@ -200,17 +254,20 @@ struct server *server_new(struct event_base *base,
 	if (!listener)
 		return NULL;
 	server = xcalloc(1, sizeof(*server));
-	*server =
-		(struct server){ .http = evhttp_new(base),
-				 .listener = listener,
-				 .resume = evtimer_new(base, on_resume, server),
-				 .write_page = write_page,
-				 .context = context };
+	*server = (struct server){
+		.http = evhttp_new(base),
+		.listener = listener,
+		.resume = evtimer_new(base, on_resume, server),
+		.sweep = evtimer_new(base, on_sweep, server),
+		.sweep_period = timeval_of(timeout_ns / SWEEPS_PER_TIMEOUT),
+		.write_page = write_page,
+		.context = context
+	};
 	evhttp_set_allowed_methods(server->http,
 				   EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
 	evhttp_set_max_headers_size(server->http, LONGEST_REQUEST);
 	evhttp_set_max_body_size(server->http, 0);
-	evhttp_set_timeout(server->http, TIMEOUT_SECONDS);
+	evhttp_set_timeout_tv(server->http, &timeout);
 	evhttp_set_bevcb(server->http, on_connection, server);
 	evhttp_set_gencb(server->http, on_request, server);
 	evhttp_bind_listener(server->http, listener);
@@ -224,7 +281,8 @@ void server_free(struct server *server)
 		return;
 	evhttp_free(server->http);
 	for (size_t i = 0; i < MOST_CONNECTIONS; i++)
-		end_connection(server->connections[i]);
+		end_connection(server, &server->connections[i]);
+	event_free(server->sweep);
 	event_free(server->resume);
 	if (server->page)
 		evbuffer_free(server->page);

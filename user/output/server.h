@@ -19,9 +19,11 @@ typedef void page_fn(void *context, struct text *page);
 
 struct server;
 
+/* A client that makes no progress for timeout_ns is closed. */
 struct server *server_new(struct event_base *base,
-			  const struct endpoint *endpoint, page_fn *write_page,
-			  void *context, struct problem *problem);
+			  const struct endpoint *endpoint, int64_t timeout_ns,
+			  page_fn *write_page, void *context,
+			  struct problem *problem);
 void server_free(struct server *server);
 /* With the port that the kernel chose, if 0 was asked for. */
 const char *server_url(const struct server *server);
