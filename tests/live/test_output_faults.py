@@ -1,14 +1,20 @@
 """Outputs that fill up, stall, close or are rotated."""
+import fcntl
 import os
 import pathlib
+import re
 import signal
 import subprocess
 
 import pytest
 
 from support.expected import PYTHON_GO
-from support.processes import Tracer, wait_until
+from support.processes import Tracer, run_gctrace, wait_until
 from support.rows import collections_of, parse_csv, read_csv, total
+
+NOBODY = 65534
+# Each of these bytes is written as four, so few processes make a long backlog.
+BULKY_ARGUMENT = "\x01" * 4000
 
 
 @pytest.fixture
@@ -20,6 +26,30 @@ def small_disk(folder, children):
     (disk / "ballast").write_bytes(bytes(480 * 1024))
     yield disk
     subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def heap_kib(tracer):
+    status = pathlib.Path(f"/proc/{tracer.pid}/status").read_text()
+    return int(re.search(r"RssAnon:\s+(\d+)", status)[1])
+
+
+class JsonFollower:
+    """Adds up the pauses in a tracer's JSON, reading each line once."""
+
+    def __init__(self, tracer):
+        self.path, self.offset, self.pauses = tracer.folder / "stdout", 0, 0
+
+    def has(self, pauses):
+        with open(self.path, "rb") as file:
+            file.seek(self.offset)
+            text = file.read()
+        text = text[:text.rfind(b"\n") + 1]
+        self.offset += len(text)
+        self.pauses += sum(map(int, re.findall(rb'"pauses":(\d+)', text)))
+        return self.pauses >= pauses
+
+    def await_pauses(self, pauses):
+        wait_until(lambda: self.has(pauses), f"{pauses} pauses in the JSON")
 
 
 def test_the_disk_fills_and_is_freed(python, start, trace, small_disk):
@@ -44,7 +74,103 @@ def test_the_disk_stays_full(python, start, trace, small_disk):
     assert "the rest of it is lost" in tracer.stderr
     assert "2003 pauses, 0 lost" in tracer.stdout
     assert path.read_text().endswith(",\n")
-    assert 100 < len(read_csv(path)) < 2003
+    written = len(read_csv(path))
+    assert 100 < written < 2003
+    assert f"{path} lacks {2003 + 2 - written} rows" in tracer.stderr
+
+
+@pytest.mark.parametrize("option, rows_each", [("--csv", 1), ("-w", 3)])
+def test_a_full_disk_costs_only_its_own_rows(python, start, trace, small_disk,
+                                             option, rows_each):
+    master, path = start(python, BULKY_ARGUMENT), small_disk / "run.csv"
+    tracer = trace("-p", master.pid, option, path, "--json", "-q",
+                   "-i", "100ms", save=False)
+    healthy = JsonFollower(tracer)
+    master.ask("fork_many 2000")
+    healthy.await_pauses(3 * 2000)
+    before = heap_kib(tracer)
+    master.ask("young 7")
+    master.ask("fork_many 1000")
+    healthy.await_pauses(3 * 3000 + 7)
+    wait_until(lambda: heap_kib(tracer) < before + 4096, "memory to level off")
+
+    subprocess.run(["mount", "-o", "remount,size=64m", small_disk], check=True)
+    tracer.await_message(f"{path} lacks")
+    tracer.signal(signal.SIGINT)
+    tracer.ended(1)
+    warning, = [line for line in tracer.warnings if "dropped" in line]
+    assert str(path) in warning and "free some space" in warning
+    dropped, = map(int, re.findall(r"lacks (\d+) rows", tracer.stderr))
+    rows = read_csv(path)
+    assert collections_of(rows, pid=master.pid) == {"0": 7}
+    assert dropped >= 1000 * rows_each
+    # A child that straddles two intervals has two snapshots.
+    assert total(rows, "pauses") + 3 * dropped // rows_each >= 3 * 3000 + 7
+
+
+def test_a_long_interval_keeps_few_ended_processes(python, start, trace):
+    master = start(python)
+    tracer = trace("-p", master.pid, "--json", "-q", "-i", "1h")
+    master.ask("fork_many 1000")
+    tracer.await_event("detach", None, times=1000)
+    before = heap_kib(tracer)
+    master.ask("fork_many 3000")
+    JsonFollower(tracer).await_pauses(3 * (4000 - 512))
+    wait_until(lambda: heap_kib(tracer) < before + 6144, "memory to level off")
+
+    tracer.stop()
+    for rows in tracer.snapshots(), tracer.json_lines("snapshot"):
+        assert len(rows) == 4001 and total(rows, "pauses") == 3 * 4000
+    assert not tracer.warnings
+
+
+def test_two_tracers_share_a_file_that_a_third_tore(python, start, trace,
+                                                    folder):
+    path, targets = folder / "gc.csv", [start(python), start(python)]
+    tracers = []
+    for target in targets:
+        tracers.append(trace("-p", target.pid, "--csv", path, "-i", "1h",
+                             save=False))
+        wait_until(lambda: path.stat().st_size, "the header")
+        with open(path, "a") as file:
+            fcntl.lockf(file, fcntl.LOCK_EX)
+            file.write("2026-12-25T10:00:00.000000Z,1000")
+    for target, tracer in zip(targets, tracers):
+        target.ask()
+        tracer.stop()
+
+    rows = read_csv(path)
+    assert len(rows) == 2 * len(PYTHON_GO)
+    for target in targets:
+        assert collections_of(rows, pid=target.pid) == PYTHON_GO
+
+
+def test_a_lock_that_is_never_released_is_named(python, start, trace, folder):
+    target, path = start(python), folder / "gc.csv"
+    with open(path, "a") as file:
+        fcntl.lockf(file, fcntl.LOCK_EX)
+        tracer = trace("-p", target.pid, "--csv", path, save=False)
+        target.ask()
+        tracer.await_message(f"another process keeps {path} locked")
+        target.finish()
+        tracer.ended(1)
+    assert "33 pauses" in tracer.stdout and not path.read_text()
+
+
+@pytest.mark.parametrize("restriction, cause", [
+    ("--bounding-set=-setuid", "setfsuid was refused"),
+    ("--bounding-set=-setgid", "setgroups was refused"),
+    ("--securebits=+no_setuid_fixup", "no_setuid_fixup is set")])
+def test_no_file_is_opened_as_root_for_the_sudo_user(python, start, folder,
+                                                     restriction, cause):
+    path = folder / "roots.csv"
+    result = run_gctrace(
+        "-p", start(python).pid, "-d", "0.1", "--csv", path,
+        wrapper=["setpriv", restriction],
+        env={**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)})
+    assert not path.exists()
+    assert result.returncode == 1
+    assert cause in result.stderr and "unset SUDO_UID" in result.stderr
 
 
 def test_a_closed_pipe_ends_a_run_with_no_other_output(python, start, trace):

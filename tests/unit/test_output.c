@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "events.h"
 #include "output/csv.h"
 #include "output/csv_file.h"
@@ -132,6 +133,31 @@ TEST(appending_keeps_whole_rows_and_refuses_other_files)
 	assert_null(after_opening("notes"));
 }
 
+TEST(a_row_that_another_tracer_is_writing_is_not_cut)
+{
+	char path[] = "/tmp/gctrace-unit-XXXXXX", result[64] = "";
+	int other = mkstemp(path);
+	struct problem problem;
+	struct stream *stream;
+
+	assert_true(csv_file_try_lock(other));
+	assert_int_equal(write(other, "a,b\n1,", 6), 6);
+	stream = stream_new(&(struct stream_target){
+		csv_file_append(path, "a,b\n", &problem), path, "a,b\n",
+		csv_file_append, NULL });
+	stream_post(stream, "3,4\n", 4);
+	/* Gives a stream that ignored the lock its chance to do harm. */
+	sleep_for(50 * MILLISECOND);
+	assert_int_equal(write(other, "2\n", 2), 2);
+	csv_file_unlock(other);
+
+	assert_int_equal(stream_close(stream, NULL), 0);
+	assert_true(pread(other, result, sizeof(result) - 1, 0) > 0);
+	assert_string_equal(result, "a,b\n1,2\n3,4\n");
+	unlink(path);
+	close(other);
+}
+
 static int64_t pauses_in_row(const char *row)
 {
 	for (int column = 0; strcmp(event_columns[column], "pauses") != 0;
@@ -180,4 +206,5 @@ RUN_TESTS(cmocka_unit_test(unknown_is_empty_or_null_and_zero_is_zero),
 	  cmocka_unit_test(an_idle_process_has_one_row_with_its_samples),
 	  cmocka_unit_test(commands_lose_their_interpreter_and_folders),
 	  cmocka_unit_test(appending_keeps_whole_rows_and_refuses_other_files),
+	  cmocka_unit_test(a_row_that_another_tracer_is_writing_is_not_cut),
 	  cmocka_unit_test(a_recording_that_nobody_reads_keeps_its_totals))

@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <grp.h>
+#include <linux/securebits.h>
 #include <pwd.h>
 #include <stdint.h>
 #include <sys/fsuid.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -72,14 +74,42 @@ void invoker_free(struct invoker *invoker)
 	free(invoker->home);
 }
 
-void invoker_enter(const struct invoker *invoker)
+/* Returns NULL, or what kept the thread from taking the invoker's identity.
+ * setfsuid and setfsgid report no failure: they return the previous id. So each
+ * is called twice, and the second call tells whether the first took effect. */
+static const char *take_file_identity(const struct invoker *invoker)
 {
-	if (!invoker->under_sudo)
-		return;
+	int securebits = prctl(PR_GET_SECUREBITS);
+
+	/* With this bit, root's capabilities survive the change of user. */
+	if (securebits > 0 && securebits & SECBIT_NO_SETUID_FIXUP)
+		return "the securebit no_setuid_fixup is set";
 	/* glibc's setgroups would change every thread. */
-	syscall(SYS_setgroups, invoker->group_count, invoker->groups);
+	if (syscall(SYS_setgroups, invoker->group_count, invoker->groups))
+		return "setgroups was refused";
 	setfsgid(invoker->gid);
+	if ((gid_t)setfsgid(invoker->gid) != invoker->gid)
+		return "setfsgid was refused";
 	setfsuid(invoker->uid);
+	if ((uid_t)setfsuid(invoker->uid) != invoker->uid)
+		return "setfsuid was refused";
+	return NULL;
+}
+
+int invoker_enter(const struct invoker *invoker, struct problem *problem)
+{
+	const char *obstacle =
+		invoker->under_sudo ? take_file_identity(invoker) : NULL;
+
+	if (!obstacle)
+		return 0;
+	invoker_leave(invoker);
+	return FAIL(
+		problem,
+		"cannot open files as user %u, who ran sudo: %s; run gctrace "
+		"with CAP_SETUID, CAP_SETGID and no securebits, or unset "
+		"SUDO_UID to open them as root",
+		invoker->uid, obstacle);
 }
 
 void invoker_leave(const struct invoker *invoker)

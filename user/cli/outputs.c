@@ -5,7 +5,6 @@
 #include <malloc.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -41,7 +40,8 @@ static struct stream *open_csv(struct outputs *outputs,
 					header, NULL, NULL };
 
 	if (!is_standard_output(path)) {
-		invoker_enter(&options->invoker);
+		if (invoker_enter(&options->invoker, problem))
+			return NULL;
 		target = (struct stream_target){ opener(path, header, problem),
 						 path, header, csv_file_append,
 						 &options->invoker };
@@ -142,9 +142,12 @@ static int add_screen(struct outputs *outputs, struct problem *problem)
 void outputs_await_readers(const struct options *options)
 {
 	const char *paths[] = { options->csv_path, options->record_path };
+	struct problem problem;
 	struct stat status;
 
-	invoker_enter(&options->invoker);
+	/* outputs_open reports this failure, if there is a file to open. */
+	if (invoker_enter(&options->invoker, &problem))
+		return;
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
 		if (paths[i] && !is_standard_output(paths[i]) &&
 		    !stat(paths[i], &status) && S_ISFIFO(status.st_mode) &&
@@ -186,6 +189,7 @@ int outputs_close(struct outputs *outputs, impatient_fn *impatient)
 
 	VECTOR_FOREACH(stream, &outputs->streams)
 		result |= stream_close(*stream, impatient);
+	stream_tell_losses(outputs->errors);
 	log_set_writer(NULL, NULL);
 	result |= stream_close(outputs->errors, impatient);
 	VECTOR_FOREACH(sink, &outputs->sinks)
@@ -209,20 +213,33 @@ void outputs_add(struct outputs *outputs, const struct gc_event *event)
 			(*sink)->event(*sink, event);
 }
 
-void outputs_flush(struct outputs *outputs)
+static void flush_stream(struct stream *stream)
+{
+	/* A stall is over once its backlog is written, and is then told of. */
+	if (stream_idle(stream))
+		stream_tell_losses(stream);
+	stream_flush(stream);
+}
+
+static void flush_streams(struct outputs *outputs)
 {
 	VECTOR_FOREACH(stream, &outputs->streams)
-		stream_flush(*stream);
-	stream_flush(outputs->errors);
+		flush_stream(*stream);
+	flush_stream(outputs->errors);
 }
 
 static struct ending ending_now(const struct outputs *outputs)
 {
 	int64_t clock = clock_monotonic();
 
-	return (struct ending){ &outputs->aggregate,
-				clock + clock_wall_offset(CLOCK_MONOTONIC),
-				clock, clock - outputs->began };
+	return (struct ending){
+		.aggregate = &outputs->aggregate,
+		.processes = &outputs->aggregate.current,
+		.time = clock + clock_wall_offset(CLOCK_MONOTONIC),
+		.clock = clock,
+		.run_ns = clock - outputs->began,
+		.is_last = outputs->run_has_ended,
+	};
 }
 
 static void forget_process(void *context, const struct process *process)
@@ -245,6 +262,21 @@ static void end_interval(struct outputs *outputs, const struct ending *ending)
 	aggregate_next_interval(&outputs->aggregate, forget_process, outputs);
 }
 
+/* Otherwise a long interval would keep every process that ended in it. */
+static void end_interval_of_detached(struct outputs *outputs)
+{
+	struct ending ending = ending_now(outputs);
+	struct process_list detached;
+
+	aggregate_take_detached(&outputs->aggregate, &detached);
+	ending.processes = &detached;
+	VECTOR_FOREACH(sink, &outputs->sinks)
+		if ((*sink)->early_interval)
+			(*sink)->early_interval(*sink, &ending);
+	aggregate_retire(&outputs->aggregate, &detached, forget_process,
+			 outputs);
+}
+
 /* Processes that have gone leave holes in the heap, and buffers that grew to
  * hold their rows. Call it with every stream flushed. */
 static void give_memory_back(struct outputs *outputs)
@@ -256,29 +288,34 @@ static void give_memory_back(struct outputs *outputs)
 	malloc_trim(0);
 }
 
-void outputs_end_interval(struct outputs *outputs)
+void outputs_flush(struct outputs *outputs)
 {
-	struct ending ending = ending_now(outputs);
-
-	VECTOR_FOREACH(sink, &outputs->sinks)
-		if ((*sink)->needs_every_interval &&
-		    stream_congested((*sink)->stream))
-			return;
-	end_interval(outputs, &ending);
-	outputs_flush(outputs);
+	if (outputs->aggregate.detached_count >= AGGREGATE_DETACHED_KEPT)
+		end_interval_of_detached(outputs);
+	flush_streams(outputs);
 	if (outputs->forgotten >= TRIM_AFTER_PROCESSES)
 		give_memory_back(outputs);
 }
 
-void outputs_end_run(struct outputs *outputs, bool with_summary)
+void outputs_end_interval(struct outputs *outputs)
 {
 	struct ending ending = ending_now(outputs);
 
 	end_interval(outputs, &ending);
+	outputs_flush(outputs);
+}
+
+void outputs_end_run(struct outputs *outputs, bool with_summary)
+{
+	struct ending ending;
+
+	outputs->run_has_ended = true;
+	ending = ending_now(outputs);
+	end_interval(outputs, &ending);
 	VECTOR_FOREACH(sink, &outputs->sinks)
 		if ((*sink)->summary && with_summary)
 			(*sink)->summary(*sink, &ending);
-	outputs_flush(outputs);
+	flush_streams(outputs);
 }
 
 void outputs_reopen(struct outputs *outputs)

@@ -15,6 +15,7 @@ struct outputs {
 	int64_t began;
 	int forgotten; /* Processes, since the heap was last trimmed. */
 	bool told_of_loss;
+	bool run_has_ended;
 };
 
 /* Opening a named pipe waits for its reader, which must not happen with probes
@@ -28,8 +29,9 @@ void outputs_begin(struct outputs *outputs);
 int outputs_close(struct outputs *outputs, impatient_fn *impatient);
 
 void outputs_add(struct outputs *outputs, const struct gc_event *event);
+/* Queues the text so far. Call it often: it is also what frees the processes
+ * that have ended, once there are many. */
 void outputs_flush(struct outputs *outputs);
-/* Does nothing while a stalled output has a backlog: the interval grows. */
 void outputs_end_interval(struct outputs *outputs);
 void outputs_end_run(struct outputs *outputs, bool with_summary);
 void outputs_reopen(struct outputs *outputs);

@@ -82,6 +82,7 @@ void aggregate_add(struct aggregate *aggregate, const struct gc_event *event)
 	case EVENT_DETACH:
 		observe_until(event->process, event->clock);
 		event->process->detached = true;
+		aggregate->detached_count++;
 		break;
 	}
 }
@@ -119,17 +120,46 @@ static void forget_mildest(struct aggregate *aggregate, forget_fn *forget,
 	process_free(mildest);
 }
 
-void aggregate_next_interval(struct aggregate *aggregate, forget_fn *forget,
-			     void *context)
+static void add_interval_to_run(struct process *process)
 {
+	period_merge(&process->run, &process->interval);
+	period_free(&process->interval);
+}
+
+void aggregate_take_detached(struct aggregate *aggregate,
+			     struct process_list *detached)
+{
+	TAILQ_INIT(detached);
 	LIST_FOREACH_SAFELY(process, &aggregate->current, link) {
-		period_merge(&process->run, &process->interval);
-		period_free(&process->interval);
 		if (!process->detached)
 			continue;
 		TAILQ_REMOVE(&aggregate->current, process, link);
+		TAILQ_INSERT_TAIL(detached, process, link);
+	}
+	aggregate->detached_count = 0;
+}
+
+void aggregate_retire(struct aggregate *aggregate,
+		      struct process_list *detached, forget_fn *forget,
+		      void *context)
+{
+	LIST_FOREACH_SAFELY(process, detached, link) {
+		TAILQ_REMOVE(detached, process, link);
+		add_interval_to_run(process);
 		file_as_ended(aggregate, process);
 		if (aggregate->ended_count > AGGREGATE_ENDED_KEPT)
 			forget_mildest(aggregate, forget, context);
 	}
+}
+
+void aggregate_next_interval(struct aggregate *aggregate, forget_fn *forget,
+			     void *context)
+{
+	struct process_list detached;
+	struct process *process;
+
+	aggregate_take_detached(aggregate, &detached);
+	aggregate_retire(aggregate, &detached, forget, context);
+	TAILQ_FOREACH(process, &aggregate->current, link)
+		add_interval_to_run(process);
 }

@@ -7,6 +7,9 @@
 /* Of the processes that have ended, those with the longest pauses are kept.
  * Each pins a few pages of an otherwise empty heap. */
 #define AGGREGATE_ENDED_KEPT 32
+/* A process that has detached waits for the end of the interval, to be reported
+ * with the others. Once this many wait, they should be retired early. */
+#define AGGREGATE_DETACHED_KEPT 512
 
 struct longest_pause {
 	int64_t ns;   /* UNKNOWN before the first pause. */
@@ -20,6 +23,7 @@ struct aggregate {
 	struct process_list current; /* Observed in this interval. */
 	struct process_list ended;   /* Longest pause first. */
 	size_t ended_count;
+	size_t detached_count;	/* Of the current ones. */
 	int64_t interval_start; /* On the event clock. */
 
 	int64_t processes;
@@ -45,3 +49,12 @@ void aggregate_end_interval(struct aggregate *aggregate, int64_t clock);
 typedef void forget_fn(void *context, const struct process *process);
 void aggregate_next_interval(struct aggregate *aggregate, forget_fn *forget,
 			     void *context);
+
+/* These two close the interval for the detached processes alone. The first
+ * moves them from `current` to a list. Read that, then pass it to the second.
+ */
+void aggregate_take_detached(struct aggregate *aggregate,
+			     struct process_list *detached);
+void aggregate_retire(struct aggregate *aggregate,
+		      struct process_list *detached, forget_fn *forget,
+		      void *context);

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -27,11 +26,31 @@ static bool starts_with_header(int fd, const char *header)
 	return length >= 0 && !memcmp(start, header, (size_t)length);
 }
 
-static int trim_torn_row(int fd, const char *path, off_t size)
+/* The lock belongs to the open file and not to the process, so closing another
+ * descriptor of the same file does not release it. */
+static int set_lock(int fd, short type)
 {
-	char block[4096];
-	off_t end = size;
+	return fcntl(fd, F_OFD_SETLK,
+		     &(struct flock){ .l_type = type, .l_whence = SEEK_SET });
+}
 
+bool csv_file_try_lock(int fd)
+{
+	return !set_lock(fd, F_WRLCK) || (errno != EAGAIN && errno != EACCES);
+}
+
+void csv_file_unlock(int fd)
+{
+	set_lock(fd, F_UNLCK);
+}
+
+int csv_file_trim(int fd, const char *path)
+{
+	off_t size = lseek(fd, 0, SEEK_END), end = size;
+	char block[4096];
+
+	if (size < 0)
+		return -1;
 	while (end > 0) {
 		size_t length = MIN(sizeof(block), (size_t)end);
 		const char *line_end;
@@ -55,23 +74,21 @@ static int trim_torn_row(int fd, const char *path, off_t size)
 static int prepare_for_appending(int fd, const char *path, const char *header,
 				 struct problem *problem)
 {
-	struct stat status;
+	int result;
 
-	if (fstat(fd, &status))
-		return cannot_write(problem, path);
 	if (!starts_with_header(fd, header))
 		return FAIL(problem,
 			    "cannot append to %s: it does not start with "
 			    "gctrace's header for this kind of file; choose "
 			    "another path, or move it away",
 			    path);
-	/* Another gctrace may be in the middle of a row. Each holds a shared
-	 * lock, so only one that is alone trims. */
-	if ((!flock(fd, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK) &&
-	    trim_torn_row(fd, path, status.st_size))
-		return cannot_write(problem, path);
-	flock(fd, LOCK_SH | LOCK_NB);
-	return 0;
+	/* The lock's holder may be in the middle of a row. Nothing waits for it
+	 * here, because the file is trimmed again before each write. */
+	if (!csv_file_try_lock(fd))
+		return 0;
+	result = csv_file_trim(fd, path) ? cannot_write(problem, path) : 0;
+	csv_file_unlock(fd);
+	return result;
 }
 
 int csv_file_append(const char *path, const char *header,

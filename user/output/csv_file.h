@@ -1,12 +1,22 @@
-/* Opens the files that rows go to. Both functions return a descriptor, or -1.
+/* Opens the files that rows go to, and lets several tracers append to one.
  * A new file has mode 0600, because command lines hold secrets. */
 #pragma once
 
 #include "base/log.h"
 
-/* Refuses a file with another header, and trims a torn last row. */
+/* Returns a descriptor, or -1. Refuses a file with another header, and trims a
+ * torn last row: one that lacks its line end. */
 int csv_file_append(const char *path, const char *header,
 		    struct problem *problem);
-/* An existing file is first renamed to PATH.old. */
+/* The same, but an existing file is first renamed to PATH.old. */
 int csv_file_replace(const char *path, const char *header,
 		     struct problem *problem);
+
+/* A tracer holds the file's lock while it appends or trims, so a torn row that
+ * the holder finds is one that nobody will finish. Returns false if another
+ * process has the lock. On a file system without locks it returns true. */
+bool csv_file_try_lock(int fd);
+void csv_file_unlock(int fd);
+/* Removes a torn last row, and says so. Call it with the lock held. Returns 0,
+ * or -1 with errno. */
+int csv_file_trim(int fd, const char *path);

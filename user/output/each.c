@@ -12,7 +12,6 @@ struct each {
 	struct terminal terminal;
 	int64_t min_pause_ns;
 	int generation_width; /* 0 before the first heading. */
-	int64_t skipped;      /* While the stream was congested. */
 };
 
 static void add_start(struct each *each, struct text *text,
@@ -90,7 +89,7 @@ static void write_event(struct sink *sink, const struct gc_event *event)
 	if (event->max_ns < each->min_pause_ns)
 		return;
 	if (stream_congested(sink->stream))
-		each->skipped += event->pauses;
+		stream_count_skipped(sink->stream, 1);
 	else if (event->kind == EVENT_LOST)
 		add_lost(each, stream_text(sink->stream), event);
 	else
@@ -103,12 +102,6 @@ static void end_interval(struct sink *sink, const struct ending *ending)
 
 	(void)ending;
 	each->terminal = terminal_measure(stream_fd(sink->stream));
-	if (!each->skipped)
-		return;
-	log_line("%" PRId64 " pauses were not shown, because the output could "
-		 "not keep up; the totals count them",
-		 each->skipped);
-	each->skipped = 0;
 }
 
 struct sink *each_sink_new(struct stream *stream, int64_t min_pause_ns)

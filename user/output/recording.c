@@ -1,13 +1,21 @@
 /* A row per event. Pauses that get no row, because they are short or the
- * stream is congested, are added up and written as one: totals stay exact. */
+ * stream is congested, are added up and written as one: totals stay exact.
+ *
+ * While the stream is full, attach rows wait too. A process that ends before
+ * its first one was written is dropped whole. So the file has either all of a
+ * process's totals or nothing of it, and the backlog stops growing. */
 #include "output/sink.h"
 
 #include "base/index.h"
 
+/* What a live process is owed in the file. */
 struct held_back {
 	struct process *process;
 	stats_list omitted;
 	stats_list lost;
+	counter_list sampled;
+	int64_t attach_time; /* Of an attach row that waits, or UNKNOWN. */
+	bool has_attach_row;
 };
 
 struct recording {
@@ -31,9 +39,30 @@ static struct held_back *held_back_for(struct recording *recording,
 	if (!held) {
 		held = xcalloc(1, sizeof(*held));
 		held->process = process;
+		held->attach_time = UNKNOWN;
 		index_add(&recording->held_back, held);
 	}
 	return held;
+}
+
+static void write_row(struct recording *recording, const struct gc_event *event)
+{
+	row_of_event(stream_text(recording->sink.stream), recording->format,
+		     event);
+}
+
+static void write_waiting_attach(struct recording *recording,
+				 struct held_back *held)
+{
+	struct gc_event attach;
+
+	if (held->attach_time == UNKNOWN)
+		return;
+	attach = gc_event_new(EVENT_ATTACH, held->process, held->attach_time,
+			      UNKNOWN);
+	write_row(recording, &attach);
+	held->attach_time = UNKNOWN;
+	held->has_attach_row = true;
 }
 
 static void write_stand_ins(struct recording *recording, struct gc_event event,
@@ -51,70 +80,135 @@ static void write_stand_ins(struct recording *recording, struct gc_event event,
 		event.uncollectable = stats->uncollectable;
 		event.counters = stats->counters.items;
 		event.counter_count = stats->counters.count;
-		row_of_event(stream_text(recording->sink.stream),
-			     recording->format, &event);
+		write_row(recording, &event);
 	}
 	stats_list_free(list);
 }
 
-static void release_held_back(struct recording *recording,
-			      struct process *process, int64_t time,
-			      int64_t clock)
+static void write_samples(struct recording *recording, struct gc_event event,
+			  counter_list *sampled)
 {
-	struct held_back *held = index_find(&recording->held_back, &process);
+	event.counters = sampled->items;
+	event.counter_count = sampled->count;
+	if (sampled->count)
+		write_row(recording, &event);
+	VECTOR_FREE(sampled);
+}
 
-	if (!held)
-		return;
+static void release(struct recording *recording, struct held_back *held,
+		    int64_t time, int64_t clock)
+{
+	struct process *process = held->process;
+
+	write_waiting_attach(recording, held);
 	write_stand_ins(recording,
 			gc_event_new(EVENT_OMITTED, process, time, clock),
 			&held->omitted);
 	write_stand_ins(recording,
 			gc_event_new(EVENT_LOST, process, time, clock),
 			&held->lost);
+	write_samples(recording,
+		      gc_event_new(EVENT_SAMPLE, process, time, clock),
+		      &held->sampled);
+}
+
+static void drop(struct recording *recording, struct held_back *held)
+{
+	const size_t attach_and_detach = 2;
+
+	stream_count_dropped(recording->sink.stream,
+			     (int64_t)(attach_and_detach + held->omitted.count +
+				       held->lost.count +
+				       (held->sampled.count > 0)));
+	stats_list_free(&held->omitted);
+	stats_list_free(&held->lost);
+	VECTOR_FREE(&held->sampled);
+}
+
+static void add_attach(struct recording *recording, struct held_back *held,
+		       const struct gc_event *event)
+{
+	if (held->attach_time == UNKNOWN)
+		held->attach_time = event->time;
+	if (!stream_full(recording->sink.stream))
+		write_waiting_attach(recording, held);
+}
+
+static void add_detach(struct recording *recording, struct held_back *held,
+		       const struct gc_event *event)
+{
+	if (held->attach_time != UNKNOWN && !held->has_attach_row &&
+	    stream_full(recording->sink.stream)) {
+		drop(recording, held);
+	} else {
+		release(recording, held, event->time, event->clock);
+		write_row(recording, event);
+	}
 	index_remove(&recording->held_back, held);
 	free(held);
 }
 
-static bool hold_back(struct recording *recording, const struct gc_event *event)
+static void add_as_lost(struct recording *recording, struct held_back *held,
+			const struct gc_event *event)
 {
-	bool is_short = event->kind == EVENT_PAUSE &&
-			event->total_ns < recording->min_pause_ns;
-	struct held_back *held;
-
-	if (!event->pauses ||
-	    (!is_short && !stream_congested(recording->sink.stream)))
-		return false;
-	if (!is_short && !recording->warned) {
+	if (!recording->warned)
 		log_line("the recording is not being written fast enough; "
-			 "until it catches up, pauses go into it as lost rows");
-		recording->warned = true;
+			 "until it catches up, pauses go into it as lost rows; "
+			 "give it a faster reader or a disk with room, or use "
+			 "-m");
+	recording->warned = true;
+	stats_list_add(&held->lost, event);
+}
+
+/* Takes a pause, finished or not, a stand-in for several, or a sample. */
+static void add_measurement(struct recording *recording, struct held_back *held,
+			    const struct gc_event *event)
+{
+	struct stream *stream = recording->sink.stream;
+
+	if (event->kind == EVENT_PAUSE &&
+	    event->total_ns < recording->min_pause_ns) {
+		stats_list_add(&held->omitted, event);
+	} else if (event->pauses && stream_congested(stream)) {
+		add_as_lost(recording, held, event);
+	} else if (event->kind == EVENT_SAMPLE &&
+		   (held->sampled.count || stream_congested(stream))) {
+		/* A sample must not overtake those that wait, since the last
+		 * value of a level wins. */
+		counters_add(&held->sampled, event->counters,
+			     event->counter_count);
+	} else if (stream_full(stream)) {
+		stream_count_dropped(stream, 1);
+	} else {
+		write_waiting_attach(recording, held);
+		write_row(recording, event);
 	}
-	held = held_back_for(recording, event->process);
-	stats_list_add(is_short ? &held->omitted : &held->lost, event);
-	return true;
 }
 
 static void write_event(struct sink *sink, const struct gc_event *event)
 {
 	struct recording *recording = recording_of(sink);
+	struct held_back *held = held_back_for(recording, event->process);
 
-	if (hold_back(recording, event))
-		return;
-	if (event->kind == EVENT_DETACH)
-		release_held_back(recording, event->process, event->time,
-				  event->clock);
-	row_of_event(stream_text(sink->stream), recording->format, event);
+	if (event->kind == EVENT_ATTACH)
+		add_attach(recording, held, event);
+	else if (event->kind == EVENT_DETACH)
+		add_detach(recording, held, event);
+	else
+		add_measurement(recording, held, event);
 }
 
 static void end_interval(struct sink *sink, const struct ending *ending)
 {
+	struct recording *recording = recording_of(sink);
 	struct process *process;
 
 	if (stream_congested(sink->stream))
 		return;
-	TAILQ_FOREACH(process, &ending->aggregate->current, link)
-		release_held_back(recording_of(sink), process, ending->time,
-				  ending->clock);
+	TAILQ_FOREACH(process, ending->processes, link)
+		if (!process->detached)
+			release(recording, held_back_for(recording, process),
+				ending->time, ending->clock);
 }
 
 static void introduce(struct sink *sink, const struct ending *now,

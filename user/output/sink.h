@@ -9,18 +9,22 @@
 /* The end of an interval or of the run. */
 struct ending {
 	const struct aggregate *aggregate;
-	int64_t time; /* Since 1970. */
+	const struct process_list *processes; /* Those whose interval ends. */
+	int64_t time;			      /* Since 1970. */
 	int64_t clock;
 	int64_t run_ns;
+	/* Nothing follows, so a backlog is no reason to leave rows out. */
+	bool is_last;
 };
 
 struct sink {
 	struct stream *stream;
-	/* Its intervals may not be dropped: they wait while it is congested. */
-	bool needs_every_interval;
 
 	void (*event)(struct sink *sink, const struct gc_event *event);
 	void (*interval)(struct sink *sink, const struct ending *ending);
+	/* So many processes have ended that their interval closes now, ahead of
+	 * that of the others. */
+	void (*early_interval)(struct sink *sink, const struct ending *ending);
 	/* A process that has ended will not be in the summary's aggregate. */
 	void (*forget)(struct sink *sink, const struct process *process,
 		       const struct ending *ending);
@@ -30,7 +34,8 @@ struct sink {
 			  struct text *text);
 };
 
-/* Release these with free(), once every process has been detached. */
+/* Release these with free(), once every process has been detached and the
+ * last interval has ended. */
 struct sink *snapshot_sink_new(struct stream *stream, row_format_fn *format);
 struct sink *summary_rows_sink_new(struct stream *stream,
 				   row_format_fn *format);

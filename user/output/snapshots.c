@@ -1,31 +1,90 @@
-/* Rows with the snapshot's columns: for each interval, or for the whole run. */
+/* Rows with the snapshot's columns: for each interval, or for the whole run.
+ * While the stream is congested, the intervals of each live process are added
+ * up, and later written as one longer interval. */
+#include <sys/param.h>
+
+#include "base/index.h"
 #include "output/sink.h"
+
+struct held_back {
+	const struct process *process;
+	struct period period;
+};
 
 struct period_sink {
 	struct sink sink;
 	row_format_fn *format;
+	struct index held_back;
 };
 
-static row_format_fn *format_of(struct sink *sink)
+static struct period_sink *periods_of(struct sink *sink)
 {
-	return CONTAINER_OF(sink, struct period_sink, sink)->format;
+	return CONTAINER_OF(sink, struct period_sink, sink);
+}
+
+static void write_or_drop(struct sink *sink, const char *type,
+			  const struct process *process,
+			  const struct period *period,
+			  const struct ending *ending)
+{
+	if (stream_full(sink->stream) && !ending->is_last)
+		stream_count_dropped(
+			sink->stream,
+			(int64_t)MAX(period->generations.count, 1));
+	else
+		rows_of_period(stream_text(sink->stream),
+			       periods_of(sink)->format, type, process, period,
+			       ending->time);
+}
+
+static void hold_back(struct period_sink *periods,
+		      const struct process *process)
+{
+	struct held_back *held = index_find(&periods->held_back, &process);
+
+	if (!held) {
+		held = xcalloc(1, sizeof(*held));
+		held->process = process;
+		index_add(&periods->held_back, held);
+	}
+	period_merge(&held->period, &process->interval);
+}
+
+/* Writes the process's interval, together with any that were held back. */
+static void write_snapshot(struct sink *sink, const struct process *process,
+			   const struct ending *ending)
+{
+	struct index *held_back = &periods_of(sink)->held_back;
+	struct held_back *held = index_find(held_back, &process);
+
+	if (!held) {
+		write_or_drop(sink, "snapshot", process, &process->interval,
+			      ending);
+		return;
+	}
+	period_merge(&held->period, &process->interval);
+	write_or_drop(sink, "snapshot", process, &held->period, ending);
+	index_remove(held_back, held);
+	period_free(&held->period);
+	free(held);
 }
 
 static void write_interval(struct sink *sink, const struct ending *ending)
 {
+	bool must_wait = stream_congested(sink->stream) && !ending->is_last;
 	const struct process *process;
 
-	TAILQ_FOREACH(process, &ending->aggregate->current, link)
-		rows_of_period(stream_text(sink->stream), format_of(sink),
-			       "snapshot", process, &process->interval,
-			       ending->time);
+	TAILQ_FOREACH(process, ending->processes, link)
+		if (must_wait && !process->detached)
+			hold_back(periods_of(sink), process);
+		else
+			write_snapshot(sink, process, ending);
 }
 
 static void write_run(struct sink *sink, const struct process *process,
 		      const struct ending *ending)
 {
-	rows_of_period(stream_text(sink->stream), format_of(sink), "summary",
-		       process, &process->run, ending->time);
+	write_or_drop(sink, "summary", process, &process->run, ending);
 }
 
 static void write_summary(struct sink *sink, const struct ending *ending)
@@ -42,8 +101,8 @@ static struct sink *period_sink_new(struct stream *stream,
 	struct period_sink *periods = xcalloc(1, sizeof(*periods));
 
 	periods->sink.stream = stream;
-	periods->sink.needs_every_interval = true;
 	periods->format = format;
+	periods->held_back.compare = index_compare_addresses;
 	return &periods->sink;
 }
 
@@ -51,7 +110,7 @@ struct sink *snapshot_sink_new(struct stream *stream, row_format_fn *format)
 {
 	struct sink *sink = period_sink_new(stream, format);
 
-	sink->interval = write_interval;
+	sink->interval = sink->early_interval = write_interval;
 	return sink;
 }
 

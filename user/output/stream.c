@@ -1,24 +1,21 @@
 #include "output/stream.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <stdatomic.h>
+#include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/queue.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/thread.h"
+#include "output/writer.h"
 
 #define CONGESTED_BYTES (16 * MIB)
+#define FULL_BYTES (24 * MIB)
+/* Messages have room beyond the rows, so that they can tell of dropped rows. */
+#define MOST_BYTES_FOR_MESSAGES (32 * MIB)
 #define LARGEST_KEPT_BUFFER ((size_t)4 * MIB)
-#define STALLED_AFTER (3 * SECOND)
-#define RETRY_EVERY (250 * MILLISECOND)
-/* A pipe takes this much at once, so that its progress shows. */
-#define PIPE_WRITE_BYTES ((size_t)64 * KIB)
 
 struct chunk {
 	TAILQ_ENTRY(chunk) link;
@@ -28,142 +25,24 @@ struct chunk {
 };
 
 struct stream {
-	struct stream_target target;
-	struct text text;
+	struct writer writer;
 	pthread_t thread;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	TAILQ_HEAD(, chunk) queue;
-	atomic_bool closing;
-	atomic_int_fast64_t waiting_bytes;
-	atomic_int unfinished_chunks;
-	atomic_int fatal_errno;
+	atomic_int_fast64_t backlog; /* The memory of unfinished chunks. */
+	atomic_int_fast64_t skipped; /* Lines for people, not yet told. */
 
-	/* The writing thread's own. */
-	bool regular;
-	bool terminal;
-	bool header_written;
-	bool full;
+	/* The event loop's own. */
+	struct text text;
+	int64_t dropped; /* Rows of data, not yet told. */
+	bool lost_data;
 };
 
-static bool is_empty_file(int fd)
+static int64_t size_of(const struct chunk *chunk)
 {
-	struct stat status;
-
-	return !fstat(fd, &status) && !status.st_size;
-}
-
-static void adopt(struct stream *stream, int fd)
-{
-	struct stat status;
-
-	stream->target.fd = fd;
-	stream->terminal = isatty(fd);
-	stream->regular = !fstat(fd, &status) && S_ISREG(status.st_mode);
-}
-
-/* Takes back the part of a line that a full disk let through. Returns how many
- * of the written bytes stay. */
-static size_t untear(const struct stream *stream, const char *bytes,
-		     size_t written)
-{
-	const char *line_end = memrchr(bytes, '\n', written);
-	size_t whole = line_end ? (size_t)(line_end - bytes) + 1 : 0;
-	int fd = stream->target.fd;
-	off_t end;
-
-	if (!stream->regular || whole == written)
-		return written;
-	end = lseek(fd, 0, SEEK_CUR) - (off_t)(written - whole);
-	if (ftruncate(fd, end) || lseek(fd, end, SEEK_SET) < 0)
-		return written;
-	return whole;
-}
-
-/* Says whether to try again. */
-static bool recover(struct stream *stream, int error)
-{
-	struct pollfd writable = { stream->target.fd, POLLOUT, 0 };
-	const char *name = stream->target.name;
-
-	if (error == EINTR || error == EAGAIN) {
-		poll(&writable, 1, -1);
-		return true;
-	}
-	if ((error == ENOSPC || error == EDQUOT) && stream->regular &&
-	    !stream->closing) {
-		if (!stream->full)
-			log_line("cannot write to %s: %s; free some space, and "
-				 "it will catch up",
-				 name, strerror(error));
-		stream->full = true;
-		sleep_for(RETRY_EVERY);
-		return true;
-	}
-	/* A terminal that has hung up is a reader that has gone. */
-	if (error == EIO && stream->terminal)
-		error = EPIPE;
-	stream->fatal_errno = error;
-	if (error != EPIPE)
-		log_line("cannot write to %s: %s; the rest of it is lost", name,
-			 strerror(error));
-	return false;
-}
-
-static void write_all(struct stream *stream, const char *bytes, size_t length)
-{
-	size_t done = 0;
-
-	stream->waiting_bytes += (int64_t)length;
-	while (done < length && !stream->fatal_errno) {
-		size_t step = stream->regular ?
-				      length - done :
-				      MIN(length - done, PIPE_WRITE_BYTES);
-		ssize_t written = write(stream->target.fd, bytes + done, step);
-		int error = errno;
-		size_t before = done;
-
-		done = written < 0 ? untear(stream, bytes, done) :
-				     done + (size_t)written;
-		stream->waiting_bytes -= (int64_t)done - (int64_t)before;
-		if (written < 0 && !recover(stream, error))
-			break;
-	}
-	stream->waiting_bytes -= (int64_t)(length - done);
-	if (stream->full && done == length)
-		log_line("writing to %s again", stream->target.name);
-	stream->full = false;
-}
-
-/* Checked before every write, because logrotate may truncate the file. */
-static bool write_header_if_new(struct stream *stream)
-{
-	const char *header = stream->target.header;
-	bool is_new = stream->regular ? is_empty_file(stream->target.fd) :
-					!stream->header_written;
-
-	stream->header_written = true;
-	if (header && is_new)
-		write_all(stream, header, strlen(header));
-	return is_new;
-}
-
-static void reopen(struct stream *stream, const struct chunk *introduction)
-{
-	const struct stream_target *target = &stream->target;
-	struct problem problem;
-	int fd = target->reopen(target->name, target->header, &problem);
-
-	if (fd < 0) {
-		log_line("%s; still writing to the old file", problem.text);
-		return;
-	}
-	close(target->fd);
-	adopt(stream, fd);
-	stream->fatal_errno = 0;
-	if (write_header_if_new(stream))
-		write_all(stream, introduction->bytes, introduction->length);
+	return (int64_t)(sizeof(*chunk) + chunk->length);
 }
 
 /* NULL once the stream is closing and nothing is left. */
@@ -172,7 +51,7 @@ static struct chunk *take_chunk(struct stream *stream)
 	struct chunk *chunk;
 
 	pthread_mutex_lock(&stream->lock);
-	while (TAILQ_EMPTY(&stream->queue) && !stream->closing)
+	while (TAILQ_EMPTY(&stream->queue) && !stream->writer.closing)
 		pthread_cond_wait(&stream->changed, &stream->lock);
 	chunk = TAILQ_FIRST(&stream->queue);
 	if (chunk)
@@ -186,19 +65,16 @@ static void *write_chunks(void *argument)
 	struct stream *stream = argument;
 	struct chunk *chunk;
 
-	if (stream->target.invoker)
-		invoker_enter(stream->target.invoker);
-	write_header_if_new(stream);
+	writer_begin(&stream->writer);
 	while ((chunk = take_chunk(stream))) {
-		if (!chunk->reopen)
-			write_header_if_new(stream);
-		stream->waiting_bytes -= (int64_t)chunk->length;
 		if (chunk->reopen)
-			reopen(stream, chunk);
+			writer_reopen(&stream->writer, chunk->bytes,
+				      chunk->length);
 		else
-			write_all(stream, chunk->bytes, chunk->length);
+			writer_write(&stream->writer, chunk->bytes,
+				     chunk->length);
+		stream->backlog -= size_of(chunk);
 		free(chunk);
-		stream->unfinished_chunks--;
 	}
 	return NULL;
 }
@@ -208,8 +84,7 @@ struct stream *stream_new(const struct stream_target *target)
 	struct stream *stream = xcalloc(1, sizeof(*stream));
 	int error;
 
-	stream->target = *target;
-	adopt(stream, target->fd);
+	writer_init(&stream->writer, target);
 	TAILQ_INIT(&stream->queue);
 	pthread_mutex_init(&stream->lock, NULL);
 	pthread_cond_init(&stream->changed, NULL);
@@ -223,12 +98,12 @@ struct stream *stream_new(const struct stream_target *target)
 
 int stream_fd(const struct stream *stream)
 {
-	return stream->target.fd;
+	return stream->writer.target.fd;
 }
 
 const char *stream_name(const struct stream *stream)
 {
-	return stream->target.name;
+	return stream->writer.target.name;
 }
 
 static void enqueue(struct stream *stream, const char *bytes, size_t length,
@@ -239,8 +114,7 @@ static void enqueue(struct stream *stream, const char *bytes, size_t length,
 	chunk->reopen = reopens;
 	chunk->length = length;
 	memcpy(chunk->bytes, bytes, length);
-	stream->unfinished_chunks++;
-	stream->waiting_bytes += (int64_t)length;
+	stream->backlog += size_of(chunk);
 	pthread_mutex_lock(&stream->lock);
 	TAILQ_INSERT_TAIL(&stream->queue, chunk, link);
 	pthread_cond_signal(&stream->changed);
@@ -264,13 +138,15 @@ void stream_flush(struct stream *stream)
 
 void stream_post(struct stream *stream, const char *lines, size_t length)
 {
-	if (stream->waiting_bytes < 2 * CONGESTED_BYTES)
+	if (stream->backlog < MOST_BYTES_FOR_MESSAGES)
 		enqueue(stream, lines, length, false);
+	else
+		stream->skipped++;
 }
 
 void stream_reopen(struct stream *stream, const struct text *introduction)
 {
-	if (!stream->target.reopen)
+	if (!stream->writer.target.reopen)
 		return;
 	stream_flush(stream);
 	enqueue(stream, text_string(introduction), introduction->length, true);
@@ -278,17 +154,65 @@ void stream_reopen(struct stream *stream, const struct text *introduction)
 
 bool stream_congested(const struct stream *stream)
 {
-	return stream->waiting_bytes >= CONGESTED_BYTES;
+	return stream->backlog >= CONGESTED_BYTES;
+}
+
+bool stream_full(const struct stream *stream)
+{
+	return stream->backlog >= FULL_BYTES;
+}
+
+static void warn_of_backlog(const struct stream *stream, int64_t bytes,
+			    const char *consequence)
+{
+	log_line("%s is %" PRId64 " MiB behind, so %s until it catches up; %s",
+		 stream_name(stream), bytes / MIB, consequence,
+		 stream->writer.disk_is_full ?
+			 "free some space on its disk" :
+			 "read it faster, or narrow the run with -p, -r or "
+			 "--match");
+}
+
+void stream_count_dropped(struct stream *stream, int64_t rows)
+{
+	if (!stream->dropped)
+		warn_of_backlog(stream, FULL_BYTES,
+				"rows of processes that end are dropped");
+	stream->dropped += rows;
+	stream->lost_data = true;
+}
+
+void stream_count_skipped(struct stream *stream, int64_t lines)
+{
+	if (!atomic_fetch_add(&stream->skipped, lines))
+		warn_of_backlog(stream, CONGESTED_BYTES, "lines are skipped");
+}
+
+void stream_tell_losses(struct stream *stream)
+{
+	int64_t skipped = atomic_exchange(&stream->skipped, 0);
+
+	if (stream->dropped)
+		log_line("%s lacks %" PRId64 " row%s that could not be written",
+			 stream_name(stream), stream->dropped,
+			 plural((uint64_t)stream->dropped));
+	stream->dropped = 0;
+	if (skipped)
+		log_line("%s lacks %" PRId64
+			 " line%s that it could not keep up with; the totals "
+			 "count every pause",
+			 stream_name(stream), skipped,
+			 plural((uint64_t)skipped));
 }
 
 bool stream_idle(const struct stream *stream)
 {
-	return !stream->unfinished_chunks;
+	return !stream->backlog;
 }
 
 int stream_error(const struct stream *stream)
 {
-	return stream->fatal_errno;
+	return stream->writer.fatal_errno;
 }
 
 static bool await_writer(struct stream *stream, impatient_fn *impatient)
@@ -299,37 +223,49 @@ static bool await_writer(struct stream *stream, impatient_fn *impatient)
 		struct timespec deadline =
 			timespec_of(clock_read(CLOCK_REALTIME) + STALLED_AFTER);
 
-		before = stream->waiting_bytes;
+		before = stream->writer.progress;
 		if (!pthread_timedjoin_np(stream->thread, NULL, &deadline))
 			return true;
-	} while (stream->waiting_bytes != before || !impatient || !impatient());
+	} while (stream->writer.progress != before || !impatient ||
+		 !impatient());
 	return false;
+}
+
+/* Frees a stream whose thread has ended. Returns -1 if output was lost. */
+static int finish(struct stream *stream)
+{
+	int error = stream_error(stream), fd = stream_fd(stream);
+	bool failed = error && error != EPIPE;
+
+	if (fd > STDERR_FILENO && close(fd)) {
+		log_line("cannot write to %s: %s", stream_name(stream),
+			 strerror(errno));
+		failed = true;
+	}
+	stream->dropped += stream->writer.discarded;
+	failed |= stream->lost_data || stream->dropped;
+	stream_tell_losses(stream);
+	free(stream);
+	return failed ? -1 : 0;
 }
 
 int stream_close(struct stream *stream, impatient_fn *impatient)
 {
-	int error;
-
 	stream_flush(stream);
 	text_free(&stream->text);
 	pthread_mutex_lock(&stream->lock);
-	stream->closing = true;
+	stream->writer.closing = true;
 	pthread_cond_signal(&stream->changed);
 	pthread_mutex_unlock(&stream->lock);
 	if (!await_writer(stream, impatient)) {
 		/* The thread is stuck in write(), and still uses the stream. */
-		if (stream->target.fd != STDERR_FILENO)
+		if (stream_fd(stream) != STDERR_FILENO) {
+			stream_tell_losses(stream);
 			log_line(
 				"nothing is reading %s; the rest of it is lost",
-				stream->target.name);
+				stream_name(stream));
+		}
 		return -1;
 	}
-	error = stream->fatal_errno;
-	if (stream->target.fd > STDERR_FILENO && close(stream->target.fd)) {
-		error = errno;
-		log_line("cannot write to %s: %s", stream->target.name,
-			 strerror(error));
-	}
-	free(stream);
-	return error && error != EPIPE ? -1 : 0;
+	return finish(stream);
 }

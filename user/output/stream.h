@@ -27,15 +27,27 @@ const char *stream_name(const struct stream *stream);
 /* Where the event loop adds whole lines, until it flushes them. */
 struct text *stream_text(struct stream *stream);
 void stream_flush(struct stream *stream);
-/* Queues whole lines, from any thread. Dropped far into congestion. */
+/* Queues whole lines, from any thread. Skipped once 32 MiB wait. */
 void stream_post(struct stream *stream, const char *lines, size_t length);
 
 /* After what is queued, goes on in the file that now has the path. If that is
  * new, the introduction follows its header. */
 void stream_reopen(struct stream *stream, const struct text *introduction);
 
-/* So much is waiting that producers should fold or drop what they have. */
+/* 16 MiB are waiting: sinks should add up what they can, and skip lines that
+ * are only for people. */
 bool stream_congested(const struct stream *stream);
+/* 24 MiB are waiting: sinks should also drop the rows of processes that end,
+ * because those cannot be added up in a bounded space. */
+bool stream_full(const struct stream *stream);
+
+/* These count what a sink left out, and warn the first time. Dropped rows are
+ * data, so they make stream_close fail. Skipped lines do not. */
+void stream_count_dropped(struct stream *stream, int64_t rows);
+void stream_count_skipped(struct stream *stream, int64_t lines);
+/* Says how much was left out, if anything, and starts counting anew. */
+void stream_tell_losses(struct stream *stream);
+
 /* All that was queued has been written, or given up. */
 bool stream_idle(const struct stream *stream);
 /* Why nothing more will be written, or 0. EPIPE if the reader has gone. */

@@ -13,6 +13,7 @@ struct table {
 	struct label time;
 	int generation_width;
 	int lines_since_heading; /* -1 when one is due. */
+	bool is_skipping;	 /* This interval found the stream congested. */
 };
 
 static void add_heading_if_due(struct table *table, struct text *text,
@@ -44,6 +45,10 @@ static void add_line(struct table *table, const struct process *process,
 	size_t start;
 	int used;
 
+	if (table->is_skipping) {
+		stream_count_skipped(table->sink.stream, 1);
+		return;
+	}
 	add_heading_if_due(table, text, generation);
 	start = text->length;
 	text_addf(text, "%s %7" PRId64 " %-7s %-*s %5s %6s %5.1f",
@@ -83,11 +88,10 @@ static void write_interval(struct sink *sink, const struct ending *ending)
 	struct table *table = CONTAINER_OF(sink, struct table, sink);
 	const struct process *process;
 
-	if (stream_congested(sink->stream))
-		return;
+	table->is_skipping = stream_congested(sink->stream);
 	table->terminal = terminal_measure(stream_fd(sink->stream));
 	table->time = time_of_day_label(ending->time, 0);
-	TAILQ_FOREACH(process, &ending->aggregate->current, link)
+	TAILQ_FOREACH(process, ending->processes, link)
 		add_process(table, process);
 }
 
@@ -95,8 +99,9 @@ struct sink *table_sink_new(struct stream *stream)
 {
 	struct table *table = xcalloc(1, sizeof(*table));
 
-	table->sink =
-		(struct sink){ .stream = stream, .interval = write_interval };
+	table->sink = (struct sink){ .stream = stream,
+				     .interval = write_interval,
+				     .early_interval = write_interval };
 	table->generation_width = (int)strlen("minor");
 	table->lines_since_heading = -1;
 	return &table->sink;

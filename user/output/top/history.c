@@ -248,7 +248,7 @@ static void on_interval(struct sink *sink, const struct ending *ending)
 	struct history *history = history_of(sink);
 	const struct process *process;
 
-	TAILQ_FOREACH(process, &ending->aggregate->current, link)
+	TAILQ_FOREACH(process, ending->processes, link)
 		close_slice(history, process);
 	VECTOR_FOREACH(track, &history->tracks)
 		slide(*track);
@@ -260,13 +260,52 @@ static void on_interval(struct sink *sink, const struct ending *ending)
 	history->changes++;
 }
 
+/* Its longest pause in the window, or in the slice that is being filled. */
+static int64_t peak_of(const struct track *track)
+{
+	return MAX(track->recent.max_ns,
+		   track->filling ? track->filling->peak_ns : UNKNOWN);
+}
+
+static int highest_peak_first(const void *one, const void *other)
+{
+	int64_t left = peak_of(*(struct track *const *)one);
+	int64_t right = peak_of(*(struct track *const *)other);
+
+	return (left < right) - (left > right);
+}
+
+/* The window does not move. Of the processes that have ended in this interval,
+ * only those stay that its end could keep: the ones with the longest pauses. */
+static void on_early_interval(struct sink *sink, const struct ending *ending)
+{
+	struct history *history = history_of(sink);
+	const struct process *process;
+	size_t kept = 0;
+	int ended = 0;
+
+	TAILQ_FOREACH(process, ending->processes, link)
+		close_slice(history, process);
+	VECTOR_SORT(&history->tracks, highest_peak_first);
+	VECTOR_FOREACH(track, &history->tracks)
+		if ((*track)->process || (*track)->intervals_since_end ||
+		    (*track)->serial == history->pinned ||
+		    ++ended <= MOST_ENDED)
+			history->tracks.items[kept++] = *track;
+		else
+			track_free(*track);
+	history->tracks.count = kept;
+	history->changes++;
+}
+
 struct sink *history_sink_new(struct history *history, struct stream *stream)
 {
 	struct history_sink *feed = xcalloc(1, sizeof(*feed));
 
 	feed->sink = (struct sink){ .stream = stream,
 				    .event = on_event,
-				    .interval = on_interval };
+				    .interval = on_interval,
+				    .early_interval = on_early_interval };
 	feed->history = history;
 	return &feed->sink;
 }
