@@ -29,7 +29,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/user/main.o,$(OBJECTS))
 RUNTIMES := $(filter-out process,$(patsubst bpf/%.bpf.c,%,$(wildcard bpf/*.bpf.c)))
 ABI_HEADERS := $(RUNTIMES:%=$(BUILD)/bpf/%.abi.h)
-BPF_HEADERS := $(addprefix $(BUILD)/bpf/,process.skel.h handlers.h \
+BPF_HEADERS := $(addprefix $(BUILD)/bpf/,process.skel.h handler_objects.h \
 	kernel_type_names.h)
 
 .DELETE_ON_ERROR:
@@ -49,7 +49,7 @@ $(BUILD)/%.o: %.c | $(ABI_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(INCLUDES) -MD -MP -c -o $@ $<
 
-$(addprefix $(BUILD)/user/trace/kernel/,kernel.o kernel_types.o probes.o): $(BPF_HEADERS)
+$(addprefix $(BUILD)/user/trace/kernel/,kernel.o kernel_types.o handlers.o): $(BPF_HEADERS)
 
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h) vmlinux.h
 	@mkdir -p $(@D)
@@ -65,7 +65,7 @@ $(BUILD)/bpf/%.abi.h: bpf/%.bpf.c
 	@mkdir -p $(@D)
 	{ echo '#pragma once'; sed '/^#include/,$$d' $<; } > $@
 
-$(BUILD)/bpf/handlers.h: $(RUNTIMES:%=$(BUILD)/bpf/%.skel.h)
+$(BUILD)/bpf/handler_objects.h: $(RUNTIMES:%=$(BUILD)/bpf/%.skel.h)
 	printf '#include "%s.skel.h"\n' $(RUNTIMES) > $@
 	echo '#define EVERY_RUNTIMES_HANDLERS ${RUNTIMES:%=HANDLERS(%)}' >> $@
 

@@ -143,8 +143,13 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 };
 
+struct perf_event_context {
+	int nr_events;
+};
+
 struct task_struct {
 	unsigned int flags;
+	unsigned int ptrace;
 	int pid;
 	int tgid;
 	struct sched_entity se;
@@ -158,6 +163,7 @@ struct task_struct {
 	const struct cred *real_cred;
 	struct signal_struct *signal;
 	struct css_set *cgroups;
+	struct perf_event_context *perf_event_ctxp;
 };
 
 struct super_block {
@@ -172,7 +178,12 @@ struct inode {
 	atomic_t i_writecount;
 };
 
+struct path {
+	struct vfsmount *mnt;
+};
+
 struct file {
+	struct path f_path;
 	struct inode *f_inode;
 };
 
@@ -180,6 +191,7 @@ struct vm_area_struct {
 	unsigned long vm_start;
 	unsigned long vm_end;
 	unsigned long vm_flags;
+	unsigned long vm_pgoff;
 	struct file *vm_file;
 };
 

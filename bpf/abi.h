@@ -33,7 +33,6 @@ struct image_key {
 struct control {
 	__u32 pid_namespace; /* Its inode number. */
 	__u32 pid_level; /* Its depth. The first list of tasks fills this in. */
-	__u32 tracer_pid;
 	__u32 whole_host;
 	__u32 wakeup_bytes; /* A quarter of the ring. */
 	__u32 deep;
@@ -69,8 +68,9 @@ enum argument_kind {
 	ARGUMENT_CONSTANT,
 };
 
-/* A process keeps its own probes through an exec, until the daemon has removed
- * them. The tag makes them inert, so that they never double the new ones. */
+/* A link for one process stays in place when that process calls exec. Its
+ * cookies therefore hold the process's exec count, and a handler ignores a hit
+ * whose count differs. Otherwise old and new links would both report it. */
 #define EXEC_TAG(exec) (1 + (__u32)(exec) % 63)
 
 /* What a probe knows about its site. */
@@ -78,7 +78,7 @@ union cookie {
 	struct {
 		__s32 offset;
 		__u16 plan : 10;
-		/* Not 0 in probes for one process: see EXEC_TAG. */
+		/* Not 0 in a link for one process: see EXEC_TAG. */
 		__u16 exec_tag : 6;
 		__u8 role;
 		__u8 reg : 6; /* The DWARF number. */
@@ -86,6 +86,17 @@ union cookie {
 	};
 	__u64 bits;
 };
+
+/* A trace event has one cookie for all of its sites. That cookie has this role,
+ * and the event's number as its offset. The site's own cookie is then looked up
+ * by the part of its address that is the same in every process. */
+#define ROLE_OF_TRACE_EVENT 255
+#define PAGE_OFFSET(address) ((address)&0xfff)
+#define SITE_KEY(event, address) ((__u64)(event) << 32 | PAGE_OFFSET(address))
+
+/* When a trace event takes over from a link, the link stays for at least this
+ * long. See is_repeat(). */
+#define ROUTES_OVERLAP_NS 5000000
 
 enum pause_flag {
 	PAUSE_UNFINISHED = 1,
@@ -163,7 +174,9 @@ struct lifecycle_record {
 	__u32 kind;
 	__u32 parent;
 	__u32 uid;
-	__u32 command_length;
+	__u16 command_length;
+	__u8 has_perf_events; /* A fork has inherited some from its parent. */
+	__u8 is_vfork;
 	char command[MAX_COMMAND];
 };
 
@@ -176,7 +189,8 @@ struct task_record {
 	__u32 tid;
 	__u32 parent;
 	__u32 uid;
-	__u32 zero;
+	__s32 system_call; /* The one that it is in, or made last. -1 under
+			      ptrace. */
 };
 
 /* The file that uprobes act on. Under overlayfs stat() names another. */
@@ -187,13 +201,15 @@ struct file_key {
 	__u32 generation;
 };
 
+/* For memory that is no file's, all that describes the file is zero. */
 struct mapping_record {
+	struct process_key process;
 	struct file_key file;
-	__u64 size;
+	__u64 mount; /* Its address. */
+	__u64 size;  /* Of the file. */
 	__u64 start;
 	__u64 end;
-	__u32 pid;
-	__u32 exec;
+	__u64 page_offset; /* In the file. */
 	__s32 writers;
-	__u32 zero;
+	__u32 executable;
 };

@@ -45,6 +45,8 @@ static __always_inline bool enrol(struct hit *hit, __u32 runtime)
 		TALLY(unselected_hits);
 		return false;
 	}
+	if (bpf_map_lookup_elem(&half_probed, &key))
+		return false;
 	bpf_map_update_elem(&images, &key, &new_image, BPF_NOEXIST);
 	hit->image = bpf_map_lookup_elem(&images, &key);
 	hit->thread = bpf_task_storage_get(&threads, hit->task, NULL,
@@ -66,16 +68,72 @@ static __always_inline bool enrol(struct hit *hit, __u32 runtime)
 	return true;
 }
 
+/* Sets hit->site. *event is the number of the trace event, or 0 for a link. */
+static __always_inline bool find_site(struct hit *hit, __u32 *event)
+{
+	const __u64 *cookie;
+	__u64 key;
+
+	*event = 0;
+	hit->site.bits = bpf_get_attach_cookie(hit->regs);
+	if (hit->site.role != ROLE_OF_TRACE_EVENT)
+		return true;
+	*event = hit->site.offset;
+	key = SITE_KEY(*event, instruction_pointer(hit->regs));
+	cookie = bpf_map_lookup_elem(&sites, &key);
+	if (cookie)
+		hit->site.bits = *cookie;
+	return cookie;
+}
+
+/* While a trace event takes over from a link, the kernel runs the handler twice
+ * for each hit, in either order. This says whether the run is the second. Two
+ * separate hits, one before the overlap and one after, are told by their
+ * distance in time. */
+VERIFIED_ONCE int is_repeat(__u64 address, __u32 event)
+{
+	struct thread *thread = bpf_task_storage_get(
+		&threads, bpf_get_current_task_btf(), NULL, 0);
+	bool repeat;
+
+	if (!thread)
+		return false;
+	repeat = thread->last_address == address && thread->last_event != event;
+	if (repeat && !thread->last_event)
+		repeat = bpf_ktime_get_ns() - thread->last_link_hit <
+			 ROUTES_OVERLAP_NS;
+	if (!event)
+		thread->last_link_hit = bpf_ktime_get_ns();
+	thread->last_address = repeat ? 0 : address;
+	thread->last_event = event;
+	return repeat;
+}
+
+static __always_inline bool is_first_run(const struct hit *hit, __u32 event)
+{
+	__u64 address = instruction_pointer(hit->regs);
+
+	/* The usual cases: the same trace event as last time, or probes on a
+	 * whole file. */
+	if (event == hit->thread->last_event &&
+	    (event || !hit->site.exec_tag)) {
+		hit->thread->last_address = address;
+		return true;
+	}
+	return !is_repeat(address, event);
+}
+
 /* Says whether the hit is one to handle. */
 static __always_inline bool hit_start(struct hit *hit, struct pt_regs *regs)
 {
 	const struct loaded_plan *plan;
 	struct thread *thread;
-	__u32 slot;
+	__u32 slot, event;
 
 	TALLY(hits);
 	hit->regs = regs;
-	hit->site.bits = bpf_get_attach_cookie(regs);
+	if (!find_site(hit, &event))
+		return false;
 	slot = hit->site.plan;
 	plan = bpf_map_lookup_elem(&plans, &slot);
 	hit->settings = only_entry(&control);
@@ -93,10 +151,10 @@ static __always_inline bool hit_start(struct hit *hit, struct pt_regs *regs)
 		hit->image = bpf_map_lookup_elem(&images, &thread->key);
 		if (hit->image) {
 			hit->image->hits++;
-			return true;
+			return is_first_run(hit, event);
 		}
 	}
-	return enrol(hit, plan->runtime);
+	return enrol(hit, plan->runtime) && is_first_run(hit, event);
 }
 
 static __always_inline bool read_target(void *into, __u32 size, __u64 address)
@@ -113,9 +171,9 @@ static __always_inline __u64 target_word(__u64 address)
 	return word;
 }
 
-VERIFIED_ONCE __u64 argument_of(struct pt_regs *regs)
+VERIFIED_ONCE __u64 argument_of(struct pt_regs *regs, __u64 cookie)
 {
-	union cookie site = { .bits = bpf_get_attach_cookie(regs) };
+	union cookie site = { .bits = cookie };
 	__u64 value = (__s64)site.offset;
 
 	if (site.kind == ARGUMENT_CONSTANT)
@@ -127,7 +185,7 @@ VERIFIED_ONCE __u64 argument_of(struct pt_regs *regs)
 /* The value that the plan located for this site. */
 static __always_inline __u64 site_argument(const struct hit *hit)
 {
-	return argument_of(hit->regs);
+	return argument_of(hit->regs, hit->site.bits);
 }
 
 /* The daemon warns once for each check that fails. */

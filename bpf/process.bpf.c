@@ -1,6 +1,6 @@
 /* Processes: their forks, execs and exits, and lists of them and their
  * files. */
-#include "shared.bpf.h"
+#include "registers.bpf.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -30,6 +30,13 @@ static __always_inline void announce(struct lifecycle_record *record,
 		TALLY(lost_lifecycle);
 }
 
+/* Linux 6.1 keeps an array here, but no probe is inherited on that kernel. */
+static __always_inline bool has_perf_events(const struct task_struct *task)
+{
+	return bpf_core_field_exists(task->perf_event_ctxp) &&
+	       BPF_CORE_READ(task, perf_event_ctxp, nr_events) > 0;
+}
+
 static __always_inline void announce_briefly(__u32 kind,
 					     const struct process_key *process,
 					     __u32 parent,
@@ -42,6 +49,10 @@ static __always_inline void announce_briefly(__u32 kind,
 	record->process = *process;
 	record->parent = parent;
 	record->uid = task->real_cred->uid.val;
+	record->has_perf_events =
+		kind == LIFECYCLE_FORK && has_perf_events(task);
+	record->is_vfork = kind == LIFECYCLE_FORK &&
+			   task->mm == bpf_get_current_task_btf()->mm;
 	announce(record, sizeof(head));
 }
 
@@ -193,8 +204,38 @@ int list_tasks(struct bpf_iter__task *item)
 	return 0;
 }
 
-/* Mappings of code. For the tracer itself, of any file: it maps one to learn
- * which inode lies behind a descriptor. */
+/* For an iterator over one thread. It fills in only two fields. */
+SEC("iter/task")
+int describe_thread(struct bpf_iter__task *item)
+{
+	const struct task_struct *task = item->task;
+	const struct control *settings = only_entry(&control);
+	struct task_record record = {};
+
+	if (!task || !settings || !is_running_a_program(task))
+		return 0;
+	record.process = process_of(task, settings);
+	record.system_call = task->ptrace ? -1 : system_call_of(task);
+	bpf_seq_write(item->meta->seq, &record, sizeof(record));
+	return 0;
+}
+
+static __always_inline void describe_file(const struct file *file,
+					  struct mapping_record *record)
+{
+	const struct inode *inode = file->f_inode;
+
+	record->file.inode = (__u64)inode;
+	record->file.number = inode->i_ino;
+	record->file.device = inode->i_sb->s_dev;
+	record->file.generation = inode->i_generation;
+	record->mount = (__u64)file->f_path.mnt;
+	record->size = inode->i_size;
+	record->writers = inode->i_writecount.counter;
+}
+
+/* Lists the mappings of code, and those of the start of a file. A program that
+ * has moved all of its code still maps its ELF header. */
 SEC("iter/task_vma")
 int list_mappings(struct bpf_iter__task_vma *item)
 {
@@ -202,23 +243,18 @@ int list_mappings(struct bpf_iter__task_vma *item)
 	const struct vm_area_struct *area = item->vma;
 	const struct control *settings = only_entry(&control);
 	struct mapping_record record = {};
-	const struct inode *inode;
 
-	if (!task || !area || !settings || !area->vm_file)
+	if (!task || !area || !settings)
 		return 0;
-	record.pid = visible_id(task->group_leader, settings);
-	if (!(area->vm_flags & VM_EXEC) && record.pid != settings->tracer_pid)
+	record.executable = (area->vm_flags & VM_EXEC) != 0;
+	if (!record.executable && (!area->vm_file || area->vm_pgoff))
 		return 0;
-	inode = area->vm_file->f_inode;
-	record.file.inode = (__u64)inode;
-	record.file.number = inode->i_ino;
-	record.file.device = inode->i_sb->s_dev;
-	record.file.generation = inode->i_generation;
-	record.size = inode->i_size;
-	record.writers = inode->i_writecount.counter;
+	if (area->vm_file)
+		describe_file(area->vm_file, &record);
+	record.process = process_of(task, settings);
 	record.start = area->vm_start;
 	record.end = area->vm_end;
-	record.exec = task->self_exec_id;
+	record.page_offset = area->vm_pgoff;
 	bpf_seq_write(item->meta->seq, &record, sizeof(record));
 	return 0;
 }

@@ -47,6 +47,12 @@ static __always_inline __u64 function_argument(const struct pt_regs *regs,
 	return register_by_dwarf_number(regs, numbers[position]);
 }
 
+/* The address of the probe that was hit. */
+static __always_inline __u64 instruction_pointer(const struct pt_regs *regs)
+{
+	return regs->ip;
+}
+
 static __always_inline __u64 stack_pointer(const struct pt_regs *regs)
 {
 	return regs->sp;
@@ -56,4 +62,15 @@ static __always_inline __u64 stack_pointer(const struct pt_regs *regs)
 static __always_inline __u64 function_result(const struct pt_regs *regs)
 {
 	return regs->ax;
+}
+
+/* The number of the system call that another task is in, or has made last. */
+static __always_inline __s32 system_call_of(const struct task_struct *task)
+{
+	const struct pt_regs *regs =
+		(void *)bpf_task_pt_regs((struct task_struct *)task);
+	__s64 number = -1;
+
+	bpf_probe_read_kernel(&number, sizeof(number), &regs->orig_ax);
+	return (__s32)number;
 }

@@ -21,6 +21,10 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 struct thread {
 	struct image_key key;
 	__u32 open; /* Whether record is a pause that has begun. */
+	/* The last hit, for is_repeat(). */
+	__u32 last_event;
+	__u64 last_address;
+	__u64 last_link_hit;
 	__s64 off_cpu_at_start;
 	struct pause_record record;
 	__u64 state[THREAD_STATE_WORDS];
@@ -55,6 +59,25 @@ struct {
 	__type(key, __u32);
 	__type(value, struct selection);
 } selections SEC(".maps");
+
+/* The cookies of the trace events' sites, by SITE_KEY. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 16 * MAX_PLANS);
+	__type(key, __u64);
+	__type(value, __u64);
+} sites SEC(".maps");
+
+/* Processes that have only some of their probes so far. Their hits are ignored,
+ * or a pause could begin and never be seen to end. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_IMAGES / 4);
+	__type(key, struct image_key);
+	__type(value, __u32);
+} half_probed SEC(".maps");
 
 /* Only the daemon deletes from this, after it has read the ledgers. */
 struct {

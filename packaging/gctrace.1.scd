@@ -116,6 +116,10 @@ milliseconds for *-m*. _FILE_ may be -, for standard output or input.
 *--method* code|usdt
 	Force a way of probing. The default is the best that the file allows.
 
+*--probe-files*
+	Probe files instead of processes. Short processes are then complete, and
+	thousands cost no more than one. See CAVEATS for whom this can harm.
+
 *--ring-size* _SIZE_
 	The ring buffer, 4K to 1G. The default 4M holds about 32,000 pauses.
 
@@ -223,13 +227,15 @@ lengthens each collection. gctrace itself takes about 18 MiB, and records over
 
 - It needs x86-64 Linux with BTF and uprobes, and root or the capabilities that
   gctrace.service lists. Lockdown in confidentiality mode forbids tracing.
-- A probe is set on a file, so other processes that run the file pay for the
-  trap too, even with *-p* or a filter. LuaJIT is the exception.
-- A process that opens a probed file for writing waits until the probes are
-  gone, normally a fraction of a second. The file stays open for 20 seconds
-  after its last process, which delays unmounting.
-- The first process to run a file that is not probed yet can lose its first
-  collections. A _COMMAND_ is held briefly with ptrace, so that it does not.
+- A probe is a breakpoint in the traced process. Do not set a debugger's
+  breakpoint on a probed instruction. CRIU may refuse a process that was traced.
+- A program that starts during the run can lose its first collections, and on
+  some kernels so can a fork. A _COMMAND_ is held briefly with ptrace, so that it
+  does not.
+- With *--probe-files* the breakpoints reach every process that maps the file.
+  One that runs it under Valgrind or moves its code to huge pages dies, and git
+  add and llvm-objcopy write corrupt copies of it. Writers of the file wait until
+  the probes are gone, and it stays open for 20 seconds after its last process.
 - A file whose collector cannot be found for certain is refused, with the reason.
 - In a container, gctrace sees only its own PID namespace and those below it.
 - Saved files hold command lines, and so may hold secrets.

@@ -41,7 +41,7 @@ spec:
             httpGet:
               path: /
               port: metrics
-          # A CPU limit would make writers of a probed file wait longer.
+          # With a CPU limit, new processes would wait longer for their probes.
           resources:
             requests:
               cpu: 20m

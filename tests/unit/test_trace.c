@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "trace/processes/cgroup.h"
+#include "trace/kernel/cgroup.h"
 #include "trace/kernel/procfs.h"
 #include "trace/files/sandbox.h"
 

@@ -1,6 +1,11 @@
 #include "base/thread.h"
 
 #include <signal.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define SHORTEST_SLICE_NS 100000
 
 #include "base/units.h"
 
@@ -25,4 +30,27 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 		error = pthread_create(thread, &attributes, run, argument);
 	pthread_attr_destroy(&attributes);
 	return error;
+}
+
+/* The kernel's header for its sched_attr clashes with libc's. */
+struct scheduling {
+	uint32_t size;
+	uint32_t policy;
+	uint64_t flags;
+	int32_t nice;
+	uint32_t priority;
+	uint64_t runtime;
+	uint64_t deadline;
+	uint64_t period;
+};
+
+void thread_prefer_short_slices(void)
+{
+	struct scheduling now = { 0 };
+
+	if (syscall(SYS_sched_getattr, 0, &now, sizeof(now), 0) ||
+	    now.policy != SCHED_OTHER)
+		return;
+	now.runtime = SHORTEST_SLICE_NS;
+	syscall(SYS_sched_setattr, 0, &now, 0);
 }

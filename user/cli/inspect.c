@@ -63,7 +63,7 @@ static void analyse_path(struct inspection *inspection)
 			 open(inspection->path,
 			      O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) :
 			 dup(STDIN_FILENO);
-	struct analyst analyst;
+	struct analyser analyser;
 	struct stat status;
 
 	analysis->verdict = VERDICT_FAILED;
@@ -74,10 +74,10 @@ static void analyse_path(struct inspection *inspection)
 	} else if (!S_ISREG(status.st_mode)) {
 		problem_set(&analysis->reason, "it is not a regular file; name "
 					       "a program or a library");
-	} else if (!analyst_start(&analyst, &analysis->reason)) {
-		analyst_ask(&analyst, fd, (uint64_t)status.st_size,
-			    &inspection->tracer.wanted, analysis);
-		analyst_stop(&analyst);
+	} else if (!analyser_start(&analyser, 0, &analysis->reason)) {
+		analyser_ask(&analyser, fd, (uint64_t)status.st_size,
+			     &inspection->tracer.wanted, analysis);
+		analyser_stop(&analyser);
 	}
 	if (fd >= 0)
 		close(fd);

@@ -5,7 +5,7 @@
 #include "cli/usage.h"
 #include "output/json.h"
 #include "output/terminal.h"
-#include "trace/processes/cgroup.h"
+#include "trace/kernel/cgroup.h"
 
 struct listing {
 	struct tracer_options tracer;

@@ -8,10 +8,23 @@
 enum {
 	OPTION_CSV = FIRST_OWN_OPTION,
 	OPTION_RING_SIZE,
+	OPTION_PROBE_FILES,
 	OPTION_STACKS,
 	OPTION_LISTEN,
 	OPTION_AS_ROOT
 };
+
+#define PROBE_FILES_OPTION                                                     \
+	{                                                                      \
+		"probe-files", OPTION_PROBE_FILES, NULL, 0,                    \
+			"Probe files, not processes: short processes are "     \
+			"complete, and thousands cost no more than one. This " \
+			"can crash any process that runs those files under "   \
+			"Valgrind or with its code moved to huge pages, and "  \
+			"corrupts what git add or llvm-objcopy read from "     \
+			"them",                                                \
+			4                                                      \
+	}
 
 static const struct argp_option option_list[] = {
 	{ NULL, 0, NULL, 0,
@@ -40,6 +53,7 @@ static const struct argp_option option_list[] = {
 	{ NULL, 0, NULL, 0, "How to probe:", 4 },
 	{ "ring-size", OPTION_RING_SIZE, "SIZE", 0,
 	  "Size of the ring buffer, 4K to 1G (4M)", 4 },
+	PROBE_FILES_OPTION,
 	{ 0 },
 };
 
@@ -88,6 +102,7 @@ static const struct argp_option top_option_list[] = {
 	{ NULL, 0, NULL, 0, "How to probe:", 4 },
 	{ "ring-size", OPTION_RING_SIZE, "SIZE", 0,
 	  "Size of the ring buffer, 4K to 1G (4M)", 4 },
+	PROBE_FILES_OPTION,
 	/* Known only so that the refusal can say what to do. */
 	{ "each", 'e', NULL, OPTION_HIDDEN, NULL, 0 },
 	{ "json", OPTION_JSON, NULL, OPTION_HIDDEN, NULL, 0 },
@@ -214,6 +229,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		break;
 	case 'e':
 		options->each = true;
+		break;
+	case OPTION_PROBE_FILES:
+		options->tracer.probe_files = true;
 		break;
 	case OPTION_STACKS:
 		options->tracer.stacks = true;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "trace/processes/cgroup.h"
+#include "trace/kernel/cgroup.h"
 
 /* packaging.mk reads this line. */
 #define VERSION "0.1.0"

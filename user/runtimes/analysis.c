@@ -89,6 +89,9 @@ static void analyse_binary(struct binary *binary,
 			continue;
 		analysis->plan.runtime = i;
 		analysis->plan.deep = request->deep;
+		/* A loader gives one only to files that ask for it there. */
+		analysis->plan.allows_shadow_stack =
+			binary_section(binary, ".note.gnu.property") != NULL;
 		analysis->verdict =
 			make_plan(binary, runtimes[i], request->method,
 				  &analysis->plan, &reason);
@@ -116,7 +119,9 @@ void analyse(void *bytes, size_t size, const struct analysis_request *request,
 static bool sites_are_well_formed(const struct plan *plan, uint64_t file_size)
 {
 	if (!plan->site_count || plan->site_count > MAX_SITES ||
-	    plan->method == METHOD_BEST || plan->method >= METHOD_COUNT)
+	    plan->method == METHOD_BEST || plan->method >= METHOD_COUNT ||
+	    (plan->startup.only_workers &&
+	     !runtimes[plan->runtime]->worker_title))
 		return false;
 	for (uint32_t i = 0; i < plan->site_count; i++) {
 		const struct site *site = &plan->sites[i];

@@ -43,6 +43,36 @@ static bool reads_global(const struct routine *routine, uint64_t address)
 	return false;
 }
 
+/* The address of the last global of that size that a getter reads, or 0. */
+static uint64_t global_returned_by(const struct routine *getter, uint8_t size)
+{
+	uint64_t address = 0;
+
+	VECTOR_FOREACH(instruction, &getter->code)
+		if (is_global(&instruction->second) &&
+		    instruction->second.size == size)
+			address = (uint64_t)instruction->second.value;
+	return address;
+}
+
+/* opcache.huge_code_pages copies the code while PHP starts its modules.
+ * php-fpm's master does that again at each reload, after an exec of itself
+ * that its probes would outlive. It runs no scripts, so it needs none. */
+static void plan_startup(struct binary *binary, struct startup *startup)
+{
+	const struct routine *getter =
+		routine_named(binary, "php_get_module_initialized");
+
+	startup->copies_code = true;
+	startup->only_workers =
+		binary_find_text(binary, "fpm-fcgi", false, 0) &&
+		binary_find_text(binary, "master process (%s)", false, 0);
+	if (getter)
+		startup->flag = global_returned_by(getter, sizeof(bool));
+	if (getter && !startup->flag)
+		startup->flag = global_returned_by(getter, sizeof(int));
+}
+
 /* The flag that gc_enabled returns, if gc_status reads the fields after it.
  * A thread-safe build reaches them through a thread's own pointer: then 0. */
 static uint64_t find_globals(struct binary *binary)
@@ -56,14 +86,11 @@ static uint64_t find_globals(struct binary *binary)
 	const struct routine *getter = routine_named(binary, "gc_enabled");
 	const struct routine *status =
 		routine_named(binary, "zend_gc_get_status");
-	uint64_t flag = 0;
+	uint64_t flag;
 
 	if (!getter || !status)
 		return 0;
-	VECTOR_FOREACH(instruction, &getter->code)
-		if (is_global(&instruction->second) &&
-		    instruction->second.size == 1)
-			flag = (uint64_t)instruction->second.value;
+	flag = global_returned_by(getter, sizeof(bool));
 	for (size_t i = 0; flag && i < ARRAY_SIZE(fields); i++)
 		if (!reads_global(status, flag + fields[i]))
 			return 0;
@@ -103,6 +130,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 
 	if (!collector || !bailout)
 		return FAIL(problem, "its collector cannot be decoded");
+	plan_startup(binary, &plan->startup);
 	entry = cheap_entry(collector);
 	distance = (int64_t)(globals - entry->address);
 	if (globals && distance == (int32_t)distance)
@@ -141,6 +169,9 @@ const struct runtime php_runtime = {
 	.recognise = recognise,
 	.plan_by_code = plan_by_code,
 	.remedy = "use a PHP 8 that has its unwind tables",
+	.forks = true,
+	.worker_title = "php-fpm: pool",
+	.moves_code = true,
 	.roles = NAMES(roles),
 	.generations = NAMES(generations),
 	.causes = NAMES(causes),

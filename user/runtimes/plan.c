@@ -15,6 +15,14 @@ const char *method_name(enum method method)
 	return names[method];
 }
 
+bool plan_probes_a_call(const struct plan *plan)
+{
+	for (uint32_t i = 0; i < plan->site_count; i++)
+		if (plan->sites[i].is_call)
+			return true;
+	return false;
+}
+
 union cookie site_role(int role)
 {
 	return (union cookie){ .role = (uint8_t)role };
@@ -66,6 +74,7 @@ int plan_add_site(struct plan *plan, const struct binary *binary,
 {
 	struct site site = site_at(binary, instruction->address, cookie);
 
+	site.is_call = instruction->operation == OP_CALL;
 	return add_site(plan, &site, problem);
 }
 

@@ -20,6 +20,20 @@ struct site {
 	uint64_t semaphore;
 	uint64_t address;
 	union cookie cookie; /* Its role and argument. */
+	/* Many kernels kill a process that has a shadow stack at such a probe.
+	 */
+	uint64_t is_call;
+};
+
+/* When it becomes safe to probe a process. Until its runtime has started, a
+ * process may copy its own code, and a copied breakpoint kills it. */
+struct startup {
+	/* The runtime itself can be set to make such a copy. */
+	uint32_t copies_code;
+	/* Only processes with the runtime's worker_title get probes. */
+	uint32_t only_workers;
+	/* The address of a byte that is 1 once the copy is over, or 0. */
+	uint64_t flag;
 };
 
 struct plan {
@@ -30,12 +44,15 @@ struct plan {
 	uint32_t collector_is_pluggable;
 	uint32_t deep;	 /* Given to the planner: --deep's probes are wanted. */
 	uint32_t limits; /* A bit for each of the runtime's that applies. */
+	uint32_t allows_shadow_stack;
+	struct startup startup;
 	uint32_t site_count;
 	struct site sites[MAX_SITES];
 	uint64_t layout[LAYOUT_WORDS];
 };
 
 const char *method_name(enum method method);
+bool plan_probes_a_call(const struct plan *plan);
 
 /* A site without an argument, and one whose argument is in a register. */
 union cookie site_role(int role);

@@ -23,7 +23,7 @@ const char *name_at(const struct names *names, size_t number);
 struct memory_reader {
 	bool (*read)(const struct memory_reader *reader, uint64_t address,
 		     void *into, size_t size);
-	int pid;
+	int fd;
 };
 
 #define POLL_MEMO_BYTES 1024
@@ -55,8 +55,15 @@ struct runtime {
 	bool prefers_usdt;  /* Its probes are as good a bracket as its code. */
 	const char *remedy; /* For a file that both refuse. */
 	const char *usdt_limits;
-	/* Its probes are hit so often that bystanders must be spared them. */
+	/* Its probes are hit so often that it is traced only on request, and
+	 * never through probes on its file. */
 	bool hot;
+	/* It is often set to move its code, so even --probe-files spares it. */
+	bool moves_code;
+	/* Its programs fork workers, which must inherit the probes. */
+	bool forks;
+	/* How a worker's command line starts, for startup.only_workers. */
+	const char *worker_title;
 
 	/* For the numbers in its sites and its records. */
 	struct names roles;

@@ -5,31 +5,42 @@
 #define VERSIONS_LISTED 4
 #define ROOTS_LISTED 8
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument. */
+#define FOR_EACH_TARGET(target, status)          \
+	for (const struct target *target = NULL; \
+	     ((target) = process_table_next((status)->processes, target));)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 static bool has_news(const struct file *file)
 {
-	return file->state == FILE_TRACEABLE || file->state == FILE_ATTACHED ||
-	       file->state == FILE_REFUSED || file->state == FILE_BLOCKED ||
-	       file->state == FILE_LEFT_OUT || file->hung;
+	enum file_state state = file_state(file);
+
+	return state == FILE_TRACEABLE || state == FILE_LIVE ||
+	       state == FILE_LEFT_OUT || file_obstacle(file);
 }
 
-static void visit_target(const struct target *target, finding_fn *visit,
+static void visit_target(const struct status *status,
+			 const struct target *target, finding_fn *visit,
 			 void *context)
 {
 	bool unexamined = false;
 	uint32_t seen = 0;
 
-	VECTOR_FOREACH(file, &target->files) {
-		struct finding finding = { target->key.pid,
-					   target->command,
-					   target->cgroups,
-					   file_path(*file),
-					   file_plan(*file),
-					   (*file)->reason,
-					   (*file)->state == FILE_LEFT_OUT,
-					   false };
+	VECTOR_FOREACH(mapped, &target->files) {
+		struct finding finding = {
+			target->key.pid,
+			target->command,
+			target->cgroups,
+			file_path(mapped->file),
+			file_plan(mapped->file),
+			instance_table_obstacle(status->instances, target,
+						mapped),
+			file_state(mapped->file) == FILE_LEFT_OUT,
+			false
+		};
 
 		/* What hides one file from us hides them all. */
-		if (!has_news(*file) || (unexamined && !finding.plan))
+		if (!has_news(mapped->file) || (unexamined && !finding.plan))
 			continue;
 		unexamined |= !finding.plan;
 		if (finding.plan) {
@@ -40,13 +51,10 @@ static void visit_target(const struct target *target, finding_fn *visit,
 	}
 }
 
-void findings_visit(const struct targets *targets, finding_fn *visit,
-		    void *context)
+void status_visit(const struct status *status, finding_fn *visit, void *context)
 {
-	const struct target *target;
-
-	TAILQ_FOREACH(target, &targets->running, link)
-		visit_target(target, visit, context);
+	FOR_EACH_TARGET(target, status)
+		visit_target(status, target, visit, context);
 }
 
 struct tally {
@@ -92,12 +100,11 @@ static void count_finding(void *context, const struct finding *finding)
 	add_version(tally, finding->plan);
 }
 
-static void add_roots(struct text *text, const struct targets *targets)
+static void add_roots(struct text *text, const struct status *status)
 {
-	const struct target *target;
 	int listed = 0;
 
-	TAILQ_FOREACH(target, &targets->running, link)
+	FOR_EACH_TARGET(target, status)
 		if (target->is_root && listed++ < ROOTS_LISTED)
 			text_addf(text, "%s%u", listed > 1 ? ", " : "",
 				  target->key.pid);
@@ -120,26 +127,26 @@ static void add_wanted_runtimes(struct text *text, uint32_t wanted)
 	}
 }
 
-int findings_check_roots(const struct targets *targets, struct problem *problem)
+int status_check_roots(const struct status *status, struct problem *problem)
 {
-	const struct tracer_options *options = targets->options;
+	const struct tracer_options *options = status->options;
 	struct tally tally = { 0 };
 	struct text text = { 0 };
 
-	findings_visit(targets, count_finding, &tally);
+	status_visit(status, count_finding, &tally);
 	text_free(&tally.versions);
 	if (tally.traced)
 		return 0;
 	*problem = tally.first_refusal;
 	if (*problem->text)
 		return -1;
-	if (!targets->roots_running)
+	if (!process_table_roots_running(status->processes))
 		return FAIL(problem, "the process has exited; to trace a short "
 				     "one, run it with gctrace -- COMMAND");
 	text_add(&text, "found no ");
 	add_wanted_runtimes(&text, options->wanted.runtimes);
 	text_add(&text, " in pid ");
-	add_roots(&text, targets);
+	add_roots(&text, status);
 	problem_set(problem,
 		    "%s or its descendants%s; `gctrace list` shows what can be "
 		    "traced",
@@ -151,38 +158,38 @@ int findings_check_roots(const struct targets *targets, struct problem *problem)
 	return -1;
 }
 
-static size_t traced_descendants(const struct targets *targets)
+static size_t traced_descendants(const struct status *status)
 {
-	const struct target *target;
 	size_t count = 0;
 
-	TAILQ_FOREACH(target, &targets->running, link)
-		count += !target->is_root && target->observations.count;
+	FOR_EACH_TARGET(target, status)
+		count += !target->is_root &&
+			 instance_table_traces(status->instances, target);
 	return count;
 }
 
-void findings_announce(const struct targets *targets)
+void status_announce(const struct status *status)
 {
-	size_t descendants = traced_descendants(targets);
+	size_t descendants = traced_descendants(status);
 	struct tally tally = { 0 };
 	struct text line = { 0 };
 
-	findings_visit(targets, count_finding, &tally);
-	if (targets->whole_host)
+	status_visit(status, count_finding, &tally);
+	if (status->whole_host)
 		text_addf(&line, "%zu process%s", tally.traced,
 			  tally.traced == 1 ? "" : "es");
 	else
-		add_roots(&line, targets);
-	if (!targets->whole_host && descendants)
+		add_roots(&line, status);
+	if (!status->whole_host && descendants)
 		text_addf(&line, " and %zu child%s", descendants,
 			  descendants == 1 ? "" : "ren");
 	if (tally.versions.length)
 		text_addf(&line, " (%s)", tally.versions.data);
-	if (targets->whole_host)
+	if (status->whole_host)
 		text_add(&line, " and any that start");
-	if (targets->options->command)
+	if (status->options->command)
 		text_addf(&line, " (%s) and its descendants",
-			  targets->options->command[0]);
+			  status->options->command[0]);
 	else
 		text_add(&line, "; Ctrl-C to stop");
 	log_line("tracing %s", line.data);
@@ -190,15 +197,15 @@ void findings_announce(const struct targets *targets)
 	text_free(&tally.versions);
 }
 
-void findings_tell_left_out(struct targets *targets)
+void status_tell_left_out(struct status *status)
 {
-	const char *runtime = runtimes[targets->left_out.runtime]->name;
-	size_t count = targets->left_out.count;
+	uint32_t runtime;
+	size_t count = instance_table_left_out(status->instances, &runtime);
 
-	if (count == targets->left_out.told || !targets->live_since)
+	if (count == status->left_out_told)
 		return;
-	targets->left_out.told = count;
+	status->left_out_told = count;
 	log_line("%zu %s process%s left out, since probes slow that runtime; "
 		 "name it with -r, use -r all, or choose processes with -p",
-		 count, runtime, count == 1 ? " is" : "es are");
+		 count, runtimes[runtime]->name, count == 1 ? " is" : "es are");
 }

@@ -1,14 +1,22 @@
-/* What discovery has found, in words. */
+/* Which processes are traced, and why others are not, in words. */
 #pragma once
 
-#include "trace/processes/process_table.h"
+#include "trace/instances/instance_table.h"
+#include "trace/tracer.h"
 
-void findings_visit(const struct targets *targets, finding_fn *visit,
-		    void *context);
+struct status {
+	const struct tracer_options *options;
+	const struct process_table *processes;
+	const struct instance_table *instances;
+	bool whole_host;
+	size_t left_out_told;
+};
+
+void status_visit(const struct status *status, finding_fn *visit,
+		  void *context);
 /* Fails if no process named by -p, and no descendant, can be traced. */
-int findings_check_roots(const struct targets *targets,
-			 struct problem *problem);
+int status_check_roots(const struct status *status, struct problem *problem);
 /* The line that scripts wait for. */
-void findings_announce(const struct targets *targets);
+void status_announce(const struct status *status);
 /* Says how many processes of hot runtimes are left out, if that has grown. */
-void findings_tell_left_out(struct targets *targets);
+void status_tell_left_out(struct status *status);

@@ -1,46 +1,44 @@
 #include "trace/tracer.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "base/units.h"
-#include "trace/status.h"
-#include "trace/processes/launch.h"
 #include "trace/kernel/mapwatch.h"
-#include "trace/kernel/rings.h"
+#include "trace/layers.h"
+#include "trace/status.h"
 
 #define DRAIN_EVERY (50 * MILLISECOND)
 /* The ends of intervals take one too, unless they come faster than this. */
-#define CENSUS_AT_MOST_EVERY (200 * MILLISECOND)
-#define CENSUS_AT_LEAST_EVERY (1200 * MILLISECOND)
+#define SCAN_AT_MOST_EVERY (200 * MILLISECOND)
+#define SCAN_AT_LEAST_EVERY (1200 * MILLISECOND)
 /* A fork that has not run another program by now probably never will. */
 #define FORK_IS_NEWS_AFTER (100 * MILLISECOND)
-/* A program this young is still loading, and ptrace interrupts nothing. */
-#define CATCH_YOUNGER_THAN (20 * MILLISECOND)
 #define HANDLERS_FINISH_WITHIN (2 * MILLISECOND)
-#define LIFECYCLE_BYTES_AT_ONCE (4 * MIB)
+/* At its own start, gctrace waits this long for runtimes that are starting. */
+#define WAIT_FOR_STARTS (2 * SECOND)
 
 struct tracer {
-	struct targets targets;
+	const struct tracer_options *options;
 	struct tracer_listener listener;
 	struct event_base *base;
-	struct analyst analyst;
-	struct ring *pauses;
-	struct ring *lifecycle;
+	struct layers layers;
 	struct mapwatch *mapwatch;
 	struct launch_setup launch_setup;
 	struct launch *launch;
+	struct status status;
+
 	struct event *timer;
 	struct event *signals;
 	struct event *progress;
-	int64_t census_at;
+	int64_t scanned_at;
 	struct tallies tallies; /* As last read. */
+	bool live;
 	bool reported_end;
-	char host[HOST_NAME_MAX + 1];
 };
 
 struct event_base *tracer_event_base(void)
@@ -61,75 +59,65 @@ struct event_base *tracer_event_base(void)
 	return base;
 }
 
-static void catch_up(struct targets *targets)
+static void catch_up(void *context)
 {
-	struct tracer *tracer = CONTAINER_OF(targets, struct tracer, targets);
-
-	ring_drain(tracer->lifecycle);
-	if (tracer->launch)
-		event_active(tracer->progress, 0, 0);
-}
-
-static void on_lifecycle_record(void *context, const void *bytes, size_t size)
-{
-	const struct lifecycle_record *record = bytes;
 	struct tracer *tracer = context;
 
-	(void)size;
-	if (tracer->targets.stopping)
-		return;
-	if (tracer->launch && record->kind == LIFECYCLE_EXEC &&
-	    clock_monotonic() - (int64_t)record->time < CATCH_YOUNGER_THAN)
-		launch_catch(tracer->launch, record->process.pid);
-	discovery_on_lifecycle(&tracer->targets, record);
-}
-
-static void on_lifecycle_wakeup(void *context)
-{
-	catch_up(&((struct tracer *)context)->targets);
-}
-
-static void on_pause_record(void *context, const void *record, size_t size)
-{
-	watch_on_record(&((struct tracer *)context)->targets, record, size);
+	layers_catch_up(&tracer->layers);
+	if (tracer->launch)
+		event_active(tracer->progress, 0, 0);
 }
 
 static void drain(void *context)
 {
 	struct tracer *tracer = context;
-	struct targets *targets = &tracer->targets;
 
-	targets->reporter.wall_offset = clock_wall_offset(CLOCK_MONOTONIC);
-	catch_up(targets);
-	ring_drain(tracer->pauses);
-	watch_close_ended(targets, false);
+	catch_up(tracer);
+	instance_table_drain(tracer->layers.instances);
 	if (tracer->listener.drained)
 		tracer->listener.drained(tracer->listener.context);
 }
 
-static void on_mapped(void *context, uint32_t pid)
+static const struct target *running_target(struct tracer *tracer, uint32_t pid)
 {
-	struct targets *targets = &((struct tracer *)context)->targets;
-	struct target *target;
-
-	catch_up(targets);
-	target = targets_with_pid(targets, pid);
-	if (target)
-		discovery_look_at(targets, target, true);
+	layers_catch_up(&tracer->layers);
+	return process_table_with_pid(tracer->layers.processes, pid);
 }
 
-static void on_file_changed(void *context, struct file *file)
+static void on_stepped(void *context, uint32_t pid)
+{
+	struct tracer *tracer = context;
+	const struct target *target = running_target(tracer, pid);
+
+	if (target)
+		instance_table_recheck(tracer->layers.instances, target);
+}
+
+static void on_mapped(void *context, uint32_t pid)
+{
+	const struct target *target = running_target(context, pid);
+
+	if (target)
+		target_look_at_mappings(target);
+}
+
+/* For a held process, the mapping may be its runtime's last step. */
+static void on_held_after_mapping(void *context, uint32_t pid)
+{
+	on_mapped(context, pid);
+	on_stepped(context, pid);
+}
+
+static enum readiness readiness_of(void *context, uint32_t pid)
 {
 	struct tracer *tracer = context;
 
-	watch_update_users_of(&tracer->targets, file);
-	if (tracer->launch)
-		event_active(tracer->progress, 0, 0);
+	return layers_readiness(&tracer->layers, running_target(tracer, pid));
 }
 
 static void report_shortages(struct tracer *tracer)
 {
-	struct tallies now = kernel_tallies(tracer->targets.kernel);
+	struct tallies now = kernel_tallies(tracer->layers.kernel);
 
 	if (now.untracked_hits && !tracer->tallies.untracked_hits)
 		log_line("some pauses are not counted: the limit of %d traced "
@@ -143,27 +131,28 @@ static void report_shortages(struct tracer *tracer)
 	tracer->tallies = now;
 }
 
-static void take_census(struct tracer *tracer)
+static void scan(struct tracer *tracer)
 {
 	struct problem problem;
 
-	tracer->census_at = clock_monotonic();
-	if (discovery_take_census(&tracer->targets, &problem))
+	tracer->scanned_at = clock_monotonic();
+	if (process_table_scan(tracer->layers.processes, &problem))
 		log_verbose("%s", problem.text);
-	files_release_unused(tracer->targets.files);
+	catch_up(tracer);
+	file_table_tidy(tracer->layers.files);
 	report_shortages(tracer);
-	if (!tracer->targets.left_out.told)
-		findings_tell_left_out(&tracer->targets);
+	if (tracer->live && !tracer->status.left_out_told)
+		status_tell_left_out(&tracer->status);
 }
 
 static void report_end_if_due(struct tracer *tracer)
 {
-	const struct targets *targets = &tracer->targets;
-	bool over = tracer->launch ?
-			    launch_status(tracer->launch) >= 0 :
-			    !targets->whole_host && !targets->roots_running;
+	bool over = tracer->launch ? launch_status(tracer->launch) >= 0 :
+				     !tracer->status.whole_host &&
+					     !process_table_roots_running(
+						     tracer->layers.processes);
 
-	if (!over || !targets->live_since || tracer->reported_end)
+	if (!over || !tracer->live || tracer->reported_end)
 		return;
 	tracer->reported_end = true;
 	tracer->listener.ended(tracer->listener.context);
@@ -172,18 +161,18 @@ static void report_end_if_due(struct tracer *tracer)
 static void on_timer(evutil_socket_t fd, short what, void *argument)
 {
 	struct tracer *tracer = argument;
-	struct targets *targets = &tracer->targets;
 
 	(void)fd;
 	(void)what;
-	workers_check_deadlines(targets->workers);
+	workers_check_deadlines(tracer->layers.workers);
 	mapwatch_poll(tracer->mapwatch);
-	if (clock_monotonic() - tracer->census_at >= CENSUS_AT_LEAST_EVERY) {
-		take_census(tracer);
-		watch_read_images(targets);
+	if (clock_monotonic() - tracer->scanned_at >= SCAN_AT_LEAST_EVERY) {
+		scan(tracer);
+		instance_table_read_images(tracer->layers.instances);
 	}
-	discovery_look_again_where_due(targets);
-	watch_announce_older_than(targets, FORK_IS_NEWS_AFTER);
+	process_table_tick(tracer->layers.processes);
+	instance_table_announce_forks(tracer->layers.instances,
+				      FORK_IS_NEWS_AFTER);
 	drain(tracer);
 	report_end_if_due(tracer);
 }
@@ -204,16 +193,13 @@ static void on_signal(evutil_socket_t fd, short what, void *argument)
 	struct signalfd_siginfo signal;
 
 	while (read(fd, &signal, sizeof(signal)) == sizeof(signal)) {
-		if (signal.ssi_signo == SIGIO)
-			files_check_leases(tracer->targets.files);
-		else if (tracer->launch)
+		if (signal.ssi_signo == SIGIO) {
+			file_table_check_leases(tracer->layers.files);
+			catch_up(tracer);
+		} else if (tracer->launch) {
 			on_progress(fd, what, tracer);
+		}
 	}
-}
-
-static enum readiness readiness_of(void *context, uint32_t pid)
-{
-	return discovery_readiness(&((struct tracer *)context)->targets, pid);
 }
 
 /* SIGIO tells of a broken lease. SIGPIPE and SIGXFSZ are better had as
@@ -242,7 +228,7 @@ static int take_signals(struct tracer *tracer, struct problem *problem)
 	return 0;
 }
 
-/* A probed file takes two descriptors, or one a probe on older kernels. */
+/* Probes take a descriptor for each process, or for each of its threads. */
 static void allow_more_open_files(struct tracer *tracer)
 {
 	struct rlimit *usual = &tracer->launch_setup.open_files;
@@ -252,56 +238,21 @@ static void allow_more_open_files(struct tracer *tracer)
 			  &(struct rlimit){ usual->rlim_max, usual->rlim_max });
 }
 
-static int open_rings(struct tracer *tracer, struct problem *problem)
-{
-	const struct kernel *kernel = tracer->targets.kernel;
-	/* Enough to empty a full ring, were nothing added meanwhile. */
-	size_t ringful = tracer->targets.options->ring_bytes;
-
-	tracer->pauses = ring_new(
-		tracer->base,
-		&(struct ring_setup){ kernel->pauses_fd, ringful,
-				      on_pause_record, drain, tracer });
-	if (tracer->pauses)
-		tracer->lifecycle = ring_new(
-			tracer->base,
-			&(struct ring_setup){ kernel->lifecycle_fd,
-					      LIFECYCLE_BYTES_AT_ONCE,
-					      on_lifecycle_record,
-					      on_lifecycle_wakeup, tracer });
-	return tracer->lifecycle ? 0 :
-				   FAIL(problem,
-					"cannot map the ring buffer: %s; try a "
-					"smaller --ring-size",
-					strerror(errno));
-}
-
 static int set_up(struct tracer *tracer, struct problem *problem)
 {
-	struct targets *targets = &tracer->targets;
-	const struct tracer_options *options = targets->options;
 	struct timeval period = timeval_of(DRAIN_EVERY);
 
 	allow_more_open_files(tracer);
-	if (analyst_start(&tracer->analyst, problem) ||
-	    take_signals(tracer, problem))
+	if (take_signals(tracer, problem) ||
+	    layers_open(&tracer->layers,
+			&(struct layers_setup){ tracer->base, tracer->options,
+						tracer->status.whole_host,
+						catch_up, drain, tracer },
+			problem))
 		return -1;
-	targets->analyst_pid = (uint32_t)tracer->analyst.pid;
-	targets->kernel =
-		kernel_open(&(struct kernel_settings){ options->ring_bytes,
-						       targets->whole_host,
-						       options->wanted.deep,
-						       options->stacks },
-			    problem);
-	if (!targets->kernel || open_rings(tracer, problem))
-		return -1;
-	targets->workers = workers_new(tracer->base);
-	targets->files = files_new(&(struct files_setup){
-		targets->kernel, targets->workers, &tracer->analyst,
-		options->wanted,
-		targets->whole_host && options->wanted.runtimes == ALL_RUNTIMES,
-		options->survey, on_file_changed, tracer });
-	if (!options->survey)
+	tracer->status.processes = tracer->layers.processes;
+	tracer->status.instances = tracer->layers.instances;
+	if (!tracer->options->survey)
 		tracer->mapwatch =
 			mapwatch_new(tracer->base, on_mapped, tracer);
 	tracer->progress = evtimer_new(tracer->base, on_progress, tracer);
@@ -313,26 +264,31 @@ static int set_up(struct tracer *tracer, struct problem *problem)
 
 static int discover(struct tracer *tracer, struct problem *problem)
 {
-	struct targets *targets = &tracer->targets;
-	const pid_list *pids = &targets->options->pids;
+	struct process_table *processes = tracer->layers.processes;
+	const pid_list *pids = &tracer->options->pids;
+	int64_t patience;
 	size_t known;
 
 	VECTOR_FOREACH(pid, pids)
-		if (discovery_add_root(targets, *pid, problem))
+		if (process_table_add_root(processes, *pid, problem))
 			return -1;
 	/* A descendant can fork between being listed and being selected. */
 	for (int round = 0;
 	     round < 4 &&
-	     (!round || (pids->count && known != targets->by_pid.count));
+	     (!round ||
+	      (pids->count && known != process_table_running(processes)));
 	     round++) {
-		known = targets->by_pid.count;
-		if (discovery_take_census(targets, problem))
+		known = process_table_running(processes);
+		if (process_table_scan(processes, problem))
 			return -1;
 	}
-	tracer->census_at = clock_monotonic();
-	while (!discovery_has_settled(targets))
+	tracer->scanned_at = clock_monotonic();
+	patience = tracer->scanned_at + WAIT_FOR_STARTS;
+	catch_up(tracer);
+	while (!layers_have_settled(&tracer->layers,
+				    clock_monotonic() < patience))
 		event_base_loop(tracer->base, EVLOOP_ONCE);
-	return pids->count ? findings_check_roots(targets, problem) : 0;
+	return pids->count ? status_check_roots(&tracer->status, problem) : 0;
 }
 
 struct tracer *tracer_new(struct event_base *base,
@@ -340,15 +296,10 @@ struct tracer *tracer_new(struct event_base *base,
 			  struct problem *problem)
 {
 	struct tracer *tracer = xcalloc(1, sizeof(*tracer));
-	struct targets *targets = &tracer->targets;
 
 	tracer->base = base;
-	gethostname(tracer->host, sizeof(tracer->host) - 1);
-	targets_init(targets);
-	targets->options = options;
-	targets->whole_host = !options->pids.count && !options->command;
-	targets->catch_up = catch_up;
-	targets->reporter.host = tracer->host;
+	tracer->options = tracer->status.options = options;
+	tracer->status.whole_host = !options->pids.count && !options->command;
 	if (!set_up(tracer, problem) && !discover(tracer, problem))
 		return tracer;
 	tracer_free(tracer);
@@ -359,36 +310,36 @@ static int fork_command(struct tracer *tracer, struct problem *problem)
 {
 	struct launch_setup *setup = &tracer->launch_setup;
 
-	setup->command = tracer->targets.options->command;
-	setup->invoker = tracer->targets.options->run_as;
-	setup->mapped = on_mapped;
+	setup->command = tracer->options->command;
+	setup->invoker = tracer->options->run_as;
+	setup->mapped = on_held_after_mapping;
+	setup->stepped = on_stepped;
 	setup->readiness = readiness_of;
 	setup->context = tracer;
 	tracer->launch = launch_new(setup, problem);
 	return tracer->launch ?
-		       discovery_add_root(&tracer->targets,
-					  launch_pid(tracer->launch), problem) :
+		       process_table_add_root(tracer->layers.processes,
+					      launch_pid(tracer->launch),
+					      problem) :
 		       -1;
 }
 
 int tracer_start(struct tracer *tracer, const struct tracer_listener *listener,
 		 struct problem *problem)
 {
-	struct targets *targets = &tracer->targets;
-	struct target *target;
-
-	if (targets->options->command && fork_command(tracer, problem))
+	if (tracer->options->command && fork_command(tracer, problem))
 		return -1;
+	/* A new program collects within a time slice of its exec. */
+	thread_prefer_short_slices();
+	catch_up(tracer);
 	tracer->listener = *listener;
-	targets->reporter.deliver = listener->event;
-	targets->reporter.context = listener->context;
-	targets->reporter.wall_offset = clock_wall_offset(CLOCK_MONOTONIC);
-	targets->live_since = clock_monotonic();
-	targets->kernel->control->stopped = false;
-	findings_announce(targets);
-	findings_tell_left_out(targets);
-	TAILQ_FOREACH(target, &targets->running, link)
-		watch_update(targets, target);
+	tracer->live = true;
+	process_table_go_live(tracer->layers.processes, tracer->launch);
+	kernel_set_running(tracer->layers.kernel, true);
+	status_announce(&tracer->status);
+	status_tell_left_out(&tracer->status);
+	instance_table_go_live(tracer->layers.instances, listener->event,
+			       listener->context);
 	if (tracer->launch)
 		launch_go(tracer->launch);
 	return 0;
@@ -396,63 +347,44 @@ int tracer_start(struct tracer *tracer, const struct tracer_listener *listener,
 
 void tracer_sync(struct tracer *tracer)
 {
-	struct targets *targets = &tracer->targets;
-
-	if (clock_monotonic() - tracer->census_at >= CENSUS_AT_MOST_EVERY)
-		take_census(tracer);
-	watch_read_images(targets);
+	if (clock_monotonic() - tracer->scanned_at >= SCAN_AT_MOST_EVERY)
+		scan(tracer);
+	instance_table_read_images(tracer->layers.instances);
 	drain(tracer);
 }
 
-static void remove_probes(struct tracer *tracer)
+static void end_all(struct tracer *tracer, int64_t when)
 {
-	tracer->targets.stopping = true;
 	if (tracer->timer)
 		event_del(tracer->timer);
-	if (tracer->targets.files)
-		files_release_all(tracer->targets.files);
+	layers_end(&tracer->layers, when);
 }
 
 void tracer_stop(struct tracer *tracer)
 {
-	struct targets *targets = &tracer->targets;
 	int64_t stopped_at;
 
-	targets->kernel->control->stopped = true;
+	kernel_set_running(tracer->layers.kernel, false);
 	stopped_at = clock_monotonic();
 	if (tracer->launch)
 		launch_stop_following(tracer->launch);
 	sleep_for(HANDLERS_FINISH_WITHIN);
-	tracer->census_at = 0;
-	watch_announce_older_than(targets, 0);
+	tracer->scanned_at = 0;
+	instance_table_announce_forks(tracer->layers.instances, 0);
 	tracer_sync(tracer);
-	targets->stopping = true;
-	sampling_take_last(targets);
-	findings_tell_left_out(targets);
-	LIST_FOREACH_SAFELY(target, &targets->running, link)
-		target_end(targets, target, stopped_at);
-	ring_drain(tracer->pauses);
-	watch_close_ended(targets, true);
-	remove_probes(tracer);
+	instance_table_take_last_polls(tracer->layers.instances);
+	status_tell_left_out(&tracer->status);
+	end_all(tracer, stopped_at);
 	tracer->listener.drained = NULL;
 }
 
 void tracer_free(struct tracer *tracer)
 {
-	struct targets *targets = &tracer->targets;
-
-	remove_probes(tracer);
-	/* A worker that hangs may wake up, and needs what it was given. */
-	if (targets->workers && !workers_free(targets->workers))
+	end_all(tracer, clock_monotonic());
+	if (!layers_close(&tracer->layers))
 		return;
-	targets_free(targets);
-	files_free(targets->files);
-	mapwatch_free(tracer->mapwatch);
-	ring_free(tracer->pauses);
-	ring_free(tracer->lifecycle);
-	kernel_close(targets->kernel);
 	launch_free(tracer->launch);
-	analyst_stop(&tracer->analyst);
+	mapwatch_free(tracer->mapwatch);
 	if (tracer->signals) {
 		close(event_get_fd(tracer->signals));
 		event_free(tracer->signals);
@@ -484,5 +416,5 @@ uint64_t tracer_probe_hits(const struct tracer *tracer, uint64_t *in_bystanders)
 void tracer_findings(const struct tracer *tracer, finding_fn *visit,
 		     void *context)
 {
-	findings_visit(&tracer->targets, visit, context);
+	status_visit(&tracer->status, visit, context);
 }

@@ -9,8 +9,7 @@
 #include "base/text.h"
 #include "model/event.h"
 #include "runtimes/analysis.h"
-
-typedef VECTOR(uint32_t) pid_list;
+#include "trace/kernel/procfs.h"
 
 struct tracer_options {
 	/* With neither of these, the whole host is traced. */
@@ -23,6 +22,7 @@ struct tracer_options {
 	const char *cgroup;
 	uint32_t ring_bytes;
 	bool stacks;
+	bool probe_files;
 	bool survey; /* Find runtimes, but place no probes. */
 };
 

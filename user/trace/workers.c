@@ -30,6 +30,8 @@ struct workers {
 	TAILQ_HEAD(, lane) lanes;
 	struct job_list running;
 	int busy;
+	void (*after_jobs)(void *context);
+	void *context;
 
 	pthread_mutex_t lock; /* For the rest. */
 	pthread_cond_t changed;
@@ -61,6 +63,7 @@ static void *work(void *argument)
 	struct workers *workers = argument;
 	struct job *job;
 
+	thread_prefer_short_slices();
 	pthread_mutex_lock(&workers->lock);
 	while ((job = take_job(workers))) {
 		pthread_mutex_unlock(&workers->lock);
@@ -164,11 +167,13 @@ static void on_completion(evutil_socket_t fd, short what, void *argument)
 	pthread_mutex_unlock(&workers->lock);
 	LIST_FOREACH_SAFELY(job, &finished, queue_link)
 		complete(workers, job);
+	workers->after_jobs(workers->context);
 }
 
 void workers_check_deadlines(struct workers *workers)
 {
 	int64_t now = clock_monotonic();
+	bool any_late = false;
 	struct job *job;
 
 	/* gctrace itself may have been stopped while a job finished. */
@@ -187,7 +192,10 @@ void workers_check_deadlines(struct workers *workers)
 		advance(workers, job->lane);
 		if (job->late)
 			job->late(job);
+		any_late = true;
 	}
+	if (any_late)
+		workers->after_jobs(workers->context);
 }
 
 bool workers_busy(const struct workers *workers)
@@ -206,10 +214,23 @@ void workers_wait(struct workers *workers, int64_t most_ns)
 	}
 }
 
-struct workers *workers_new(struct event_base *base)
+static bool is_removing_probes(const struct workers *workers)
+{
+	const struct lane *lane;
+
+	TAILQ_FOREACH(lane, &workers->lanes, link)
+		if (lane->owner == OWNER_TRACER)
+			return lane->running;
+	return false;
+}
+
+struct workers *workers_new(struct event_base *base,
+			    void (*after_jobs)(void *context), void *context)
 {
 	struct workers *workers = xcalloc(1, sizeof(*workers));
 
+	workers->after_jobs = after_jobs;
+	workers->context = context;
 	TAILQ_INIT(&workers->lanes);
 	TAILQ_INIT(&workers->running);
 	TAILQ_INIT(&workers->ready);
@@ -226,6 +247,8 @@ struct workers *workers_new(struct event_base *base)
 
 bool workers_free(struct workers *workers)
 {
+	while (is_removing_probes(workers))
+		workers_wait(workers, SECOND);
 	workers_wait(workers, 2 * SECOND);
 	event_free(workers->completion);
 	if (!TAILQ_EMPTY(&workers->running))

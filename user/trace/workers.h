@@ -11,7 +11,8 @@
 #include "base/units.h"
 
 #define JOB_DEADLINE (10 * SECOND)
-/* The owner of jobs that must not queue behind anybody's: detaching. */
+/* The owner of jobs that must not queue behind anybody's: those that
+ * remove probes. */
 #define OWNER_TRACER UINT32_MAX
 
 struct job {
@@ -31,9 +32,11 @@ struct job {
 
 struct workers;
 
-struct workers *workers_new(struct event_base *base);
-/* Waits briefly for the jobs, and says whether they all ended. If not, they
- * keep this and all that they use alive. */
+/* after_jobs is called whenever some jobs' `done` or `late` have run. */
+struct workers *workers_new(struct event_base *base,
+			    void (*after_jobs)(void *context), void *context);
+/* Waits for the removal of probes, and briefly for other jobs. Says whether
+ * they all ended. If not, they keep this and all that they use alive. */
 bool workers_free(struct workers *workers);
 
 void workers_submit(struct workers *workers, struct job *job);

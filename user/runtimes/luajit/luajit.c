@@ -221,6 +221,7 @@ const struct runtime luajit_runtime = {
 	.remedy = "use a LuaJIT 2 that exports the Lua API and is built "
 		  "without link-time optimisation",
 	.hot = true,
+	.forks = true,
 	.roles = NAMES(roles),
 	.generations = NAMES(generations),
 	.phases = NAMES(phases),

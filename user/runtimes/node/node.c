@@ -7,6 +7,7 @@
 
 #include "binary/flow.h"
 
+#define V8_INITIALIZED "_ZN4node11per_process14v8_initializedE"
 #define OLDEST_MAJOR 18
 
 enum limit {
@@ -57,6 +58,16 @@ static void add_steps(struct binary *binary, const struct routine *step,
 	plan->limits |= 1U << NO_STEPS;
 }
 
+/* --use-largepages copies the code before V8 is set up. A libnode cannot do
+ * that, and a program that embeds one need not set the flag. */
+static void plan_startup(struct binary *binary, struct startup *startup)
+{
+	if (!binary->is_program)
+		return;
+	startup->copies_code = true;
+	startup->flag = binary_symbol(binary, V8_INITIALIZED);
+}
+
 static int plan_by_code(struct binary *binary, struct plan *plan,
 			struct problem *problem)
 {
@@ -75,6 +86,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 			  site_role(NODE_STOP), problem))
 		return -1;
 	add_steps(binary, found.step, plan);
+	plan_startup(binary, &plan->startup);
 	node_read_reasons(binary, found.print, &layout);
 	if (!layout.has_causes)
 		plan->limits |= 1U << NO_CAUSES;
@@ -114,6 +126,7 @@ const struct runtime node_runtime = {
 	.plan_by_code = plan_by_code,
 	.remedy = "use Node.js 18 or later that is not stripped, or run it "
 		  "with --trace-gc",
+	.moves_code = true,
 	.roles = NAMES(roles),
 	.generations = NAMES(generations),
 	.phases = NAMES(phases),

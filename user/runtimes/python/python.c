@@ -242,6 +242,7 @@ const struct runtime python_runtime = {
 	.remedy =
 		"use CPython 3.8 to 3.15, or a build configured --with-dtrace",
 	.usdt_limits = "causes and exact object counts are left empty",
+	.forks = true,
 	.roles = NAMES(roles),
 	.generations = NAMES(generations),
 	.phases = NAMES(phases),

@@ -267,6 +267,7 @@ const struct runtime ruby_runtime = {
 	.remedy = "use CRuby 2.7 or later with its default collector",
 	.usdt_limits = "times are lower bounds, and generations and causes are "
 		       "left empty",
+	.forks = true,
 	.roles = NAMES(roles),
 	.generations = NAMES(generations),
 	.phases = NAMES(phases),

@@ -10,9 +10,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "trace/files/sandbox.h"
+#include "trace/kernel/tracefs.h"
 
 #define SERVED_FD 3
+#define CLEAN_UP_FOR (120 * SECOND)
+#define CLEAN_UP_EVERY (50 * MILLISECOND)
 
 /* A request travels with two descriptors: the file, and a pipe for the
  * reply. */
@@ -43,7 +47,7 @@ static void become_helper(int socket)
 	sigset_t none;
 
 	setsid();
-	prctl(PR_SET_NAME, "gctrace-analyst");
+	prctl(PR_SET_NAME, "gctrace-helper");
 	for (int fd = 0; fd < SERVED_FD; fd++)
 		dup2(null, fd);
 	dup2(socket, SERVED_FD);
@@ -54,56 +58,94 @@ static void become_helper(int socket)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static _Noreturn void serve(int socket)
+/* The kernel may still be closing the perf events of a gctrace that it has
+ * killed, and until then the trace events cannot be removed. */
+static _Noreturn void clean_up_and_exit(uint64_t run_id)
 {
-	become_helper(socket);
-	for (;;) {
-		struct envelope envelope;
-		const struct cmsghdr *header;
-		int fds[2];
+	int64_t limit = clock_monotonic() + CLEAN_UP_FOR;
 
-		envelope_init(&envelope);
-		if (recvmsg(SERVED_FD, &envelope.message, 0) <= 0)
-			_exit(0);
-		header = CMSG_FIRSTHDR(&envelope.message);
-		if (!header || header->cmsg_len != CMSG_LEN(sizeof(fds)))
-			continue;
-		memcpy(fds, CMSG_DATA(header), sizeof(fds));
-		if (fork() == 0)
-			sandbox_analyse(fds[0], fds[1], &envelope.request);
-		close(fds[0]);
-		close(fds[1]);
-	}
+	while (run_id && tracefs_remove_unused(run_id) &&
+	       clock_monotonic() < limit)
+		sleep_for(CLEAN_UP_EVERY);
+	_exit(0);
 }
 
-int analyst_start(struct analyst *analyst, struct problem *problem)
+/* Closing `taken` tells the helper that the request has left the socket. */
+static _Noreturn void serve_one(int taken)
+{
+	struct envelope envelope;
+	const struct cmsghdr *header;
+	int fds[2];
+
+	envelope_init(&envelope);
+	if (recvmsg(SERVED_FD, &envelope.message, 0) <= 0)
+		_exit(1);
+	close(taken);
+	header = CMSG_FIRSTHDR(&envelope.message);
+	if (!header || header->cmsg_len != CMSG_LEN(sizeof(fds)))
+		_exit(1);
+	memcpy(fds, CMSG_DATA(header), sizeof(fds));
+	sandbox_analyse(fds[0], fds[1], &envelope.request);
+}
+
+/* The helper never receives a file itself. Closing one can hang with its file
+ * system, and would then hold up everybody's analyses. */
+static void fork_for_request(void)
+{
+	int taken[2] = { -1, -1 };
+	pid_t child = pipe(taken) ? -1 : fork();
+	char byte;
+
+	if (child == 0)
+		serve_one(taken[1]);
+	close(taken[1]);
+	/* Without a child, dropping the request tells its sender so. */
+	if (read(child < 0 ? SERVED_FD : taken[0], &byte, 1) < 0)
+		_exit(1);
+	close(taken[0]);
+}
+
+static _Noreturn void serve(int socket, uint64_t run_id)
+{
+	char byte;
+
+	become_helper(socket);
+	if (run_id)
+		tracefs_remove_unused(run_id);
+	while (recv(SERVED_FD, &byte, 1, MSG_PEEK) > 0)
+		fork_for_request();
+	clean_up_and_exit(run_id);
+}
+
+int analyser_start(struct analyser *analyser, uint64_t run_id,
+		   struct problem *problem)
 {
 	int ends[2];
 
-	*analyst = (struct analyst){ -1, -1 };
+	*analyser = (struct analyser){ -1, -1 };
 	if (!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) {
-		analyst->socket = ends[0];
-		analyst->pid = fork();
-		if (analyst->pid == 0)
-			serve(ends[1]);
+		analyser->socket = ends[0];
+		analyser->pid = fork();
+		if (analyser->pid == 0)
+			serve(ends[1], run_id);
 		close(ends[1]);
 	}
-	return analyst->pid < 0 ? FAIL(problem,
-				       "cannot start a process: %s; raise the "
-				       "limits on processes and open files",
-				       strerror(errno)) :
-				  0;
+	return analyser->pid < 0 ? FAIL(problem,
+					"cannot start a process: %s; raise the "
+					"limits on processes and open files",
+					strerror(errno)) :
+				   0;
 }
 
-void analyst_stop(struct analyst *analyst)
+void analyser_stop(struct analyser *analyser)
 {
-	if (analyst->socket >= 0)
-		close(analyst->socket);
-	if (analyst->pid > 0)
-		waitpid(analyst->pid, NULL, 0);
+	if (analyser->socket >= 0)
+		close(analyser->socket);
+	if (analyser->pid > 0)
+		waitpid(analyser->pid, NULL, 0);
 }
 
-static int send_request(const struct analyst *analyst, const int fds[2],
+static int send_request(const struct analyser *analyser, const int fds[2],
 			const struct analysis_request *request)
 {
 	struct envelope envelope;
@@ -116,7 +158,7 @@ static int send_request(const struct analyst *analyst, const int fds[2],
 	header->cmsg_type = SCM_RIGHTS;
 	header->cmsg_len = CMSG_LEN(2 * sizeof(int));
 	memcpy(CMSG_DATA(header), fds, 2 * sizeof(int));
-	return sendmsg(analyst->socket, &envelope.message, MSG_NOSIGNAL) < 0 ?
+	return sendmsg(analyser->socket, &envelope.message, MSG_NOSIGNAL) < 0 ?
 		       -1 :
 		       0;
 }
@@ -131,9 +173,9 @@ static bool receive_reply(int fd, struct analysis *analysis)
 	       read(fd, analysis, sizeof(*analysis)) == sizeof(*analysis);
 }
 
-void analyst_ask(const struct analyst *analyst, int file_fd, uint64_t file_size,
-		 const struct analysis_request *request,
-		 struct analysis *analysis)
+void analyser_ask(const struct analyser *analyser, int file_fd,
+		  uint64_t file_size, const struct analysis_request *request,
+		  struct analysis *analysis)
 {
 	int reply[2], error = 0;
 	bool answered = false;
@@ -141,7 +183,7 @@ void analyst_ask(const struct analyst *analyst, int file_fd, uint64_t file_size,
 	if (pipe2(reply, O_CLOEXEC)) {
 		error = errno;
 	} else {
-		if (send_request(analyst, (int[]){ file_fd, reply[1] },
+		if (send_request(analyser, (int[]){ file_fd, reply[1] },
 				 request))
 			error = errno;
 		close(reply[1]);

@@ -1,90 +1,93 @@
-/* Every file of code that traced processes map: each is analysed once, probed
- * while it is in use, and let go when it is not or somebody wants to write
- * it. */
+/* Every file of code that processes in scope map. Each is analysed once, and
+ * its plan is remembered by the file's identity. While a process uses it, the
+ * plan has a slot in the kernel. The table keeps a file open only under
+ * --probe-files, where it also owns the probes. */
 #pragma once
 
+#include "trace/files/analyser.h"
 #include "trace/files/open_file.h"
-#include "trace/workers.h"
+#include "trace/kernel/probes.h"
 
 #define FILES_PER_USER 256
 
 enum file_state {
-	FILE_IDLE, /* New, or let go. */
+	FILE_IDLE, /* It is opened when it is next seen in a process. */
 	FILE_OPENING,
 	FILE_NO_RUNTIME,
 	FILE_REFUSED,
 	FILE_BLOCKED,	/* It will be tried again. */
-	FILE_TRACEABLE, /* As far as a survey goes. */
-	FILE_LEFT_OUT,
-	FILE_ATTACHED,
-	FILE_CLOSING,
+	FILE_TRACEABLE, /* It has a plan but no slot: unused, or in a survey. */
+	FILE_LEFT_OUT,	/* Its probes are hot, and nobody asked for them. */
+	FILE_LIVE,	/* Its plan has a slot. */
+	FILE_CLOSING,	/* Its probes are being removed. */
 };
 
-struct file {
-	struct file_key key;
-	TAILQ_ENTRY(file) link;
-	enum file_state state;
-	uint64_t size;
-	bool was_being_written; /* When it was analysed. */
-	uint32_t gone_through;	/* The thread whose mapping went missing. */
-	int times_gone;
-	char *reason;	 /* Why it is refused or blocked. */
-	bool hung;	 /* Its opening is past the deadline. */
-	int times_named; /* For whoever tells the user about it. */
-	uint32_t warned_checks;
-	int cost_warnings;
-
-	struct held_file held; /* A worker's while it is opening or closing. */
-	int slot;	       /* Of its plan in the kernel, or -1. */
-	uint32_t owner;
-	int users;
-	int pins; /* Single processes that have its probes. */
-	int64_t idle_since;
-	int64_t attached_at;
-	int64_t retry_at;
-};
-
-struct files_setup {
+struct file_table_setup {
 	struct kernel *kernel;
+	struct prober *prober;
 	struct workers *workers;
-	const struct analyst *analyst;
+	const struct analyser *analyser;
 	struct analysis_request wanted;
 	bool leave_out_hot;
-	bool survey; /* Analyse, but place no probes. */
-	/* A file that is in use has changed its state. */
-	void (*changed)(void *context, struct file *file);
-	void *context;
+	bool probe_files;
+	bool survey; /* Analyse, but give no slots. */
 };
 
-struct files;
+struct file_table;
+struct file;
 
-struct files *files_new(const struct files_setup *setup);
+struct file_table *file_table_new(const struct file_table_setup *setup);
 /* Begins to let go of every file, and opens no more. */
-void files_release_all(struct files *files);
-void files_free(struct files *files);
+void file_table_close(struct file_table *table);
+void file_table_free(struct file_table *table);
 
 /* The mapped file, with a use added; it is opened if that is due. NULL if it is
  * known to hold no runtime. */
-struct file *files_use_mapped(struct files *files,
-			      const struct mapping_record *mapping,
-			      uint32_t tid, uint32_t uid);
-/* The file whose probes have, or just had, that plan; or NULL. Adds no use. */
-struct file *files_with_plan(const struct files *files, uint32_t slot);
+struct file *file_table_use_mapped(struct file_table *table,
+				   const struct mapping_record *mapping,
+				   uint32_t tid, uint32_t uid);
+/* The file whose plan has, or just had, that slot; or NULL. Adds no use. */
+struct file *file_table_with_slot(const struct file_table *table,
+				  uint32_t slot);
+/* The next used file whose state has changed, with a use added; or NULL. */
+struct file *file_table_take_changed(struct file_table *table);
+bool file_table_has_had(const struct file_table *table, uint32_t runtime);
+void file_table_check_leases(struct file_table *table);
+/* Call this now and then: it lets go of unused files, and forgets old ones. */
+void file_table_tidy(struct file_table *table);
+
 struct file *file_use(struct file *file);
-void files_end_use(struct files *files, struct file *file);
-
-/* An attached file stays held, with its lease, for as long as it is pinned. */
+void file_end_use(struct file *file);
+/* A use that also keeps a live file's plan and slot as they are. Probes in a
+ * process hold one, and so does a job that places them. */
 struct file *file_pin(struct file *file);
-void files_unpin(struct files *files, struct file *file);
-/* Places a pinned file's probes in one process. For worker threads. */
-int files_probe_in(const struct files *files, const struct file *file,
-		   const struct probe_scope *scope, struct probes *probes,
-		   struct problem *problem);
+void file_unpin(struct file *file);
+/* Says that the file is no longer the one that was analysed. Once its probes
+ * are gone, it is analysed again. */
+void file_invalidate(struct file *file);
 
-bool files_have_probed(const struct files *files, uint32_t runtime);
-void files_check_leases(struct files *files);
-void files_release_unused(struct files *files);
-
+enum file_state file_state(const struct file *file);
+/* Whether opening it is past the deadline. */
+bool file_hangs(const struct file *file);
 /* NULL unless the file is known to hold a runtime. */
 const struct plan *file_plan(const struct file *file);
 const char *file_path(const struct file *file);
+/* Why it is refused, is blocked or hangs; or NULL. */
+const char *file_obstacle(const struct file *file);
+const struct file_stamp *file_stamp(const struct file *file);
+uint32_t file_slot(const struct file *file);
+/* Since when the probes have been on the file itself; 0 if they are not. */
+int64_t file_probed_since(const struct file *file);
+/* Whether --probe-files would put them there. */
+bool plan_suits_file_probes(const struct plan *plan);
+
+/* What the layers above keep for each file. */
+struct file_notes {
+	int times_named;
+	int cost_warnings;
+	uint32_t warned_checks;
+	int linked; /* Processes that have its probes as links. */
+	int joined; /* Those that have them through a trace event. */
+};
+
+struct file_notes *file_notes(struct file *file);

@@ -15,6 +15,31 @@ static bool same_moment(const struct timespec *one,
 	return one->tv_sec == other->tv_sec && one->tv_nsec == other->tv_nsec;
 }
 
+bool stamps_show_same_content(const struct file_stamp *one,
+			      const struct file_stamp *other)
+{
+	return one->size == other->size &&
+	       same_moment(&one->modified, &other->modified);
+}
+
+bool stamps_are_equal(const struct file_stamp *one,
+		      const struct file_stamp *other)
+{
+	return stamps_show_same_content(one, other) &&
+	       same_moment(&one->changed, &other->changed);
+}
+
+static bool read_stamp(int fd, struct file_stamp *stamp)
+{
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return false;
+	*stamp = (struct file_stamp){ status.st_ctim, status.st_mtim,
+				      (uint64_t)status.st_size };
+	return true;
+}
+
 /* Maps the file to see what the kernel puts behind it, as uprobes will. */
 static bool look_behind(int fd, const struct kernel *kernel,
 			struct mapping_record *found)
@@ -38,135 +63,106 @@ static bool look_behind(int fd, const struct kernel *kernel,
 	return seen;
 }
 
-static enum hold_result analyse_if_changed(struct held_file *file,
-					   const struct hold_request *request,
-					   struct problem *problem)
-{
-	struct stat status;
-
-	if (fstat(file->fd, &status)) {
-		explain_open_failure(errno, problem);
-		return HOLD_BLOCKED;
-	}
-	if (!file->analysis || !same_moment(&status.st_ctim, &file->changed)) {
-		if (!file->analysis)
-			file->analysis = xcalloc(1, sizeof(*file->analysis));
-		file->changed = status.st_ctim;
-		file->size = (uint64_t)status.st_size;
-		analyst_ask(request->analyst, file->fd, file->size,
-			    &request->wanted, file->analysis);
-	}
-	*problem = file->analysis->reason;
-	if (file->analysis->verdict == VERDICT_ACCEPTED)
-		return HOLD_OPEN;
-	if (file->analysis->verdict == VERDICT_REFUSED)
-		return HOLD_REFUSED;
-	if (file->analysis->verdict == VERDICT_NO_RUNTIME)
-		return HOLD_NO_RUNTIME;
-	/* A busy disk or a lack of memory may be to blame. */
-	file->changed = (struct timespec){ 0 };
-	return HOLD_BLOCKED;
-}
-
 /* After overlayfs has copied a file up, even map_files leads to the copy. */
-static enum hold_result confirm_identity(const struct held_file *file,
-					 const struct hold_request *request,
+static enum open_result confirm_identity(const struct kernel *kernel,
+					 const struct mapping_record *mapping,
+					 struct open_file *file,
 					 struct problem *problem)
 {
 	struct mapping_record behind;
 
-	if (look_behind(file->fd, request->kernel, &behind) &&
-	    !memcmp(&behind.file, &request->mapping.file, sizeof(behind.file)))
-		return HOLD_OPEN;
+	if (look_behind(file->fd, kernel, &behind) &&
+	    !memcmp(&behind.file, &mapping->file, sizeof(behind.file))) {
+		file->has_writers = behind.writers > 0;
+		return OPEN_OK;
+	}
 	problem_set(problem, "the file that it runs has been replaced, and the "
 			     "old one cannot be reached; restart the process");
-	return HOLD_BLOCKED;
+	return OPEN_REPLACED;
 }
 
-enum hold_result held_file_open(struct held_file *file,
-				const struct hold_request *request,
-				struct problem *problem)
+enum open_result open_file_of(const struct kernel *kernel, uint32_t tid,
+			      const struct mapping_record *mapping,
+			      struct open_file *file, struct problem *problem)
 {
-	char *path = procfs_mapped_path(request->tid, &request->mapping);
-	int fd = procfs_open_mapped(request->tid, &request->mapping, path);
-	enum hold_result result;
+	int fd;
 
-	if (path)
-		string_replace(&file->path, path);
-	free(path);
+	*file = (struct open_file){ .fd = -1,
+				    .path = procfs_mapped_path(tid, mapping) };
+	fd = procfs_open_mapped(tid, mapping, file->path);
 	if (fd == -ENOENT || fd == -ESRCH)
-		return HOLD_GONE;
+		return OPEN_GONE;
 	if (fd == -ENODEV)
-		return HOLD_NO_RUNTIME;
-	if (fd < 0) {
-		explain_open_failure(-fd, problem);
-		return HOLD_BLOCKED;
+		return OPEN_NOT_REGULAR;
+	file->fd = fd < 0 ? -1 : fd;
+	if (fd < 0 || !read_stamp(fd, &file->stamp)) {
+		explain_open_failure(fd < 0 ? -fd : errno, problem);
+		return OPEN_BLOCKED;
 	}
-	file->fd = fd;
-	result = analyse_if_changed(file, request, problem);
-	if (result == HOLD_OPEN)
-		result = confirm_identity(file, request, problem);
-	if (result != HOLD_OPEN)
-		held_file_release(file);
-	return result;
+	return confirm_identity(kernel, mapping, file, problem);
 }
 
-/* A probe outlives an overwrite of its file, and would then land inside some
- * other instruction. With a lease the writer waits until the probes are
- * gone. */
-static bool guard_against_writers(struct held_file *file,
-				  const struct kernel *kernel)
+/* A probe on a file outlives an overwrite of that file, and would then land
+ * inside some other instruction of every new process. With a lease the writer
+ * waits until the probes are gone. */
+int open_file_guard(struct open_file *file, bool with_lease,
+		    struct problem *problem)
 {
-	struct mapping_record behind;
-	struct stat status;
+	struct file_stamp now;
 
 	/* The signal must go to the process: this thread may end first. */
-	file->leased = !fcntl(file->fd, F_SETOWN, getpid()) &&
+	file->leased = with_lease && !fcntl(file->fd, F_SETOWN, getpid()) &&
 		       !fcntl(file->fd, F_SETLEASE, F_RDLCK);
-	if (!file->leased && look_behind(file->fd, kernel, &behind) &&
-	    behind.writers > 0)
-		return false;
-	return !fstat(file->fd, &status) &&
-	       same_moment(&status.st_ctim, &file->changed);
+	if ((file->leased || !file->has_writers) &&
+	    read_stamp(file->fd, &now) &&
+	    stamps_show_same_content(&now, &file->stamp))
+		return 0;
+	open_file_end_lease(file);
+	return FAIL(problem,
+		    "it is open for writing; it will be traced once that ends");
 }
 
-enum hold_result held_file_probe(struct held_file *file,
-				 const struct hold_request *request,
-				 struct prober *prober, uint32_t slot,
-				 struct problem *problem)
+/* Closing is not enough: a sandbox's mapping may keep the lease alive. */
+void open_file_end_lease(struct open_file *file)
 {
-	const struct plan *plan = &file->analysis->plan;
-	enum hold_result result = HOLD_OPEN;
-
-	if (!guard_against_writers(file, request->kernel)) {
-		problem_set(problem, "it is open for writing; it will be "
-				     "traced once that ends");
-		result = HOLD_BLOCKED;
-	} else if (!runtimes[plan->runtime]->hot &&
-		   probes_attach(prober, file->fd, plan,
-				 &(struct probe_scope){ .slot = slot },
-				 &file->probes, problem)) {
-		result = HOLD_BLOCKED;
-	}
-	if (result != HOLD_OPEN)
-		held_file_release(file);
-	return result;
+	if (file->leased)
+		fcntl(file->fd, F_SETLEASE, F_UNLCK);
+	file->leased = false;
 }
 
-bool held_file_lease_broken(const struct held_file *file)
+bool open_file_lease_broken(const struct open_file *file)
 {
 	return file->leased && fcntl(file->fd, F_GETLEASE) != F_RDLCK;
 }
 
-void held_file_release(struct held_file *file)
+struct closing {
+	struct job job;
+	int fd;
+};
+
+static void run_close(struct job *job)
 {
-	probes_detach(&file->probes);
-	/* A sandbox's mapping may keep the description, and so the lease,
-	 * alive. */
-	if (file->leased)
-		fcntl(file->fd, F_SETLEASE, F_UNLCK);
-	if (file->fd >= 0)
-		close(file->fd);
-	file->leased = false;
+	close(CONTAINER_OF(job, struct closing, job)->fd);
+}
+
+static void closed(struct job *job)
+{
+	free(CONTAINER_OF(job, struct closing, job));
+}
+
+void open_file_close_later(struct open_file *file, struct workers *workers,
+			   uint32_t uid)
+{
+	struct closing *closing;
+
+	string_replace(&file->path, NULL);
+	if (file->fd < 0)
+		return;
+	closing = xcalloc(1, sizeof(*closing));
+	*closing = (struct closing){
+		.job = { .owner = uid, .run = run_close, .done = closed },
+		.fd = file->fd,
+	};
 	file->fd = -1;
+	workers_submit(workers, &closing->job);
 }

@@ -3,18 +3,18 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "trace/processes/cgroup.h"
+#include "trace/kernel/cgroup.h"
 
-static const struct runtime *runtime_of(const struct observation *observation)
+static const struct runtime *runtime_of(const struct instance *instance)
 {
-	return runtimes[observation->key.runtime];
+	return runtimes[instance->key.runtime];
 }
 
-static struct gc_event event_at(const struct observation *observation,
+static struct gc_event event_at(const struct instance *instance,
 				const struct reporter *reporter,
 				enum event_kind kind, int64_t clock)
 {
-	return gc_event_new(kind, observation->process,
+	return gc_event_new(kind, instance->process,
 			    clock + reporter->wall_offset, clock);
 }
 
@@ -25,31 +25,31 @@ static void deliver(const struct reporter *reporter,
 		reporter->deliver(reporter->context, event);
 }
 
-void observation_free(struct observation *observation)
+void instance_free(struct instance *instance)
 {
-	free(observation->ledgers);
-	free(observation->memo);
-	free(observation);
+	free(instance->ledgers);
+	free(instance->memo);
+	free(instance);
 }
 
-void observation_describe(struct observation *observation,
-			  const struct reporter *reporter,
-			  const struct description *description)
+void instance_describe(struct instance *instance,
+		       const struct reporter *reporter,
+		       const struct description *description)
 {
-	struct process *process = observation->process;
+	struct process *process = instance->process;
 	struct label container = cgroup_container(description->cgroups);
 	char *unit = cgroup_unit(description->cgroups);
 	bool is_new = !process, changed = false;
 	struct gc_event attach;
 
 	if (is_new) {
-		process = observation->process = process_new();
-		process->pid = observation->key.process.pid;
+		process = instance->process = process_new();
+		process->pid = instance->key.process.pid;
 		process->started = description->started;
 		process->host = reporter->host;
-		process->runtime = runtime_of(observation)->name;
+		process->runtime = runtime_of(instance)->name;
 		process->method =
-			method_name(file_plan(observation->file)->method);
+			method_name(file_plan(instance->file)->method);
 	}
 	changed |= string_replace(&process->version, description->version);
 	changed |= string_replace(&process->command, description->command);
@@ -57,8 +57,8 @@ void observation_describe(struct observation *observation,
 				  *container.text ? container.text : NULL);
 	changed |= string_replace(&process->unit, unit);
 	free(unit);
-	attach = event_at(observation, reporter, EVENT_ATTACH,
-			  is_new ? observation->began : clock_monotonic());
+	attach = event_at(instance, reporter, EVENT_ATTACH,
+			  is_new ? instance->began : clock_monotonic());
 	if (is_new || changed)
 		deliver(reporter, &attach);
 }
@@ -90,18 +90,17 @@ static const char *place_of(const struct runtime *runtime,
 	return text_string(where);
 }
 
-void observation_add_record(struct observation *observation,
-			    const struct reporter *reporter,
-			    const struct pause_record *record, size_t size)
+void instance_add_record(struct instance *instance,
+			 const struct reporter *reporter,
+			 const struct pause_record *record, size_t size)
 {
-	const struct runtime *runtime = runtime_of(observation);
-	struct gc_event event =
-		event_at(observation, reporter, EVENT_UNFINISHED,
-			 (int64_t)record->start);
+	const struct runtime *runtime = runtime_of(instance);
+	struct gc_event event = event_at(instance, reporter, EVENT_UNFINISHED,
+					 (int64_t)record->start);
 	struct counter counters[MAX_COUNTERS];
 	struct text where = { 0 };
 
-	observation->received++;
+	instance->received++;
 	event.tid = record->tid;
 	event.generation = name_at(&runtime->generations, record->generation);
 	event.total_ns = event.max_ns = record->pause_ns;
@@ -125,8 +124,9 @@ void observation_add_record(struct observation *observation,
 	text_free(&where);
 }
 
-/* If neither maximum moved, the losses fell in an epoch whose longest has been
- * reported, which happens only as the epoch turns. That one bounds them. */
+/* Returns the longest pause lost since the last read. BPF keeps two maxima and
+ * switches between them at each read. A pause lost during the switch may change
+ * neither; then the larger of the two is an upper bound. */
 static uint64_t longest_since(const struct ledger *earlier,
 			      const struct ledger *ledger)
 {
@@ -141,7 +141,7 @@ static uint64_t longest_since(const struct ledger *earlier,
 		   ledger->total_ns - earlier->total_ns);
 }
 
-static void report_losses(struct observation *observation,
+static void report_losses(struct instance *instance,
 			  const struct reporter *reporter,
 			  const struct image *image, int64_t now)
 {
@@ -152,17 +152,16 @@ static void report_losses(struct observation *observation,
 		struct gc_event event;
 
 		if (ledger->pauses ==
-		    (observation->ledgers ?
-			     observation->ledgers[generation].pauses :
-			     0))
+		    (instance->ledgers ? instance->ledgers[generation].pauses :
+					 0))
 			continue;
-		if (!observation->ledgers)
-			observation->ledgers =
+		if (!instance->ledgers)
+			instance->ledgers =
 				xcalloc(MAX_GENERATIONS, sizeof(*ledger));
-		earlier = &observation->ledgers[generation];
-		event = event_at(observation, reporter, EVENT_LOST, now);
-		event.generation = name_at(
-			&runtime_of(observation)->generations, generation);
+		earlier = &instance->ledgers[generation];
+		event = event_at(instance, reporter, EVENT_LOST, now);
+		event.generation =
+			name_at(&runtime_of(instance)->generations, generation);
 		event.pauses = (int64_t)(ledger->pauses - earlier->pauses);
 		event.collections =
 			(int64_t)(ledger->collections - earlier->collections);
@@ -175,19 +174,18 @@ static void report_losses(struct observation *observation,
 }
 
 /* Once for each file, however many processes run it. */
-static void warn_of_failed_checks(struct observation *observation,
+static void warn_of_failed_checks(struct instance *instance,
 				  const struct image *image)
 {
-	const struct names *checks = &runtime_of(observation)->failed_checks;
-	uint32_t unreported =
-		image->failed_checks & ~observation->file->warned_checks;
+	const struct names *checks = &runtime_of(instance)->failed_checks;
+	struct file_notes *notes = file_notes(instance->file);
+	uint32_t unreported = image->failed_checks & ~notes->warned_checks;
 
 	for (size_t i = 0; i < checks->count; i++)
 		if (unreported & 1U << i)
-			log_line("pid %u, %s: %s", observation->key.process.pid,
-				 file_path(observation->file),
-				 checks->items[i]);
-	observation->file->warned_checks |= unreported;
+			log_line("pid %u, %s: %s", instance->key.process.pid,
+				 file_path(instance->file), checks->items[i]);
+	notes->warned_checks |= unreported;
 }
 
 static int64_t open_pause_ns(const struct image *image, int64_t now)
@@ -197,27 +195,26 @@ static int64_t open_pause_ns(const struct image *image, int64_t now)
 		       UNKNOWN;
 }
 
-void observation_read_image(struct observation *observation,
-			    const struct reporter *reporter,
-			    const struct image *image, int64_t now)
+void instance_read_image(struct instance *instance,
+			 const struct reporter *reporter,
+			 const struct image *image, int64_t now)
 {
-	struct process *process = observation->process;
+	struct process *process = instance->process;
 
-	report_losses(observation, reporter, image, now);
+	report_losses(instance, reporter, image, now);
 	if (!process)
 		return;
-	warn_of_failed_checks(observation, image);
+	warn_of_failed_checks(instance, image);
 	process->open_pause_ns = open_pause_ns(image, now);
 	process->open_pause_generation = name_at(
-		&runtime_of(observation)->generations, image->open_generation);
+		&runtime_of(instance)->generations, image->open_generation);
 }
 
-void observation_add_sample(struct observation *observation,
-			    const struct reporter *reporter,
-			    const counter_list *counters, int64_t now)
+void instance_add_sample(struct instance *instance,
+			 const struct reporter *reporter,
+			 const counter_list *counters, int64_t now)
 {
-	struct gc_event event =
-		event_at(observation, reporter, EVENT_SAMPLE, now);
+	struct gc_event event = event_at(instance, reporter, EVENT_SAMPLE, now);
 
 	event.counters = counters->items;
 	event.counter_count = counters->count;
@@ -225,27 +222,24 @@ void observation_add_sample(struct observation *observation,
 		deliver(reporter, &event);
 }
 
-void observation_close(struct observation *observation,
-		       const struct reporter *reporter,
-		       const struct image *image)
+void instance_close(struct instance *instance, const struct reporter *reporter,
+		    const struct image *image)
 {
 	struct gc_event event;
 
 	if (image)
-		observation_read_image(observation, reporter, image,
-				       observation->ended);
-	if (image && observation->process &&
-	    observation->process->open_pause_ns != UNKNOWN) {
-		event = event_at(observation, reporter, EVENT_UNFINISHED,
+		instance_read_image(instance, reporter, image, instance->ended);
+	if (image && instance->process &&
+	    instance->process->open_pause_ns != UNKNOWN) {
+		event = event_at(instance, reporter, EVENT_UNFINISHED,
 				 (int64_t)image->open_since);
 		event.tid = image->open_tid;
-		event.generation = observation->process->open_pause_generation;
+		event.generation = instance->process->open_pause_generation;
 		event.total_ns = event.max_ns =
-			observation->process->open_pause_ns;
+			instance->process->open_pause_ns;
 		deliver(reporter, &event);
 	}
-	event = event_at(observation, reporter, EVENT_DETACH,
-			 observation->ended);
+	event = event_at(instance, reporter, EVENT_DETACH, instance->ended);
 	deliver(reporter, &event);
-	observation->process = NULL;
+	instance->process = NULL;
 }

@@ -27,10 +27,9 @@ struct cost_mark {
 	bool warned;
 };
 
-struct observation {
+struct instance {
 	struct image_key key;
 	struct file *file;
-	uint32_t uid; /* Whose limit it counts against. */
 	/* NULL until it is announced. Until then, all else is dropped. */
 	struct process *process;
 	int64_t began;
@@ -46,23 +45,22 @@ struct observation {
 	void *memo; /* The runtime's, from poll to poll. */
 };
 
-void observation_free(struct observation *observation);
+void instance_free(struct instance *instance);
 
 /* Announces it, or says what has changed in its description. */
-void observation_describe(struct observation *observation,
-			  const struct reporter *reporter,
-			  const struct description *description);
-void observation_add_record(struct observation *observation,
-			    const struct reporter *reporter,
-			    const struct pause_record *record, size_t size);
-/* Reports losses and failed checks, and notes a pause in progress. */
-void observation_read_image(struct observation *observation,
-			    const struct reporter *reporter,
-			    const struct image *image, int64_t now);
-void observation_add_sample(struct observation *observation,
-			    const struct reporter *reporter,
-			    const counter_list *counters, int64_t now);
-/* The last events. The image is NULL if no probe was ever hit. */
-void observation_close(struct observation *observation,
+void instance_describe(struct instance *instance,
 		       const struct reporter *reporter,
-		       const struct image *image);
+		       const struct description *description);
+void instance_add_record(struct instance *instance,
+			 const struct reporter *reporter,
+			 const struct pause_record *record, size_t size);
+/* Reports losses and failed checks, and notes a pause in progress. */
+void instance_read_image(struct instance *instance,
+			 const struct reporter *reporter,
+			 const struct image *image, int64_t now);
+void instance_add_sample(struct instance *instance,
+			 const struct reporter *reporter,
+			 const counter_list *counters, int64_t now);
+/* The last events. The image is NULL if no probe was ever hit. */
+void instance_close(struct instance *instance, const struct reporter *reporter,
+		    const struct image *image);

@@ -1,105 +1,202 @@
-/* Keeps an observation for each probed runtime in each target, from the first
- * sign of it until its last record has left the ring. */
+#include <search.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "trace/processes/process_table.h"
+#include "trace/instances/startup.h"
+#include "trace/instances/subject.h"
 
 #define NAMED_PER_FILE 10
-/* A process that collects is worth a fresh look at its title this often. */
-#define BUSY_LOOK_AGAIN (2 * SECOND)
 
 struct user {
 	uint32_t uid;
-	int observed;
+	int traced;
 	bool warned;
 };
 
-static struct user *user_of(struct targets *targets, uint32_t uid)
+static int compare_keys(const void *one, const void *other)
 {
-	struct user *user = index_find(&targets->users, &uid);
+	return memcmp(one, other, sizeof(struct process_key));
+}
+
+static int compare_uids(const void *one, const void *other)
+{
+	return memcmp(one, other, sizeof(uint32_t));
+}
+
+static void on_ring_wakeup(void *context)
+{
+	const struct instance_table *table = context;
+
+	table->setup.woken(table->setup.context);
+}
+
+struct instance_table *instance_table_new(
+	const struct instance_table_setup *setup, struct problem *problem)
+{
+	struct instance_table *table = xcalloc(1, sizeof(*table));
+
+	table->setup = *setup;
+	table->reporter.host = setup->host;
+	table->by_key.compare = compare_keys;
+	table->users.compare = compare_uids;
+	TAILQ_INIT(&table->running);
+	TAILQ_INIT(&table->ending);
+	/* One drain can empty a full ring, were nothing added meanwhile. */
+	table->pauses = kernel_open_ring(
+		setup->kernel, RING_OF_PAUSES, setup->base,
+		(struct ring_setup){ setup->ring_bytes, records_on_pause,
+				     on_ring_wakeup, table },
+		problem);
+	if (table->pauses)
+		return table;
+	free(table);
+	return NULL;
+}
+
+void instance_table_free(struct instance_table *table)
+{
+	if (!table)
+		return;
+	LIST_FOREACH_SAFELY(subject, &table->ending, link)
+		subject_free(subject);
+	tdestroy(table->users.root, free);
+	VECTOR_FREE(&table->deferred);
+	ring_free(table->pauses);
+	free(table);
+}
+
+struct subject *subject_find(const struct instance_table *table,
+			     const struct process_key *key)
+{
+	return index_find(&table->by_key, key);
+}
+
+static struct subject *subject_of(struct instance_table *table,
+				  const struct target *target)
+{
+	struct subject *subject = subject_find(table, &target->key);
+
+	if (subject)
+		return subject;
+	subject = xcalloc(1, sizeof(*subject));
+	*subject = (struct subject){ target->key, target, table, .user = NULL };
+	index_add(&table->by_key, subject);
+	TAILQ_INSERT_TAIL(&table->running, subject, link);
+	return subject;
+}
+
+void subject_free(struct subject *subject)
+{
+	struct instance_table *table = subject->table;
+
+	index_remove(&table->by_key, subject);
+	TAILQ_REMOVE(&table->ending, subject, link);
+	if (subject->user)
+		subject->user->traced--;
+	VECTOR_FOREACH(instance, &subject->instances) {
+		file_end_use((*instance)->file);
+		instance_free(*instance);
+	}
+	VECTOR_FREE(&subject->instances);
+	VECTOR_FREE(&subject->probes);
+	process_table_release(table->setup.processes, subject->target);
+	free(subject);
+}
+
+static struct user *user_of(struct instance_table *table, uint32_t uid)
+{
+	struct user *user = index_find(&table->users, &uid);
 
 	if (!user) {
 		user = xcalloc(1, sizeof(*user));
 		user->uid = uid;
-		index_add(&targets->users, user);
+		index_add(&table->users, user);
 	}
 	return user;
 }
 
-static bool admit(struct targets *targets, struct target *target)
+static bool admit(struct subject *subject)
 {
-	struct user *user = user_of(targets, target->uid);
+	struct user *user;
 
-	if (!target->over_limit &&
-	    (!user->uid || user->observed < PROCESSES_PER_USER)) {
-		user->observed++;
+	if (subject->user || subject->over_limit)
+		return subject->user;
+	user = user_of(subject->table, subject->target->uid);
+	if (!user->uid || user->traced < PROCESSES_PER_USER) {
+		subject->user = user;
+		user->traced++;
 		return true;
 	}
 	if (!user->warned)
 		log_line("user %u has reached the limit of %d traced "
 			 "processes, so pid %u and later ones are left out; "
 			 "narrow the run with -p, --match or --cgroup",
-			 user->uid, PROCESSES_PER_USER, target->key.pid);
-	user->warned = true;
-	if (!target->over_limit && !target->ended)
-		kernel_select(targets->kernel, &target->key, true);
-	target->over_limit = true;
+			 user->uid, PROCESSES_PER_USER, subject->key.pid);
+	user->warned = subject->over_limit = true;
+	if (!subject->target->ended)
+		kernel_select(subject->table->setup.kernel, &subject->key,
+			      true);
 	return false;
 }
 
-/* NULL if there is none and can be none. */
-static struct observation *observe(struct targets *targets,
-				   struct target *target, uint32_t runtime,
-				   struct file *file)
+struct instance *subject_instance(const struct subject *subject,
+				  uint32_t runtime)
 {
-	struct observation *observation = target_observation(target, runtime);
+	VECTOR_FOREACH(instance, &subject->instances)
+		if ((*instance)->key.runtime == runtime)
+			return *instance;
+	return NULL;
+}
 
-	if (observation || !file || !admit(targets, target))
-		return observation;
-	observation = xcalloc(1, sizeof(*observation));
-	*observation = (struct observation){
+struct instance *subject_observe(struct subject *subject, uint32_t runtime,
+				 struct file *file, int64_t since)
+{
+	struct instance *instance = subject_instance(subject, runtime);
+	const struct target *target = subject->target;
+
+	if (instance || !file || !admit(subject))
+		return instance;
+	instance = xcalloc(1, sizeof(*instance));
+	*instance = (struct instance){
 		.key = { target->key, runtime, 0 },
 		.file = file_use(file),
-		.uid = target->uid,
-		.began = MAX(target->born, file->attached_at),
+		.began = MAX(target->born, since),
 		.ended = target->ended,
 		.from_start = target->began_by_exec,
 	};
-	if (runtimes[runtime]->hot && !target->ended) {
-		observation->began = clock_monotonic();
-		hot_watch_cost(observation, 0);
-	}
-	VECTOR_PUSH(&target->observations, observation);
-	target_add_file(targets, target, file_use(file));
-	return observation;
+	if (target->ended)
+		instance->began = MIN(instance->began, target->ended);
+	cost_watch(instance, 0);
+	VECTOR_PUSH(&subject->instances, instance);
+	return instance;
 }
 
 /* A collector in a library of its own has none; the interpreter's file does. */
 static const char *version_of(const struct target *target,
-			      const struct observation *observation)
+			      const struct instance *instance)
 {
-	const char *version = file_plan(observation->file)->version;
+	const char *version = file_plan(instance->file)->version;
 
-	VECTOR_FOREACH(file, &target->files) {
-		const struct plan *plan = file_plan(*file);
+	VECTOR_FOREACH(mapped, &target->files) {
+		const struct plan *plan = file_plan(mapped->file);
 
-		if (!*version && plan &&
-		    plan->runtime == observation->key.runtime)
+		if (!*version && plan && plan->runtime == instance->key.runtime)
 			version = plan->version;
 	}
 	return *version ? version : NULL;
 }
 
-static void tell_if_no_places(struct targets *targets, const struct plan *plan)
+static void tell_if_no_places(struct instance_table *table,
+			      const struct plan *plan)
 {
 	const struct runtime *runtime = runtimes[plan->runtime];
 
-	if (!targets->options->stacks ||
-	    targets->told_of_no_places & 1U << plan->runtime ||
+	if (!table->setup.stacks ||
+	    table->told_of_no_places & 1U << plan->runtime ||
 	    (runtime->describe_place && plan->method == METHOD_CODE))
 		return;
-	targets->told_of_no_places |= 1U << plan->runtime;
+	table->told_of_no_places |= 1U << plan->runtime;
 	log_line("--stacks has no places for %s%s; its pauses are traced "
 		 "without them",
 		 runtime->name,
@@ -108,304 +205,247 @@ static void tell_if_no_places(struct targets *targets, const struct plan *plan)
 			 " yet");
 }
 
-static void announce(struct targets *targets, struct target *target,
-		     struct observation *observation)
+void subject_announce(struct subject *subject, struct instance *instance)
 {
+	struct instance_table *table = subject->table;
+	const struct target *target = subject->target;
 	struct description description;
 
-	if (!targets->live_since || !file_plan(observation->file) ||
-	    !target_passes_filters(targets, target))
+	if (!table->live_since || !file_plan(instance->file) ||
+	    !target_passes_filters(target))
 		return;
-	/* Older kernels place probes one by one, and the first may fire before
-	 * the last is in place. */
-	if (!observation->process && runtimes[observation->key.runtime]->hot &&
-	    hot_is_placing(target))
-		return;
-	target->matched = true;
-	tell_if_no_places(targets, file_plan(observation->file));
+	target_keep(target);
+	tell_if_no_places(table, file_plan(instance->file));
 	description = (struct description){ target->started, target->command,
 					    target->cgroups,
-					    version_of(target, observation) };
-	observation->began = MAX(observation->began, targets->live_since);
-	observation_describe(observation, &targets->reporter, &description);
-	observation->process->rss_bytes = target->rss_bytes;
+					    version_of(target, instance) };
+	instance->began = MAX(instance->began, table->live_since);
+	instance_describe(instance, &table->reporter, &description);
+	instance->process->rss_bytes = target->rss_bytes;
 }
 
-static void name_as_untraceable(const struct targets *targets,
-				struct target *target, struct file *file,
+static void name_as_untraceable(struct subject *subject, struct file *file,
 				const char *reason)
 {
-	if (target->named || !targets->live_since || target->ended)
+	struct file_notes *notes = file_notes(file);
+
+	if (subject->named || !subject->table->live_since ||
+	    subject->target->ended)
 		return;
-	target->named = true;
-	if (++file->times_named <= NAMED_PER_FILE)
-		log_line("cannot trace pid %u: %s: %s", target->key.pid,
+	subject->named = true;
+	if (++notes->times_named <= NAMED_PER_FILE)
+		log_line("cannot trace pid %u: %s: %s", subject->key.pid,
 			 file_path(file), reason);
-	if (file->times_named == NAMED_PER_FILE)
+	if (notes->times_named == NAMED_PER_FILE)
 		log_line("further processes that run %s are not named; "
 			 "`gctrace list` shows them",
 			 file_path(file));
 }
 
-static void observe_if_probed(struct targets *targets, struct target *target,
-			      struct file *file)
+static void count_as_left_out(struct subject *subject, const struct file *file)
 {
-	uint32_t runtime = file_plan(file)->runtime;
-	const char *obstacle = NULL;
-
-	if (!runtimes[runtime]->hot ||
-	    hot_ensure_probes(targets, target, file, &obstacle))
-		observe(targets, target, runtime, file);
-	else if (obstacle)
-		name_as_untraceable(targets, target, file, obstacle);
-}
-
-static void count_as_left_out(struct targets *targets, struct target *target,
-			      const struct file *file)
-{
-	if (target->left_out || target->forked)
+	if (subject->left_out || subject->young_fork)
 		return;
-	target->left_out = true;
-	targets->left_out.count++;
-	targets->left_out.runtime = file_plan(file)->runtime;
+	subject->left_out = true;
+	subject->table->left_out++;
+	subject->table->left_out_runtime = file_plan(file)->runtime;
 }
 
-static void act_on_file(struct targets *targets, struct target *target,
-			struct file *file)
+static const char *obstacle_to(const struct subject *subject,
+			       const struct mapped_file *mapped)
 {
-	if (file->state == FILE_ATTACHED) {
-		observe_if_probed(targets, target, file);
-	} else if (file->state == FILE_LEFT_OUT) {
-		count_as_left_out(targets, target, file);
-	} else if (file->state == FILE_IDLE) {
-		discovery_look_at(targets, target, true);
-	} else if (file->state == FILE_REFUSED || file->state == FILE_BLOCKED ||
-		   file->hung) {
-		name_as_untraceable(targets, target, file, file->reason);
-	}
+	if (file_obstacle(mapped->file))
+		return file_obstacle(mapped->file);
+	if (file_probed_since(mapped->file) && !mapped->mapping.executable)
+		return CODE_HAS_MOVED;
+	return process_probes_obstacle(subject, mapped->file);
 }
 
-void watch_update(struct targets *targets, struct target *target)
+static void trace_with(struct subject *subject,
+		       const struct mapped_file *mapped)
 {
-	hot_remove_stale_probes(target);
-	for (size_t i = target->files.count; i-- > 0;) {
-		struct file *file = target->files.items[i];
+	int64_t since = file_probed_since(mapped->file);
 
-		act_on_file(targets, target, file);
-		if (file->state != FILE_NO_RUNTIME)
-			continue;
-		target->files.items[i] =
-			target->files.items[--target->files.count];
-		files_end_use(targets->files, file);
-	}
-	VECTOR_FOREACH(item, &target->observations) {
-		struct observation *observation = *item;
+	if (!target_passes_filters(subject->target) || !admit(subject))
+		return;
+	if (!since)
+		since = process_probes_ensure(subject, mapped);
+	else if (!mapped->mapping.executable)
+		return;
+	if (since)
+		subject_observe(subject, file_plan(mapped->file)->runtime,
+				mapped->file, since);
+}
 
-		if (observation->file->state != FILE_ATTACHED &&
-		    !observation->ended) {
-			observation->ended = clock_monotonic();
-			targets->has_interrupted = true;
+static void act_on_file(struct subject *subject,
+			const struct mapped_file *mapped)
+{
+	enum file_state state = file_state(mapped->file);
+	const char *obstacle;
+
+	if (state == FILE_LIVE)
+		trace_with(subject, mapped);
+	else if (state == FILE_TRACEABLE && subject->table->setup.survey)
+		process_probes_ensure(subject, mapped);
+	else if (state == FILE_LEFT_OUT)
+		count_as_left_out(subject, mapped->file);
+	obstacle = obstacle_to(subject, mapped);
+	if (obstacle)
+		name_as_untraceable(subject, mapped->file, obstacle);
+}
+
+static void begin_ending(struct subject *subject)
+{
+	struct instance_table *table = subject->table;
+
+	subject->is_ending = true;
+	subject->young_fork &= subject->target->ended_by_exec;
+	VECTOR_FOREACH(instance, &subject->instances)
+		if (!(*instance)->ended)
+			(*instance)->ended = subject->target->ended;
+	TAILQ_REMOVE(&table->running, subject, link);
+	TAILQ_INSERT_TAIL(&table->ending, subject, link);
+}
+
+void subject_update(struct subject *subject)
+{
+	if (subject->target->ended && !subject->is_ending)
+		begin_ending(subject);
+	process_probes_drop_stale(subject);
+	VECTOR_FOREACH(mapped, &subject->target->files)
+		act_on_file(subject, mapped);
+	VECTOR_FOREACH(item, &subject->instances) {
+		struct instance *instance = *item;
+
+		if (file_state(instance->file) != FILE_LIVE &&
+		    !instance->ended) {
+			instance->ended = clock_monotonic();
+			subject->table->has_interrupted = true;
 		}
-		/* Most forks exec at once, and are no news. */
-		if (observation->process || !target->forked)
-			announce(targets, target, observation);
+		if (instance->process || !subject->young_fork)
+			subject_announce(subject, instance);
 	}
 }
 
-void watch_update_users_of(struct targets *targets, const struct file *file)
+static void on_fork(struct instance_table *table, const struct fork *fork)
 {
-	struct target *target;
+	struct subject *parent = subject_of(table, fork->parent);
+	struct subject *child = subject_of(table, fork->child);
 
-	TAILQ_FOREACH(target, &targets->running, link) {
-		bool uses_it = false;
-
-		VECTOR_FOREACH(used, &target->files)
-			uses_it |= *used == file;
-		VECTOR_FOREACH(observation, &target->observations)
-			uses_it |= (*observation)->file == file;
-		if (uses_it || target->pins.count)
-			watch_update(targets, target);
-	}
+	child->young_fork = table->has_young_forks = true;
+	child->named = parent->named;
+	process_probes_inherit(child, parent, fork);
 }
 
-/* For a process that has hit a probe, whatever else is known of it. */
-static struct observation *observation_for(struct targets *targets,
-					   const struct image_key *key,
-					   uint32_t slot, int64_t hit_at)
+/* A process keeps its probes in a library that it has closed again. */
+static void on_file_changed(struct instance_table *table, struct file *file)
 {
-	struct target *target = targets_find(targets, &key->process);
-	struct observation *observation;
-	struct image image;
+	struct subject *subject;
 
-	if (!target) {
-		targets->catch_up(targets);
-		target = targets_find(targets, &key->process);
-	}
-	if (!target) {
-		if (!kernel_read_image(targets->kernel, key, &image))
-			return NULL;
-		target = discovery_adopt_unheard_of(targets, &key->process,
-						    hit_at);
-	}
-	observation = observe(targets, target, key->runtime,
-			      files_with_plan(targets->files, slot));
-	if (!observation)
-		return NULL;
-	if (!observation->process) {
-		observation->began = MIN(observation->began, hit_at);
-		announce(targets, target, observation);
-	}
-	discovery_look_again_by(targets, target,
-				target->looked_at + BUSY_LOOK_AGAIN);
-	return observation;
+	process_table_on_file_changed(table->setup.processes, file);
+	if (file_state(file) == FILE_CLOSING)
+		TAILQ_FOREACH(subject, &table->running, link)
+			if (subject->probes.count || subject->instances.count)
+				target_touch(subject->target);
+	file_end_use(file);
 }
 
-void watch_on_record(struct targets *targets, const struct pause_record *record,
-		     size_t size)
+void instance_table_update(struct instance_table *table)
 {
-	struct image_key key = { record->process, record->runtime, 0 };
-	struct observation *observation = observation_for(
-		targets, &key, record->plan, (int64_t)record->start);
+	struct process_table *processes = table->setup.processes;
+	const struct target *target;
+	struct file *file;
+	struct fork fork;
 
-	if (!observation)
-		return;
-	observation_add_record(observation, &targets->reporter, record, size);
-	/* Counters that the runtime keeps are counted from the first poll. */
-	if (observation->received == 1)
-		sampling_poll_if_due(targets, observation);
-}
-
-struct image_sweep {
-	struct targets *targets;
-	int64_t now;
-};
-
-static void on_image(void *context, const struct image_key *key,
-		     const struct image *image)
-{
-	const struct image_sweep *sweep = context;
-	struct targets *targets = sweep->targets;
-	const struct target *target = targets_find(targets, &key->process);
-	struct observation *observation =
-		target ? target_observation(target, key->runtime) : NULL;
-
-	if (!image->first_hit)
-		return;
-	if (!observation || !observation->process)
-		observation = observation_for(targets, key, image->plan,
-					      (int64_t)image->first_hit);
-	if (!observation) {
-		kernel_delete_image(targets->kernel, key);
-		return;
+	for (;;) {
+		if (process_table_take_fork(processes, &fork))
+			on_fork(table, &fork);
+		else if ((file = file_table_take_changed(table->setup.files)))
+			on_file_changed(table, file);
+		else if ((target = process_table_take_changed(processes)))
+			subject_update(subject_of(table, target));
+		else
+			return;
 	}
-	observation_read_image(observation, &targets->reporter, image,
-			       observation->ended ? observation->ended :
-						    sweep->now);
-	hot_watch_cost(observation, image->hits);
-	if (!observation->being_polled && !observation->ended)
-		sampling_poll_image(targets, observation, image, sweep->now);
-	sampling_poll_if_due(targets, observation);
 }
 
-void watch_read_images(struct targets *targets)
+void instance_table_go_live(struct instance_table *table,
+			    void (*deliver)(void *context,
+					    const struct gc_event *event),
+			    void *context)
 {
-	struct image_sweep sweep = { targets, clock_monotonic() };
-
-	targets->kernel->control->epoch++;
-	kernel_for_each_image(targets->kernel, on_image, &sweep);
+	instance_table_update(table);
+	table->reporter.deliver = deliver;
+	table->reporter.context = context;
+	table->reporter.wall_offset = clock_wall_offset(CLOCK_MONOTONIC);
+	table->live_since = clock_monotonic();
+	LIST_FOREACH_SAFELY(subject, &table->running, link)
+		subject_update(subject);
 }
 
-void watch_announce_older_than(struct targets *targets, int64_t age)
+void instance_table_announce_forks(struct instance_table *table, int64_t age)
 {
 	int64_t now = clock_monotonic();
-	struct target *target;
 
-	if (!targets->has_forks)
+	instance_table_update(table);
+	if (!table->has_young_forks)
 		return;
-	targets->has_forks = false;
-	TAILQ_FOREACH(target, &targets->running, link) {
-		if (target->forked && now - target->born >= age) {
-			target->forked = false;
-			watch_update(targets, target);
+	table->has_young_forks = false;
+	LIST_FOREACH_SAFELY(subject, &table->running, link) {
+		if (subject->young_fork && now - subject->target->born >= age) {
+			subject->young_fork = false;
+			subject_update(subject);
 		}
-		targets->has_forks |= target->forked;
+		table->has_young_forks |= subject->young_fork;
 	}
 }
 
-/* Says whether it is closed and freed. */
-static bool close_if_complete(struct targets *targets, struct target *target,
-			      struct observation *observation, bool force)
+void instance_table_recheck(struct instance_table *table,
+			    const struct target *target)
 {
-	struct image image;
-	bool was_hit =
-		kernel_read_image(targets->kernel, &observation->key, &image);
+	struct subject *subject = subject_find(table, &target->key);
 
-	if (was_hit && observation->received < image.submitted && !force)
-		return false;
-	if (!observation->process && (was_hit || !target->forked))
-		announce(targets, target, observation);
-	if (was_hit)
-		sampling_poll_image(targets, observation, &image,
-				    observation->ended);
-	observation_close(observation, &targets->reporter,
-			  was_hit ? &image : NULL);
-	if (was_hit)
-		kernel_delete_image(targets->kernel, &observation->key);
-	user_of(targets, observation->uid)->observed--;
-	files_end_use(targets->files, observation->file);
-	observation_free(observation);
-	return true;
+	if (subject)
+		process_probes_recheck(subject);
 }
 
-static void close_ended_of(struct targets *targets, struct target *target,
-			   bool force)
+bool instance_table_is_placing(const struct instance_table *table,
+			       const struct target *target)
 {
-	for (size_t i = target->observations.count; i-- > 0;) {
-		struct observation *observation = target->observations.items[i];
+	const struct subject *subject = subject_find(table, &target->key);
 
-		if (!observation->ended)
-			continue;
-		if (close_if_complete(targets, target, observation, force))
-			target->observations.items[i] =
-				target->observations
-					.items[--target->observations.count];
-		else
-			targets->has_interrupted |= !target->ended;
-	}
+	return subject && process_probes_are_placing(subject);
 }
 
-/* All of a short process's pauses may be in its ledger, and none in the
- * ring. */
-static void observe_unseen_images(struct targets *targets,
-				  struct target *target)
+bool instance_table_awaits_start(const struct instance_table *table,
+				 const struct target *target)
 {
-	for (uint32_t runtime = 0; runtime < runtime_count; runtime++) {
-		struct image_key key = { target->key, runtime, 0 };
-		struct image image;
+	const struct subject *subject = subject_find(table, &target->key);
 
-		if (!files_have_probed(targets->files, runtime) ||
-		    target_observation(target, runtime) ||
-		    !kernel_read_image(targets->kernel, &key, &image))
-			continue;
-		if (!observe(targets, target, runtime,
-			     files_with_plan(targets->files, image.plan)))
-			kernel_delete_image(targets->kernel, &key);
-	}
+	return subject && process_probes_await_start(subject);
 }
 
-void watch_close_ended(struct targets *targets, bool force)
+bool instance_table_traces(const struct instance_table *table,
+			   const struct target *target)
 {
-	if (targets->has_interrupted) {
-		targets->has_interrupted = false;
-		LIST_FOREACH_SAFELY(target, &targets->running, link) {
-			close_ended_of(targets, target, force);
-			watch_update(targets, target);
-		}
-	}
-	LIST_FOREACH_SAFELY(target, &targets->ending, link) {
-		observe_unseen_images(targets, target);
-		close_ended_of(targets, target, force);
-		if (!target->observations.count)
-			target_free(targets, target);
-	}
+	const struct subject *subject = subject_find(table, &target->key);
+
+	return subject && subject->instances.count;
+}
+
+const char *instance_table_obstacle(const struct instance_table *table,
+				    const struct target *target,
+				    const struct mapped_file *mapped)
+{
+	const struct subject *subject = subject_find(table, &target->key);
+
+	return subject ? obstacle_to(subject, mapped) :
+			 file_obstacle(mapped->file);
+}
+
+size_t instance_table_left_out(const struct instance_table *table,
+			       uint32_t *runtime)
+{
+	*runtime = table->left_out_runtime;
+	return table->left_out;
 }

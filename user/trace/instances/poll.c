@@ -2,19 +2,21 @@
  * hang, so that is a worker's job. */
 #include <string.h>
 #include <sys/param.h>
-#include <sys/uio.h>
+#include <unistd.h>
 
 #include "base/clock.h"
-#include "trace/processes/process_table.h"
+#include "trace/instances/subject.h"
+#include "trace/kernel/procfs.h"
 
 #define POLL_AT_MOST_EVERY (200 * MILLISECOND)
 /* So that a slow poll takes a tenth of a core at most. */
 #define RESTS_PER_POLL 10
 
-struct sampling {
+struct polling {
 	struct job job;
-	struct targets *targets;
+	struct instance_table *table;
 	struct image_key key;
+	uint32_t tid;
 	poll_fn *hook;
 	struct plan plan;
 	struct image image;
@@ -26,122 +28,126 @@ struct sampling {
 static bool read_memory(const struct memory_reader *reader, uint64_t address,
 			void *into, size_t size)
 {
-	struct iovec local = { into, size },
-		     remote = { (void *)(uintptr_t)address, size };
-
-	return process_vm_readv(reader->pid, &local, 1, &remote, 1, 0) ==
-	       (ssize_t)size;
+	return procfs_read_memory(reader->fd, address, into, size);
 }
 
-static void run_sampling(struct job *job)
+/* If the PID means the same program after the opening, so does the file. */
+static void run_polling(struct job *job)
 {
-	struct sampling *sampling = CONTAINER_OF(job, struct sampling, job);
+	struct polling *polling = CONTAINER_OF(job, struct polling, job);
 	struct memory_reader memory = { read_memory,
-					(int)sampling->key.process.pid };
+					procfs_open_memory(polling->tid) };
+	bool in_reach = memory.fd >= 0 &&
+			kernel_still_runs(polling->table->setup.kernel,
+					  &polling->key.process, polling->tid);
 
-	sampling->hook(&(struct poll){ &sampling->plan, sampling->image.state,
-				       &memory, sampling->memo,
-				       sampling->from_start },
-		       &sampling->counters);
+	polling->hook(&(struct poll){ &polling->plan, polling->image.state,
+				      in_reach ? &memory : NULL, polling->memo,
+				      polling->from_start },
+		      &polling->counters);
+	if (memory.fd >= 0)
+		close(memory.fd);
 }
 
-static void sampling_done(struct job *job)
+static void polling_done(struct job *job)
 {
-	struct sampling *sampling = CONTAINER_OF(job, struct sampling, job);
-	const struct target *target =
-		targets_find(sampling->targets, &sampling->key.process);
-	struct observation *observation =
-		target ? target_observation(target, sampling->key.runtime) :
-			 NULL;
+	struct polling *polling = CONTAINER_OF(job, struct polling, job);
+	const struct subject *subject =
+		subject_find(polling->table, &polling->key.process);
+	struct instance *instance =
+		subject ? subject_instance(subject, polling->key.runtime) :
+			  NULL;
 	int64_t now = clock_monotonic();
 
-	if (observation && observation->being_polled) {
-		observation->being_polled = false;
-		observation->next_poll =
+	if (instance && instance->being_polled) {
+		instance->being_polled = false;
+		instance->next_poll =
 			now + MAX(POLL_AT_MOST_EVERY,
 				  RESTS_PER_POLL * (now - job->started));
-		memcpy(observation->memo, sampling->memo, POLL_MEMO_BYTES);
-		observation_add_sample(observation,
-				       &sampling->targets->reporter,
-				       &sampling->counters, now);
+		memcpy(instance->memo, polling->memo, POLL_MEMO_BYTES);
+		instance_add_sample(instance, &polling->table->reporter,
+				    &polling->counters, now);
 	}
-	VECTOR_FREE(&sampling->counters);
-	free(sampling);
+	VECTOR_FREE(&polling->counters);
+	free(polling);
 }
 
-static void *memo_of(struct observation *observation)
+static void *memo_of(struct instance *instance)
 {
-	if (!observation->memo)
-		observation->memo = xcalloc(1, POLL_MEMO_BYTES);
-	return observation->memo;
+	if (!instance->memo)
+		instance->memo = xcalloc(1, POLL_MEMO_BYTES);
+	return instance->memo;
 }
 
-static void begin_sampling(struct targets *targets,
-			   struct observation *observation, poll_fn *hook)
+static void begin_polling(struct subject *subject, struct instance *instance,
+			  poll_fn *hook)
 {
-	struct sampling *sampling;
+	struct instance_table *table = subject->table;
+	struct polling *polling;
 	struct image image;
 
-	if (!hook || !observation->process || observation->ended ||
-	    observation->being_polled ||
-	    !kernel_read_image(targets->kernel, &observation->key, &image))
+	if (!hook || !instance->process || instance->ended ||
+	    instance->being_polled ||
+	    !kernel_read_image(table->setup.kernel, &instance->key, &image))
 		return;
-	sampling = xcalloc(1, sizeof(*sampling));
-	*sampling = (struct sampling){
-		.job = { .owner = observation->uid,
-			 .run = run_sampling,
-			 .done = sampling_done },
-		.targets = targets,
-		.key = observation->key,
+	polling = xcalloc(1, sizeof(*polling));
+	*polling = (struct polling){
+		.job = { .owner = subject->target->uid,
+			 .run = run_polling,
+			 .done = polling_done },
+		.table = table,
+		.key = instance->key,
+		.tid = subject->target->tid,
 		.hook = hook,
-		.plan = *file_plan(observation->file),
+		.plan = *file_plan(instance->file),
 		.image = image,
-		.from_start = observation->from_start,
+		.from_start = instance->from_start,
 	};
-	memcpy(sampling->memo, memo_of(observation), POLL_MEMO_BYTES);
-	observation->being_polled = true;
-	workers_submit(targets->workers, &sampling->job);
+	memcpy(polling->memo, memo_of(instance), POLL_MEMO_BYTES);
+	instance->being_polled = true;
+	workers_submit(table->setup.workers, &polling->job);
 }
 
-void sampling_poll_if_due(struct targets *targets,
-			  struct observation *observation)
+void poll_if_due(struct subject *subject, struct instance *instance)
 {
-	if (clock_monotonic() >= observation->next_poll && !targets->stopping)
-		begin_sampling(targets, observation,
-			       runtimes[observation->key.runtime]->poll);
+	if (clock_monotonic() >= instance->next_poll &&
+	    !subject->table->stopping)
+		begin_polling(subject, instance,
+			      runtimes[instance->key.runtime]->poll);
 }
 
-void sampling_poll_image(struct targets *targets,
-			 struct observation *observation,
-			 const struct image *image, int64_t now)
+void poll_image(struct subject *subject, struct instance *instance,
+		const struct image *image, int64_t now)
 {
-	poll_fn *hook = runtimes[observation->key.runtime]->poll;
-	const struct plan *plan = file_plan(observation->file);
+	poll_fn *hook = runtimes[instance->key.runtime]->poll;
+	const struct plan *plan = file_plan(instance->file);
 	counter_list counters = { 0 };
 
-	if (!hook || !plan || !observation->process)
+	if (!hook || !plan || !instance->process)
 		return;
-	hook(&(struct poll){ plan, image->state, NULL, memo_of(observation),
-			     observation->from_start },
+	hook(&(struct poll){ plan, image->state, NULL, memo_of(instance),
+			     instance->from_start },
 	     &counters);
-	observation_add_sample(observation, &targets->reporter, &counters, now);
+	instance_add_sample(instance, &subject->table->reporter, &counters,
+			    now);
 	VECTOR_FREE(&counters);
 }
 
-void sampling_take_last(struct targets *targets)
+void instance_table_take_last_polls(struct instance_table *table)
 {
-	struct target *target;
+	struct subject *subject;
 
-	workers_wait(targets->workers, SECOND);
-	TAILQ_FOREACH(target, &targets->running, link) {
-		VECTOR_FOREACH(item, &target->observations) {
+	table->stopping = true;
+	workers_wait(table->setup.workers, SECOND);
+	TAILQ_FOREACH(subject, &table->running, link) {
+		VECTOR_FOREACH(item, &subject->instances) {
 			const struct runtime *runtime =
 				runtimes[(*item)->key.runtime];
 
-			begin_sampling(targets, *item,
-				       runtime->poll ? runtime->poll :
-						       runtime->last_poll);
+			begin_polling(subject, *item,
+				      runtime->poll ? runtime->poll :
+						      runtime->last_poll);
 		}
 	}
-	workers_wait(targets->workers, 2 * SECOND);
+	workers_wait(table->setup.workers, 2 * SECOND);
 }

@@ -1,204 +1,269 @@
-/* Runtimes whose probes are hit tens of thousands of times a second. Everyone
- * who maps a probed file pays for the trap, so these are probed in each traced
- * process alone, and their cost is watched. */
-#include <time.h>
+/* The life of one file's probes in one process: waiting for its runtime to
+ * start, placing them, passing them to its forks, renewing and removing them.
+ */
+#include <string.h>
 
-#include "base/clock.h"
-#include "trace/processes/process_table.h"
+#include "trace/instances/process_probe.h"
 
-/* The trap and the handler; `make bench` measures it. */
-#define COST_OF_A_HIT 2500
-#define TOLERATED_PERCENT 2
-#define CPU_TO_JUDGE_BY (200 * MILLISECOND)
-#define WARNINGS_PER_FILE 3
+/* A command's next program would otherwise wait for that removal. */
+#define KEPT_FOR_NEXT_PROGRAM (200 * MILLISECOND)
 
-enum pin_state {
-	PIN_PLACING,
-	PIN_PLACED,
-	PIN_FAILED
-};
-
-/* One file's probes in one process. */
-struct pin {
-	struct job job;
-	struct targets *targets;
-	struct target *target; /* NULL once it is no longer wanted. */
-	struct file *file;
-	struct probe_scope scope;
-	enum pin_state state;
-	struct probes probes;
-	bool failed; /* The worker's verdict. */
-	struct problem problem;
-};
-
-static struct pin *pin_of(struct job *job)
+static int *crowd_of(const struct attachment *attachment)
 {
-	return CONTAINER_OF(job, struct pin, job);
+	struct file_notes *notes = file_notes(attachment->file);
+
+	return attachment_traits(attachment)->by_trace_event ? &notes->joined :
+							       &notes->linked;
 }
 
-static void run_removal(struct job *job)
+void process_probe_set_attachment(struct process_probe *probe,
+				  struct attachment *attachment)
 {
-	probes_detach(&pin_of(job)->probes);
+	if (probe->attachment) {
+		--*crowd_of(probe->attachment);
+		attachment_end_use(probe->attachment);
+	}
+	probe->attachment = attachment;
+	if (attachment)
+		++*crowd_of(attachment);
 }
 
-static void removed(struct job *job)
+void process_probe_free(struct process_probe *probe)
 {
-	struct pin *pin = pin_of(job);
-
-	pin->targets->pin_count--;
-	files_unpin(pin->targets->files, pin->file);
-	free(pin);
+	file_end_use(probe->file);
+	free(probe->obstacle);
+	free(probe);
 }
 
-static void begin_removal(struct pin *pin)
+static bool is_owner(const struct process_probe *probe)
 {
-	pin->job = (struct job){ .owner = OWNER_TRACER,
-				 .run = run_removal,
-				 .done = removed };
-	workers_submit(pin->targets->workers, &pin->job);
+	return !memcmp(&probe->attachment->owner, &probe->subject->key,
+		       sizeof(struct process_key));
 }
 
-static void run_placement(struct job *job)
+static struct process_probe *find_probe(const struct subject *subject,
+					const struct file *file)
 {
-	struct pin *pin = pin_of(job);
-
-	pin->failed = files_probe_in(pin->targets->files, pin->file,
-				     &pin->scope, &pin->probes, &pin->problem);
-}
-
-static void placed(struct job *job)
-{
-	struct pin *pin = pin_of(job);
-	struct targets *targets = pin->targets;
-
-	/* A failure may only mean that the process has gone. */
-	targets->catch_up(targets);
-	pin->state = pin->failed ? PIN_FAILED : PIN_PLACED;
-	if (pin->target)
-		watch_update(targets, pin->target);
-	else
-		begin_removal(pin);
-}
-
-static const char *obstacle_to_pinning(const struct targets *targets,
-				       const struct target *target)
-{
-	if (target->first_thread_gone)
-		return "its first thread has exited, and the kernel cannot "
-		       "probe such a process alone; restart it";
-	if (targets->pin_count >= MOST_PINS)
-		return "the limit of " STRINGIFY(
-			MOST_PINS) " processes with "
-				   "probes of their own is reached; narrow the "
-				   "run with -p, "
-				   "--match or --cgroup";
+	VECTOR_FOREACH(probe, &subject->probes)
+		if ((*probe)->file == file)
+			return *probe;
 	return NULL;
 }
 
-static struct pin *find_pin(const struct target *target,
-			    const struct file *file)
+static struct process_probe *add_probe(struct subject *subject,
+				       struct file *file,
+				       const struct mapping_record *mapping)
 {
-	VECTOR_FOREACH(pin, &target->pins)
-		if ((*pin)->file == file)
-			return *pin;
-	return NULL;
+	struct process_probe *probe = xcalloc(1, sizeof(*probe));
+
+	*probe = (struct process_probe){ .subject = subject,
+					 .file = file_use(file),
+					 .mapping = *mapping,
+					 .result = PLACEMENT_TOO_EARLY };
+	VECTOR_PUSH(&subject->probes, probe);
+	return probe;
 }
 
-static void begin_placement(struct targets *targets, struct target *target,
-			    struct file *file)
+/* Probes that are not inherited depend on the one thread. */
+static bool must_be_renewed(const struct process_probe *probe)
 {
-	struct pin *pin = xcalloc(1, sizeof(*pin));
+	const struct attachment *attachment = probe->attachment;
 
-	*pin = (struct pin){
-		.job = { .owner = target->uid,
-			 .run = run_placement,
-			 .done = placed },
-		.targets = targets,
-		.target = target,
-		.file = file_pin(file),
-		.scope = { (uint32_t)file->slot, target->key.pid,
-			   target->key.exec },
-	};
-	targets->pin_count++;
-	VECTOR_PUSH(&target->pins, pin);
-	workers_submit(targets->workers, &pin->job);
+	return attachment->retiring ||
+	       (!attachment_traits(attachment)->inherited &&
+		attachment->tid != probe->subject->target->tid &&
+		!probe->renewal_failed);
 }
 
-bool hot_ensure_probes(struct targets *targets, struct target *target,
-		       struct file *file, const char **obstacle)
+static bool needs_an_attempt(const struct process_probe *probe)
 {
-	const struct pin *pin = find_pin(target, file);
-
-	*obstacle = NULL;
-	if (pin && pin->state == PIN_FAILED)
-		*obstacle = pin->problem.text;
-	if (pin)
-		return pin->state == PIN_PLACED;
-	*obstacle = obstacle_to_pinning(targets, target);
-	if (!*obstacle && !target->ended && !targets->stopping)
-		begin_placement(targets, target, file);
-	return false;
+	if (probe->attempting)
+		return false;
+	if (probe->attachment)
+		return must_be_renewed(probe);
+	return probe->result == PLACEMENT_TOO_EARLY && !probe->retry &&
+	       !(probe->waits_while_young && probe->subject->young_fork);
 }
 
-bool hot_is_placing(const struct target *target)
+/* A fork that only runs another program has lost nothing. */
+static void tell_if_late(const struct process_probe *probe)
 {
-	VECTOR_FOREACH(pin, &target->pins)
-		if ((*pin)->state == PIN_PLACING)
+	struct instance_table *table = probe->subject->table;
+
+	if (!probe->why_late || probe->subject->young_fork ||
+	    table->told_of_forks || !table->live_since)
+		return;
+	table->told_of_forks = true;
+	log_line("forks such as pid %u are not traced in their first moments, "
+		 "since %s%s",
+		 probe->subject->key.pid, probe->why_late,
+		 plan_suits_file_probes(file_plan(probe->file)) ?
+			 "; --probe-files makes them complete" :
+			 "");
+}
+
+int64_t process_probes_ensure(struct subject *subject,
+			      const struct mapped_file *mapped)
+{
+	struct process_probe *probe = find_probe(subject, mapped->file);
+
+	if (!probe && subject->target->ended)
+		return 0;
+	if (!probe)
+		probe = add_probe(subject, mapped->file, &mapped->mapping);
+	probe->mapping = mapped->mapping;
+	if (needs_an_attempt(probe))
+		attempt_begin(probe);
+	tell_if_late(probe);
+	if (!probe->attachment || !probe->attachment->since)
+		return 0;
+	cost_watch_crowd(subject->table, probe->file);
+	return probe->attachment->since;
+}
+
+/* Probes that a process is given outlive its exec by a moment. If it then runs
+ * the same file, it can copy their breakpoints as it starts. */
+static bool may_exec_at_once(const struct plan *plan, const struct fork *fork)
+{
+	const struct runtime *runtime = runtimes[plan->runtime];
+
+	return fork->is_vfork || !runtime->forks ||
+	       (runtime->moves_code && !plan->startup.only_workers);
+}
+
+static bool is_inherited(const struct attachment *attachment,
+			 const struct fork *fork)
+{
+	return attachment_traits(attachment)->inherited &&
+	       fork->has_perf_events && attachment->since &&
+	       attachment->since < fork->child->born;
+}
+
+static void inherit_probe(struct subject *child, struct process_probe *parent,
+			  const struct fork *fork)
+{
+	struct process_probe *probe =
+		add_probe(child, parent->file, &parent->mapping);
+	const struct plan *plan = file_plan(probe->file);
+	struct attachment *attachment = parent->attachment;
+
+	probe->has_started = parent->has_started;
+	probe->waits_while_young = may_exec_at_once(plan, fork);
+	if (!attachment)
+		return;
+	if (is_inherited(attachment, fork)) {
+		process_probe_set_attachment(probe, attachment_use(attachment));
+		subject_observe(child, plan->runtime, probe->file,
+				fork->child->born);
+		return;
+	}
+	probe->has_breakpoints = attachment->since;
+	probe->why_late =
+		parent->renewal_failed ?
+			"the kernel refused a trace event" :
+			attachment_traits(attachment)->why_not_inherited;
+	if (attachment_traits(attachment)->provisional && parent->retry)
+		attempt_begin(parent);
+}
+
+void process_probes_inherit(struct subject *child, struct subject *parent,
+			    const struct fork *fork)
+{
+	VECTOR_FOREACH(probe, &parent->probes)
+		if (file_state((*probe)->file) == FILE_LIVE)
+			inherit_probe(child, *probe, fork);
+}
+
+static void retire(struct instance_table *table, struct attachment *attachment)
+{
+	struct subject *subject;
+
+	attachment->retiring = true;
+	if (attachment->users > 1)
+		TAILQ_FOREACH(subject, &table->running, link)
+			VECTOR_FOREACH(probe, &subject->probes)
+				if ((*probe)->attachment == attachment)
+					target_touch(subject->target);
+}
+
+static void drop(struct process_probe *probe)
+{
+	const struct target *target = probe->subject->target;
+	struct instance_table *table = probe->subject->table;
+	struct attachment *attachment = probe->attachment;
+
+	if (attachment && is_owner(probe) && target->ended_by_exec)
+		retire(table, attachment);
+	else if (attachment && is_owner(probe) && table->setup.has_command &&
+		 target->ended && !target->is_root && !table->stopping &&
+		 attachment_traits(attachment)->by_trace_event)
+		attachment->keep_until = target->ended + KEPT_FOR_NEXT_PROGRAM;
+	tell_if_late(probe);
+	attempt_cancel_retry(probe);
+	process_probe_set_attachment(probe, NULL);
+	probe->subject = NULL;
+	if (!probe->attempting)
+		process_probe_free(probe);
+}
+
+void process_probes_drop_stale(struct subject *subject)
+{
+	for (size_t i = subject->probes.count; i-- > 0;) {
+		struct process_probe *probe = subject->probes.items[i];
+		enum file_state state = file_state(probe->file);
+
+		if (!subject->target->ended &&
+		    (state == FILE_LIVE || state == FILE_TRACEABLE))
+			continue;
+		subject->probes.items[i] =
+			subject->probes.items[--subject->probes.count];
+		drop(probe);
+	}
+}
+
+const char *process_probes_obstacle(const struct subject *subject,
+				    const struct file *file)
+{
+	const struct process_probe *probe = find_probe(subject, file);
+
+	if (!probe)
+		return NULL;
+	return probe->attachment ? probe->attachment->failure : probe->obstacle;
+}
+
+static bool is_placing(const struct process_probe *probe)
+{
+	const struct attachment *attachment = probe->attachment;
+
+	return attachment ? !attachment->since && !attachment->failure :
+			    probe->attempting && !probe->hung;
+}
+
+bool process_probes_are_placing(const struct subject *subject)
+{
+	VECTOR_FOREACH(probe, &subject->probes)
+		if (is_placing(*probe))
 			return true;
 	return false;
 }
 
-void hot_remove_stale_probes(struct target *target)
+static bool awaits_start(const struct process_probe *probe)
 {
-	for (size_t i = target->pins.count; i-- > 0;) {
-		struct pin *pin = target->pins.items[i];
-
-		if (!target->ended && pin->file->state == FILE_ATTACHED)
-			continue;
-		target->pins.items[i] =
-			target->pins.items[--target->pins.count];
-		pin->target = NULL;
-		if (pin->state != PIN_PLACING)
-			begin_removal(pin);
-	}
+	return !probe->attachment && probe->result == PLACEMENT_TOO_EARLY &&
+	       !probe->obstacle;
 }
 
-/* The kernel answers this without any lock of the target's. */
-static int64_t cpu_time_of(uint32_t pid)
+bool process_probes_await_start(const struct subject *subject)
 {
-	struct timespec used;
-	clockid_t clock;
-
-	if (clock_getcpuclockid((pid_t)pid, &clock) ||
-	    clock_gettime(clock, &used))
-		return UNKNOWN;
-	return used.tv_sec * SECOND + used.tv_nsec;
+	VECTOR_FOREACH(probe, &subject->probes)
+		if (awaits_start(*probe))
+			return true;
+	return false;
 }
 
-void hot_watch_cost(struct observation *observation, uint64_t hits)
+void process_probes_recheck(struct subject *subject)
 {
-	struct cost_mark *mark = &observation->cost;
-	uint32_t pid = observation->key.process.pid;
-	int64_t cpu_ns, percent;
-
-	if (mark->warned || observation->ended ||
-	    !runtimes[observation->key.runtime]->hot)
-		return;
-	cpu_ns = cpu_time_of(pid);
-	if (cpu_ns == UNKNOWN ||
-	    (mark->cpu_ns && cpu_ns - mark->cpu_ns < CPU_TO_JUDGE_BY))
-		return;
-	percent = mark->cpu_ns ? (int64_t)(hits - mark->hits) * COST_OF_A_HIT *
-					 100 / (cpu_ns - mark->cpu_ns) :
-				 0;
-	*mark = (struct cost_mark){ hits, cpu_ns,
-				    percent >= TOLERATED_PERCENT };
-	if (mark->warned &&
-	    observation->file->cost_warnings++ < WARNINGS_PER_FILE)
-		log_line("probes take about %d%% of the CPU time of pid %u; "
-			 "keep the run short with -d%s",
-			 percent < 100 ? (int)percent : 99, pid,
-			 file_plan(observation->file)->deep ?
-				 ", or leave out --deep" :
-				 "");
+	VECTOR_FOREACH(probe, &subject->probes)
+		if (awaits_start(*probe))
+			attempt_begin(*probe);
 }

@@ -83,7 +83,7 @@ void explain_attach_failure(int error, bool by_perf_event,
 {
 	if ((error == EPERM || error == EACCES) && by_perf_event &&
 	    !has_capability(CAP_SYS_ADMIN))
-		problem_set(problem, "before Linux 6.6 placing probes needs "
+		problem_set(problem, "before Linux 6.10 placing probes needs "
 				     "CAP_SYS_ADMIN; run it with sudo");
 	else if (error == EPERM || error == EACCES)
 		problem_set(problem,

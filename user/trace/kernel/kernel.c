@@ -1,4 +1,4 @@
-#include "trace/kernel/kernel.h"
+#include "trace/kernel/objects.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -63,11 +64,12 @@ static int load(struct kernel *kernel, const struct kernel_settings *settings)
 	kernel->object = programs->obj;
 	bpf_map__set_max_entries(programs->maps.pauses, settings->ring_bytes);
 	bpf_program__set_autoattach(programs->progs.list_mappings, false);
+	bpf_program__set_autoattach(programs->progs.describe_thread, false);
 	error = process_bpf__load(programs);
 	if (error)
 		return error;
-	kernel->pauses_fd = bpf_map__fd(programs->maps.pauses);
-	kernel->lifecycle_fd = bpf_map__fd(programs->maps.lifecycle);
+	kernel->sites_fd = bpf_map__fd(programs->maps.sites);
+	kernel->half_probed_fd = bpf_map__fd(programs->maps.half_probed);
 	control = mmap(NULL, sizeof(struct control), PROT_READ | PROT_WRITE,
 		       MAP_SHARED, bpf_map__fd(programs->maps.control), 0);
 	if (control == MAP_FAILED)
@@ -112,7 +114,6 @@ struct kernel *kernel_open(const struct kernel_settings *settings,
 	if (!error) {
 		*kernel->control = (struct control){
 			.pid_namespace = pid_namespace,
-			.tracer_pid = (uint32_t)getpid(),
 			.whole_host = settings->whole_host,
 			.wakeup_bytes = settings->ring_bytes / 4,
 			.deep = settings->deep,
@@ -142,6 +143,34 @@ void kernel_close(struct kernel *kernel)
 }
 
 #define MAP_FD(kernel, name) bpf_map__fd((kernel)->programs->maps.name)
+
+void kernel_set_running(struct kernel *kernel, bool running)
+{
+	kernel->control->stopped = !running;
+}
+
+void kernel_next_epoch(struct kernel *kernel)
+{
+	kernel->control->epoch++;
+}
+
+struct ring *kernel_open_ring(struct kernel *kernel, enum kernel_ring which,
+			      struct event_base *base, struct ring_setup setup,
+			      struct problem *problem)
+{
+	struct ring *ring =
+		ring_new(base,
+			 which == RING_OF_PAUSES ? MAP_FD(kernel, pauses) :
+						   MAP_FD(kernel, lifecycle),
+			 &setup);
+
+	if (!ring)
+		problem_set(problem,
+			    "cannot map the ring buffer: %s; try a smaller "
+			    "--ring-size",
+			    strerror(errno));
+	return ring;
+}
 
 void kernel_select(struct kernel *kernel, const struct process_key *process,
 		   bool over_limit)
@@ -233,64 +262,123 @@ void kernel_for_each_image(const struct kernel *kernel, image_fn *visit,
 	} while (!error);
 }
 
-/* Reads all that an iterator writes. Sets *size, and returns memory to free. */
-static void *read_iterator(int link_fd, size_t *size, int *error)
+struct reading {
+	void *bytes; /* To free. */
+	size_t size;
+	int error;
+};
+
+/* Says whether the bytes from `fresh` on only repeat earlier ones. */
+typedef bool repeat_test(const struct reading *reading, size_t fresh);
+
+/* Reads all that an iterator writes. The test may be NULL. */
+static struct reading read_iterator(int link_fd, repeat_test *is_repeat)
 {
-	const size_t step = 16384;
+	const size_t step = 256 * sizeof(struct mapping_record);
 	int fd = bpf_iter_create(link_fd);
-	char *bytes = NULL;
+	struct reading reading = { .error = fd < 0 ? fd : 0 };
 	ssize_t length = -1;
 
-	*size = 0;
-	*error = fd < 0 ? fd : 0;
-	while (!*error && length) {
-		bytes = xrealloc(bytes, *size + step);
-		length = read(fd, bytes + *size, step);
-		if (length > 0)
-			*size += (size_t)length;
-		else if (length < 0 && errno != EAGAIN && errno != EINTR)
-			*error = -errno;
+	while (!reading.error && length) {
+		size_t fresh = reading.size;
+
+		reading.bytes = xrealloc(reading.bytes, fresh + step);
+		length = read(fd, (char *)reading.bytes + fresh, step);
+		if (length < 0 && errno != EAGAIN && errno != EINTR)
+			reading.error = -errno;
+		reading.size += length > 0 ? (size_t)length : 0;
+		if (length > 0 && is_repeat && is_repeat(&reading, fresh))
+			break;
 	}
 	if (fd >= 0)
 		close(fd);
-	return bytes;
+	return reading;
 }
 
 int kernel_list_tasks(const struct kernel *kernel, task_list *tasks)
 {
-	size_t size;
-	int error;
+	struct reading reading = read_iterator(
+		bpf_link__fd(kernel->programs->links.list_tasks), NULL);
 
-	tasks->items =
-		read_iterator(bpf_link__fd(kernel->programs->links.list_tasks),
-			      &size, &error);
-	tasks->count = tasks->capacity = size / sizeof(*tasks->items);
-	return error;
+	tasks->items = reading.bytes;
+	tasks->count = tasks->capacity = reading.size / sizeof(*tasks->items);
+	return reading.error;
+}
+
+/* Runs an iterator over one thread only. */
+static struct reading iterate_thread(const struct bpf_program *program,
+				     uint32_t tid, repeat_test *is_repeat)
+{
+	union bpf_iter_link_info which;
+	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &which,
+		    .iter_info_len = sizeof(which));
+	struct reading reading;
+	int link;
+
+	memset(&which, 0, sizeof(which));
+	which.task.tid = tid;
+	link = bpf_link_create(bpf_program__fd(program), 0, BPF_TRACE_ITER,
+			       &options);
+	if (link < 0)
+		return (struct reading){ .error = link };
+	reading = read_iterator(link, is_repeat);
+	close(link);
+	return reading;
+}
+
+bool kernel_still_runs(const struct kernel *kernel,
+		       const struct process_key *process, uint32_t tid)
+{
+	struct reading reading = iterate_thread(
+		kernel->programs->progs.describe_thread, tid, NULL);
+	const struct task_record *records = reading.bytes;
+	bool runs = false;
+
+	for (size_t i = 0; i < reading.size / sizeof(*records); i++)
+		runs |= !memcmp(&records[i].process, process, sizeof(*process));
+	free(reading.bytes);
+	return runs;
+}
+
+bool kernel_may_be_in_exec(const struct kernel *kernel, uint32_t tid)
+{
+	struct reading reading = iterate_thread(
+		kernel->programs->progs.describe_thread, tid, NULL);
+	const struct task_record *record = reading.bytes;
+	bool may = reading.error || (reading.size >= sizeof(*record) &&
+				     (record->system_call == SYS_execve ||
+				      record->system_call == SYS_execveat));
+
+	free(reading.bytes);
+	return may;
+}
+
+/* If the kernel has had to pause in a thread's mappings, because the buffer was
+ * full or the thread wanted its lock, it never ends: each further read starts
+ * again from where it paused. */
+static bool mappings_repeat(const struct reading *reading, size_t fresh)
+{
+	const struct mapping_record *records = reading->bytes;
+	size_t count = reading->size / sizeof(*records);
+	size_t earlier = fresh / sizeof(*records);
+
+	return earlier && records[count - 1].end <= records[earlier - 1].end;
 }
 
 int kernel_list_mappings(const struct kernel *kernel, uint32_t pid,
 			 uint32_t tid, mapping_list *mappings)
 {
-	union bpf_iter_link_info which;
-	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &which,
-		    .iter_info_len = sizeof(which));
-	struct mapping_record *records;
-	size_t size;
-	int link, error;
+	struct reading reading = iterate_thread(
+		kernel->programs->progs.list_mappings, tid, mappings_repeat);
+	const struct mapping_record *records = reading.bytes;
+	uint64_t reached = 0;
 
-	memset(&which, 0, sizeof(which));
-	which.task.tid = tid;
-	link = bpf_link_create(
-		bpf_program__fd(kernel->programs->progs.list_mappings), 0,
-		BPF_TRACE_ITER, &options);
-	if (link < 0)
-		return link;
-	records = read_iterator(link, &size, &error);
-	close(link);
-	/* Kernels before 6.1 list every process. */
-	for (size_t i = 0; i < size / sizeof(*records); i++)
-		if (records[i].pid == pid)
-			VECTOR_PUSH(mappings, records[i]);
-	free(records);
-	return error;
+	for (size_t i = 0; i < reading.size / sizeof(*records); i++) {
+		if (records[i].process.pid != pid || records[i].end <= reached)
+			continue;
+		reached = records[i].end;
+		VECTOR_PUSH(mappings, records[i]);
+	}
+	free(reading.bytes);
+	return reading.error;
 }

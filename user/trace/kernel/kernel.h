@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "bpf/abi.h"
+#include "trace/kernel/rings.h"
 
 struct kernel_settings {
 	uint32_t ring_bytes;
@@ -15,21 +16,26 @@ struct kernel_settings {
 	bool stacks;
 };
 
-struct kernel {
-	struct process_bpf *programs;
-	struct bpf_object *object;
-	volatile struct control *control;
-	int types_fd;
-	char *types_path; /* For libbpf; may be NULL. See kernel_types.h. */
-	int pauses_fd;
-	int lifecycle_fd;
-	bool stacks;
-};
+struct kernel;
 
-/* Handlers ignore their probes until control->stopped is cleared. */
+/* Loads the programs. Handlers ignore every hit until kernel_set_running. */
 struct kernel *kernel_open(const struct kernel_settings *settings,
 			   struct problem *problem);
 void kernel_close(struct kernel *kernel);
+
+void kernel_set_running(struct kernel *kernel, bool running);
+/* Call this before each read of the images: see struct ledger. */
+void kernel_next_epoch(struct kernel *kernel);
+
+enum kernel_ring {
+	RING_OF_PAUSES,
+	RING_OF_LIFECYCLE
+};
+
+/* NULL, with the problem set, on failure. */
+struct ring *kernel_open_ring(struct kernel *kernel, enum kernel_ring which,
+			      struct event_base *base, struct ring_setup setup,
+			      struct problem *problem);
 
 void kernel_select(struct kernel *kernel, const struct process_key *process,
 		   bool over_limit);
@@ -53,7 +59,12 @@ typedef VECTOR(struct mapping_record) mapping_list;
 
 /* Every process in our PID namespace. Returns 0 or a negative errno. */
 int kernel_list_tasks(const struct kernel *kernel, task_list *tasks);
-/* The code that a process maps. This waits for a lock of the target's, so it is
- * not for the event loop. */
+/* Whether that thread still belongs to that process, and runs that program. */
+bool kernel_still_runs(const struct kernel *kernel,
+		       const struct process_key *process, uint32_t tid);
+/* Whether that thread may be in the middle of an exec. */
+bool kernel_may_be_in_exec(const struct kernel *kernel, uint32_t tid);
+/* What a process maps, by address: all of its code, and the start of each file.
+ * This waits for a lock of the target's, so it is not for the event loop. */
 int kernel_list_mappings(const struct kernel *kernel, uint32_t pid,
 			 uint32_t tid, mapping_list *mappings);

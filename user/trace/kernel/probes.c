@@ -1,34 +1,76 @@
 #include "trace/kernel/probes.h"
 
-#include <bpf/libbpf.h>
+#include <bpf/bpf.h>
 #include <errno.h>
-#include <malloc.h>
 #include <pthread.h>
-#include <string.h>
+#include <stdatomic.h>
+#include <sys/queue.h>
 #include <unistd.h>
 
-#include "handlers.h"
 #include "runtimes/runtime.h"
-#include "trace/kernel/multi_link.h"
 #include "trace/kernel/diagnose.h"
+#include "trace/kernel/inheritance.h"
+#include "trace/kernel/links.h"
+#include "trace/kernel/multi_link.h"
+#include "trace/kernel/objects.h"
 #include "trace/kernel/procfs.h"
+#include "trace/kernel/trace_event.h"
+#include "trace/kernel/tracefs.h"
 
-struct prober {
-	struct kernel *kernel;
-	enum multi_link_support multi_links;
-	pthread_mutex_t lock;
-	struct bpf_object *handlers[32];
+/* A fork inherits from the thread that made it, and each thread takes a
+ * descriptor. A fork by a later thread gets probes of its own. */
+#define MAX_THREADS_JOINED 128
+
+/* A trace event holds the mount that it was defined through, so only processes
+ * that map the file through that mount share it. */
+struct shared_event {
+	LIST_ENTRY(shared_event) link;
+	uint32_t slot;
+	uint64_t mount;
+	int users;
+	pthread_mutex_t defining;
+	_Atomic(struct trace_event *) event; /* NULL until it is defined. */
 };
 
-struct prober *prober_new(struct kernel *kernel)
+struct prober {
+	const struct kernel *kernel;
+	struct handlers *handlers;
+	enum multi_link_support multi_links;
+	int tracefs; /* Negative if there are no trace events. */
+	struct inheritance_test *inheritance; /* NULL without trace events. */
+	uint64_t run_id;
+	uint32_t idle_pid;
+	pthread_mutex_t lock; /* For the list, and its entries' users. */
+	LIST_HEAD(, shared_event) events;
+};
+
+struct probes {
+	struct prober *prober;
+	struct probe_traits traits;
+	struct image_key key;
+	bool hits_ignored;
+	struct links links;
+	struct shared_event *shared;
+	fd_list perf_events;
+};
+
+struct prober *prober_new(const struct kernel *kernel, uint64_t run_id,
+			  uint32_t idle_pid)
 {
 	struct prober *prober = xcalloc(1, sizeof(*prober));
 
-	prober->kernel = kernel;
-	prober->multi_links = multi_link_support();
+	*prober = (struct prober){ .kernel = kernel,
+				   .handlers = handlers_new(kernel),
+				   .multi_links = multi_link_support(),
+				   .tracefs = tracefs_open(),
+				   .run_id = run_id,
+				   .idle_pid = idle_pid };
+	if (prober->tracefs >= 0)
+		prober->inheritance = inheritance_test_start();
 	pthread_mutex_init(&prober->lock, NULL);
-	log_verbose("placing probes with %s",
-		    prober->multi_links ? "uprobe_multi links" : "perf events");
+	log_verbose("placing probes with %s%s",
+		    prober->multi_links ? "uprobe_multi links" : "perf events",
+		    prober->tracefs >= 0 ? " and trace events" : "");
 	return prober;
 }
 
@@ -36,199 +78,298 @@ void prober_free(struct prober *prober)
 {
 	if (!prober)
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(prober->handlers); i++)
-		bpf_object__close(prober->handlers[i]);
+	inheritance_test_free(prober->inheritance);
+	handlers_free(prober->handlers);
+	if (prober->tracefs >= 0)
+		close(prober->tracefs);
 	free(prober);
 }
 
-static bool uses_multi_links(const struct prober *prober, uint32_t runtime)
+static struct shared_event *share_event(struct prober *prober,
+					const struct probe_request *request)
 {
-	return prober->multi_links >= (runtimes[runtime]->hot ?
-					       MULTI_LINKS_PER_PROCESS :
-					       MULTI_LINKS_PER_FILE);
-}
+	struct shared_event *shared;
 
-static struct bpf_object *open_handlers(const struct kernel *kernel,
-					const char *runtime)
-{
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = runtime,
-		    .btf_custom_path = kernel->types_path);
-	const void *bytes = NULL;
-	size_t size = 0;
-
-#define HANDLERS(name)               \
-	if (!strcmp(runtime, #name)) \
-		bytes = name##_bpf__elf_bytes(&size);
-	EVERY_RUNTIMES_HANDLERS
-	return bpf_object__open_mem(bytes, size, &options);
-}
-
-static int share_maps(struct bpf_object *object, const struct kernel *kernel)
-{
-	struct bpf_map *map;
-
-	bpf_object__for_each_map(map, object) {
-		const struct bpf_map *shared =
-			bpf_map__is_internal(map) ?
-				NULL :
-				bpf_object__find_map_by_name(
-					kernel->object, bpf_map__name(map));
-		int error =
-			shared ? bpf_map__reuse_fd(map, bpf_map__fd(shared)) :
-				 0;
-
-		if (error)
-			return error;
+	pthread_mutex_lock(&prober->lock);
+	LIST_FOREACH(shared, &prober->events, link)
+		if (shared->slot == request->slot &&
+		    shared->mount == request->mount)
+			break;
+	if (!shared) {
+		shared = xcalloc(1, sizeof(*shared));
+		shared->slot = request->slot;
+		shared->mount = request->mount;
+		pthread_mutex_init(&shared->defining, NULL);
+		LIST_INSERT_HEAD(&prober->events, shared, link);
 	}
-	return 0;
+	shared->users++;
+	pthread_mutex_unlock(&prober->lock);
+	return shared;
 }
 
-static struct bpf_program *chosen_program(const struct bpf_object *object,
-					  const struct kernel *kernel)
+static void leave_event(struct probes *probes)
 {
-	struct bpf_program *first = bpf_object__next_program(object, NULL);
-	struct bpf_program *with_stacks =
-		bpf_object__find_program_by_name(object, STACKS_PROGRAM);
+	struct shared_event *shared = probes->shared;
+	bool last;
 
-	if (with_stacks && kernel->stacks)
-		return with_stacks;
-	return first == with_stacks ? bpf_object__next_program(object, first) :
-				      first;
+	VECTOR_FOREACH(fd, &probes->perf_events)
+		close(*fd);
+	VECTOR_FREE(&probes->perf_events);
+	probes->shared = NULL;
+	pthread_mutex_lock(&probes->prober->lock);
+	last = !--shared->users;
+	if (last)
+		LIST_REMOVE(shared, link);
+	pthread_mutex_unlock(&probes->prober->lock);
+	if (!last)
+		return;
+	if (shared->event)
+		trace_event_remove(shared->event);
+	free(shared);
 }
 
-/* The verifier is spared the program that is not wanted. */
-static int load_chosen_program(const struct prober *prober, uint32_t runtime,
-			       struct bpf_object *object)
+/* Returns 0 or a negative errno, like the next two. */
+static int define_once(const struct prober *prober, struct shared_event *shared,
+		       const struct probe_request *request)
 {
-	struct bpf_program *chosen = chosen_program(object, prober->kernel),
-			   *program;
-	int error = 0;
+	struct problem refusal;
+	struct trace_event_setup setup = {
+		prober->kernel,
+		prober->tracefs,
+		prober->run_id,
+		handlers_get(prober->handlers, request->plan->runtime,
+			     FOR_PERF_EVENTS, &refusal),
+		request->file_fd,
+		request->plan,
+		request->slot
+	};
+	struct trace_event *event;
+	int error = setup.handler ? 0 : -EINVAL;
 
-	bpf_object__for_each_program(program, object)
-		bpf_program__set_autoload(program, program == chosen);
-	if (uses_multi_links(prober, runtime))
-		error = bpf_program__set_expected_attach_type(chosen,
-							      UPROBE_MULTI);
-	return error ? error : bpf_object__load(object);
-}
-
-static int load_handlers(struct prober *prober, uint32_t runtime)
-{
-	struct bpf_object *object =
-		open_handlers(prober->kernel, runtimes[runtime]->name);
-	int error = object ? share_maps(object, prober->kernel) : -errno;
-
-	if (!error)
-		error = load_chosen_program(prober, runtime, object);
-	if (error)
-		bpf_object__close(object);
-	else
-		prober->handlers[runtime] = object;
-	malloc_trim(0);
+	pthread_mutex_lock(&shared->defining);
+	if (!error && !shared->event &&
+	    !(error = trace_event_define(&setup, &event)))
+		shared->event = event;
+	pthread_mutex_unlock(&shared->defining);
 	return error;
 }
 
-static struct bpf_program *handler_of(struct prober *prober, uint32_t runtime,
-				      struct problem *problem)
+/* Any one thread brings the breakpoints to its whole process. */
+static int join_threads(struct probes *probes,
+			const struct probe_request *request, unsigned flags)
+{
+	const struct trace_event *event = probes->shared->event;
+	int error = trace_event_join(event, request->tid, flags,
+				     &probes->perf_events);
+	pid_list threads = { 0 };
+
+	if (!error && flags & JOIN_INHERITED)
+		procfs_list_threads(request->process.pid, MAX_THREADS_JOINED,
+				    &threads);
+	VECTOR_FOREACH(tid, &threads)
+		if (*tid != request->tid)
+			trace_event_join(event, *tid, JOIN_INHERITED,
+					 &probes->perf_events);
+	VECTOR_FREE(&threads);
+	return error;
+}
+
+static int join_event(struct probes *probes,
+		      const struct probe_request *request)
+{
+	const struct prober *prober = probes->prober;
+	struct probe_traits traits = {
+		.by_trace_event = true,
+		.inherited = !inheritance_test_obstacle(prober->inheritance) &&
+			     runtimes[request->plan->runtime]->forks,
+		.deferred = request->crowded && !request->replaces &&
+			    !request->has_breakpoints,
+	};
+	int error = define_once(prober, probes->shared, request);
+
+	if (!error)
+		error = join_threads(
+			probes, request,
+			(traits.inherited ? JOIN_INHERITED : 0) |
+				(traits.deferred ? JOIN_DEFERRED : 0));
+	if (!error)
+		probes->traits = traits;
+	return error;
+}
+
+/* A multi link is tied to the first thread of its process. */
+static bool has_multi_link_for(const struct prober *prober,
+			       const struct probe_request *request)
+{
+	if (!request->tid)
+		return prober->multi_links >= MULTI_LINKS_PER_FILE;
+	return prober->multi_links >= MULTI_LINKS_PER_PROCESS &&
+	       request->tid == request->process.pid;
+}
+
+static int attach_links(struct probes *probes,
+			const struct probe_request *request,
+			struct problem *problem)
+{
+	const struct prober *prober = probes->prober;
+	enum handler_use use = has_multi_link_for(prober, request) ?
+				       FOR_MULTI_LINKS :
+				       FOR_PERF_EVENTS;
+	struct link_request link = { handlers_get(prober->handlers,
+						  request->plan->runtime, use,
+						  problem),
+				     use,
+				     request->file_fd,
+				     request->plan,
+				     request->slot,
+				     request->tid,
+				     request->process.exec };
+	int error;
+
+	if (!link.handler)
+		return -1;
+	error = links_attach(&link, &probes->links);
+	if (error)
+		explain_attach_failure(-error, use == FOR_PERF_EVENTS, problem);
+	return error;
+}
+
+/* Without multi links, each site in each process would take a tenth of a second
+ * to remove. */
+static bool prefers_trace_event(const struct prober *prober,
+				const struct probe_request *request)
+{
+	return request->tid && prober->tracefs >= 0 &&
+	       (runtimes[request->plan->runtime]->forks ||
+		!has_multi_link_for(prober, request));
+}
+
+/* Defining a trace event takes 10 ms, and a new Python collects within 4. A new
+ * fork may be about to exec, which is no time to open an inherited event. */
+static bool link_must_stand_in(const struct probes *probes,
+			       const struct probe_request *request)
+{
+	const struct prober *prober = probes->prober;
+
+	return request->urgent && has_multi_link_for(prober, request) &&
+	       (!probes->shared->event ||
+		(request->has_breakpoints &&
+		 !inheritance_test_obstacle(prober->inheritance)));
+}
+
+static int try_event(struct probes *probes, const struct probe_request *request)
+{
+	int error = -EAGAIN;
+
+	probes->shared = share_event(probes->prober, request);
+	if (link_must_stand_in(probes, request))
+		probes->traits.provisional = true;
+	else
+		error = join_event(probes, request);
+	if (error)
+		leave_event(probes);
+	return error;
+}
+
+static int place(struct probes *probes, const struct probe_request *request,
+		 struct problem *problem)
+{
+	if (prefers_trace_event(probes->prober, request) &&
+	    !try_event(probes, request))
+		return 0;
+	/* A handler cannot tell a second link's run from a second hit. */
+	if (request->replaces)
+		return FAIL(problem,
+			    "its probes must be renewed, which needs tracefs; "
+			    "run gctrace with sudo, or start it again");
+	return attach_links(probes, request, problem);
+}
+
+static void ignore_hits(struct probes *probes, bool ignore)
+{
+	int map = probes->prober->kernel->half_probed_fd;
+
+	if (ignore)
+		bpf_map_update_elem(map, &probes->key, &(uint32_t){ 1 },
+				    BPF_ANY);
+	else if (probes->hits_ignored)
+		bpf_map_delete_elem(map, &probes->key);
+	probes->hits_ignored = ignore;
+}
+
+static const char *why_not_inherited(const struct probes *probes)
+{
+	if (probes->traits.inherited || probes->traits.provisional)
+		return NULL;
+	if (probes->traits.by_trace_event)
+		return inheritance_test_obstacle(probes->prober->inheritance);
+	return "gctrace may not use tracefs or perf events (CAP_SYS_ADMIN "
+	       "allows "
+	       "both)";
+}
+
+struct probes *probes_place(struct prober *prober,
+			    const struct probe_request *request,
+			    struct problem *problem)
+{
+	struct probes *probes = xcalloc(1, sizeof(*probes));
+
+	if (prober->inheritance)
+		inheritance_test_obstacle(prober->inheritance);
+	probes->prober = prober;
+	probes->key = (struct image_key){ request->process,
+					  request->plan->runtime, 0 };
+	ignore_hits(probes, request->tid && !request->replaces &&
+				    !request->has_breakpoints);
+	if (place(probes, request, problem)) {
+		probes_remove(probes);
+		return NULL;
+	}
+	if (!probes->traits.deferred)
+		ignore_hits(probes, false);
+	if (request->tid && runtimes[request->plan->runtime]->forks)
+		probes->traits.why_not_inherited = why_not_inherited(probes);
+	return probes;
+}
+
+const struct probe_traits *probes_traits(const struct probes *probes)
+{
+	return &probes->traits;
+}
+
+static bool is_first_with_its_event(struct probes *const *all, size_t place)
+{
+	for (size_t i = 0; i < place; i++)
+		if (all[i]->shared == all[place]->shared)
+			return false;
+	return true;
+}
+
+int probes_apply(struct probes *const *all, size_t count,
+		 struct problem *problem)
 {
 	int error = 0;
 
-	pthread_mutex_lock(&prober->lock);
-	if (!prober->handlers[runtime])
-		error = load_handlers(prober, runtime);
-	pthread_mutex_unlock(&prober->lock);
-	if (!error)
-		return chosen_program(prober->handlers[runtime],
-				      prober->kernel);
-	explain_load_failure(-error, problem);
-	return NULL;
-}
-
-static uint64_t cookie_of(const struct site *site,
-			  const struct probe_scope *scope)
-{
-	union cookie cookie = site->cookie;
-
-	cookie.plan = scope->slot % MAX_PLANS;
-	cookie.exec_tag = scope->pid ? EXEC_TAG(scope->exec) : 0;
-	return cookie.bits;
-}
-
-static int attach_at_once(const struct bpf_program *handler, const char *path,
-			  const struct plan *plan,
-			  const struct probe_scope *scope,
-			  struct probes *probes)
-{
-	uint64_t offsets[MAX_SITES], semaphores[MAX_SITES], cookies[MAX_SITES];
-	int link;
-
-	for (uint32_t i = 0; i < plan->site_count; i++) {
-		offsets[i] = plan->sites[i].offset;
-		semaphores[i] = plan->sites[i].semaphore;
-		cookies[i] = cookie_of(&plan->sites[i], scope);
-	}
-	link = multi_link_create(
-		bpf_program__fd(handler),
-		(struct multi_link_sites){ .path = path,
-					   .offsets = offsets,
-					   .semaphores = semaphores,
-					   .cookies = cookies,
-					   .count = plan->site_count,
-					   .pid = scope->pid });
-	if (link < 0)
-		return link;
-	VECTOR_PUSH(&probes->multi_links, link);
-	return 0;
-}
-
-static int attach_one_by_one(const struct bpf_program *handler,
-			     const char *path, const struct plan *plan,
-			     const struct probe_scope *scope,
-			     struct probes *probes)
-{
-	for (uint32_t i = 0; i < plan->site_count; i++) {
-		const struct site *site = &plan->sites[i];
-		LIBBPF_OPTS(bpf_uprobe_opts, options,
-			    .ref_ctr_offset = site->semaphore,
-			    .bpf_cookie = cookie_of(site, scope));
-		struct bpf_link *link = bpf_program__attach_uprobe_opts(
-			handler, scope->pid ? (pid_t)scope->pid : -1, path,
-			site->offset, &options);
-
-		if (!link)
-			return -errno;
-		VECTOR_PUSH(&probes->perf_links, link);
-	}
-	return 0;
-}
-
-int probes_attach(struct prober *prober, int file_fd, const struct plan *plan,
-		  const struct probe_scope *scope, struct probes *probes,
-		  struct problem *problem)
-{
-	const struct bpf_program *handler =
-		handler_of(prober, plan->runtime, problem);
-	struct fd_path path = path_of_fd(file_fd);
-	bool at_once = uses_multi_links(prober, plan->runtime);
-	int error;
-
-	if (!handler)
+	for (size_t i = 0; i < count && !error; i++)
+		if (is_first_with_its_event(all, i))
+			error = trace_event_apply(all[i]->shared->event,
+						  all[i]->prober->idle_pid);
+	if (error) {
+		explain_attach_failure(-error, true, problem);
 		return -1;
-	error = (at_once ? attach_at_once : attach_one_by_one)(
-		handler, path.text, plan, scope, probes);
-	if (!error)
-		return 0;
-	probes_detach(probes);
-	explain_attach_failure(-error, !at_once, problem);
-	return -1;
+	}
+	for (size_t i = 0; i < count; i++)
+		ignore_hits(all[i], false);
+	return 0;
 }
 
-void probes_detach(struct probes *probes)
+void probes_remove(struct probes *probes)
 {
-	VECTOR_FOREACH(link, &probes->multi_links)
-		close(*link);
-	VECTOR_FOREACH(link, &probes->perf_links)
-		bpf_link__destroy(*link);
-	VECTOR_FREE(&probes->multi_links);
-	VECTOR_FREE(&probes->perf_links);
+	if (!probes)
+		return;
+	links_detach(&probes->links);
+	if (probes->shared)
+		leave_event(probes);
+	ignore_hits(probes, false);
+	free(probes);
 }

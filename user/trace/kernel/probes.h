@@ -1,28 +1,57 @@
-/* Places a plan's probes in a file, and loads a runtime's handlers when it is
- * first met. Both take long, so this is for worker threads. */
+/* Places a plan's probes in one process, or on a whole file, by the best route
+ * that the kernel and gctrace's privileges allow: a trace event (trace_event.h)
+ * or links (links.h). Placing and removing take long, and are for worker
+ * threads. */
 #pragma once
 
 #include "runtimes/plan.h"
 #include "trace/kernel/kernel.h"
 
 struct prober;
+struct probes;
 
-/* The probes in one file. All zeroes is none. */
-struct probes {
-	VECTOR(int) multi_links;
-	VECTOR(struct bpf_link *) perf_links;
-};
-
-struct prober *prober_new(struct kernel *kernel);
+/* idle_pid is any process that maps no runtime, and lasts as long as this. */
+struct prober *prober_new(const struct kernel *kernel, uint64_t run_id,
+			  uint32_t idle_pid);
 void prober_free(struct prober *prober);
 
-struct probe_scope {
+struct probe_request {
+	int file_fd;
+	const struct plan *plan;
 	uint32_t slot; /* Of the plan in the kernel. */
-	uint32_t pid;  /* 0 for every process that maps the file. */
-	uint32_t exec;
+
+	/* The rest is all zeroes for every process that maps the file. */
+	struct process_key process;
+	uint32_t tid;	/* One of its live threads; the first, if that lives. */
+	uint64_t mount; /* Through which it maps the file. */
+	/* It is about to collect, so provisional probes are better than a wait.
+	 */
+	bool urgent;
+	/* It has probes already, and keeps them until these are in place. */
+	bool replaces;
+	/* It is a fork, and has all of its parent's breakpoints already. */
+	bool has_breakpoints;
+	/* Many processes are waiting, so these probes may be deferred. */
+	bool crowded;
 };
 
-int probes_attach(struct prober *prober, int file_fd, const struct plan *plan,
-		  const struct probe_scope *scope, struct probes *probes,
-		  struct problem *problem);
-void probes_detach(struct probes *probes);
+struct probe_traits {
+	bool by_trace_event;
+	bool inherited; /* The process's forks will have them too. */
+	/* A link stands in for the trace event. Ask again, without `urgent`. */
+	bool provisional;
+	bool deferred; /* They are not in place until probes_apply. */
+	/* Why a runtime's forks do not inherit them, though they should; or
+	 * NULL. */
+	const char *why_not_inherited;
+};
+
+/* NULL, with the problem set, on failure. */
+struct probes *probes_place(struct prober *prober,
+			    const struct probe_request *request,
+			    struct problem *problem);
+const struct probe_traits *probes_traits(const struct probes *probes);
+/* Puts deferred probes in place. It is much quicker for many at once. */
+int probes_apply(struct probes *const *all, size_t count,
+		 struct problem *problem);
+void probes_remove(struct probes *probes);

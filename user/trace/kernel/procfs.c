@@ -1,16 +1,17 @@
 #include "trace/kernel/procfs.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/memory.h"
-#include "trace/processes/cgroup.h"
+#include "trace/kernel/cgroup.h"
 
 ssize_t read_small_file(const char *path, char *content, size_t size)
 {
@@ -23,13 +24,22 @@ ssize_t read_small_file(const char *path, char *content, size_t size)
 	return length;
 }
 
+struct proc_path {
+	char text[64];
+};
+
+static struct proc_path path_of(uint32_t tid, const char *name)
+{
+	struct proc_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/%u/%s", tid, name);
+	return path;
+}
+
 static ssize_t read_of(uint32_t tid, const char *name, char *content,
 		       size_t size)
 {
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%u/%s", tid, name);
-	return read_small_file(path, content, size);
+	return read_small_file(path_of(tid, name).text, content, size);
 }
 
 uint32_t procfs_process_of(uint32_t tid)
@@ -43,21 +53,31 @@ uint32_t procfs_process_of(uint32_t tid)
 	return line ? (uint32_t)strtoul(line + strlen(label), NULL, 10) : 0;
 }
 
+void procfs_list_threads(uint32_t pid, size_t most, pid_list *threads)
+{
+	DIR *folder = opendir(path_of(pid, "task").text);
+	const struct dirent *entry;
+
+	if (!folder)
+		return;
+	while (threads->count < most && (entry = readdir(folder)))
+		if (entry->d_name[0] != '.')
+			VECTOR_PUSH(threads,
+				    (uint32_t)strtoul(entry->d_name, NULL, 10));
+	closedir(folder);
+}
+
 uint32_t procfs_other_thread(uint32_t pid)
 {
-	const struct dirent *entry;
-	uint32_t tid = 0;
-	char path[64];
-	DIR *threads;
+	pid_list threads = { 0 };
+	uint32_t other = 0;
 
-	snprintf(path, sizeof(path), "/proc/%u/task", pid);
-	threads = opendir(path);
-	if (!threads)
-		return 0;
-	while ((!tid || tid == pid) && (entry = readdir(threads)))
-		tid = (uint32_t)strtoul(entry->d_name, NULL, 10);
-	closedir(threads);
-	return tid == pid ? 0 : tid;
+	procfs_list_threads(pid, 2, &threads);
+	VECTOR_FOREACH(tid, &threads)
+		if (*tid != pid)
+			other = *tid;
+	VECTOR_FREE(&threads);
+	return other;
 }
 
 char *command_from_arguments(const char *arguments, size_t length)
@@ -104,12 +124,10 @@ static void link_of_mapping(char *link, size_t size, uint32_t tid,
 /* For a tracer that may read the list of mappings but not their folder. */
 static char *path_in_maps(uint32_t tid, const struct mapping_record *mapping)
 {
-	char name[64], *line = NULL, *path = NULL;
+	FILE *maps = fopen(path_of(tid, "maps").text, "re");
+	char *line = NULL, *path = NULL;
 	size_t size = 0;
-	FILE *maps;
 
-	snprintf(name, sizeof(name), "/proc/%u/maps", tid);
-	maps = fopen(name, "re");
 	while (maps && !path && getline(&line, &size, maps) > 0) {
 		line[strcspn(line, "\n")] = '\0';
 		if (strtoull(line, NULL, 16) == mapping->start &&
@@ -176,4 +194,87 @@ int procfs_open_mapped(uint32_t tid, const struct mapping_record *mapping,
 	snprintf(name, sizeof(name), "/proc/%u/root%s", tid, path);
 	fd = open_regular(name);
 	return fd == -ENOENT ? -EACCES : fd;
+}
+
+int procfs_open_memory(uint32_t tid)
+{
+	int fd = open(path_of(tid, "mem").text, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+bool procfs_read_memory(int fd, uint64_t address, void *into, size_t size)
+{
+	return pread(fd, into, size, (off_t)address) == (ssize_t)size;
+}
+
+/* Fields count from 1, as in proc(5). The second is a name in brackets, which
+ * may hold anything. */
+static uint64_t stat_field(const char *stat, int number)
+{
+	const char *field = strrchr(stat, ')');
+
+	for (int at = 2; field && at < number; at++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, NULL, 10) : 0;
+}
+
+bool procfs_program_layout(uint32_t tid, struct program_layout *layout)
+{
+	Elf64_auxv_t vector[64];
+	ssize_t length = read_of(tid, "auxv", (char *)vector, sizeof(vector));
+	char stat[1024];
+
+	if (length <= 0 || read_of(tid, "stat", stat, sizeof(stat)) <= 0)
+		return false;
+	*layout =
+		(struct program_layout){ .code_start = stat_field(stat, 26),
+					 .code_end = stat_field(stat, 27),
+					 .stack_start = stat_field(stat, 28) };
+	for (size_t i = 0; i < (size_t)length / sizeof(*vector); i++) {
+		if (vector[i].a_type == AT_ENTRY)
+			layout->entry = vector[i].a_un.a_val;
+		if (vector[i].a_type == AT_BASE)
+			layout->has_loader = vector[i].a_un.a_val;
+	}
+	return layout->stack_start;
+}
+
+bool procfs_runs_a_loader(uint32_t tid)
+{
+	char path[PATH_MAX] = "";
+
+	return readlink(path_of(tid, "exe").text, path, sizeof(path) - 1) > 0 &&
+	       !fnmatch("ld[-.]*so*", basename(path), 0);
+}
+
+static bool first_line_has(const char *path, const char *label,
+			   const char *word)
+{
+	FILE *file = fopen(path, "re");
+	char *line = NULL;
+	size_t size = 0;
+	bool has = false;
+
+	while (file && getline(&line, &size, file) > 0) {
+		if (strncmp(line, label, strlen(label)) != 0)
+			continue;
+		has = strstr(line, word);
+		break;
+	}
+	if (file)
+		fclose(file);
+	free(line);
+	return has;
+}
+
+bool procfs_has_shadow_stack(uint32_t tid)
+{
+	return first_line_has(path_of(tid, "status").text,
+			      "x86_Thread_features:", "shstk");
+}
+
+bool procfs_cpu_has_shadow_stacks(void)
+{
+	return first_line_has("/proc/cpuinfo", "flags", "user_shstk");
 }

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/memory.h"
 #include "bpf/abi.h"
 
 /* Adds a NUL. Returns the length, or -1. */
@@ -12,6 +13,10 @@ ssize_t read_small_file(const char *path, char *content, size_t size);
 
 /* The process that a thread belongs to, or 0. This one never waits. */
 uint32_t procfs_process_of(uint32_t tid);
+typedef VECTOR(uint32_t) pid_list;
+
+/* Adds the process's threads, the oldest first, but no more than `most`. */
+void procfs_list_threads(uint32_t pid, size_t most, pid_list *threads);
 /* One of the process's threads other than the first, or 0. */
 uint32_t procfs_other_thread(uint32_t pid);
 
@@ -26,6 +31,28 @@ char *command_from_arguments(const char *arguments, size_t length);
  * Returns a descriptor or a negative errno. */
 int procfs_open_mapped(uint32_t tid, const struct mapping_record *mapping,
 		       const char *path);
+
+/* Opens the memory of the program that the thread runs now. The descriptor
+ * stays with that program whatever becomes of the PID. Reading through it,
+ * unlike process_vm_readv, leaves a fork's shared pages shared. Returns a
+ * descriptor or a negative errno. */
+int procfs_open_memory(uint32_t tid);
+bool procfs_read_memory(int fd, uint64_t address, void *into, size_t size);
+
+/* What the kernel set up at a process's last exec. */
+struct program_layout {
+	uint64_t code_start; /* Of the executable itself. */
+	uint64_t code_end;
+	uint64_t entry;
+	uint64_t stack_start;
+	bool has_loader; /* It is linked dynamically. */
+};
+
+bool procfs_program_layout(uint32_t tid, struct program_layout *layout);
+/* Whether the executable is a dynamic loader, as in `ld.so PROGRAM`. */
+bool procfs_runs_a_loader(uint32_t tid);
+bool procfs_has_shadow_stack(uint32_t tid);
+bool procfs_cpu_has_shadow_stacks(void);
 
 struct fd_path {
 	char text[32];

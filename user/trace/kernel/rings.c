@@ -32,20 +32,21 @@ static void on_wakeup(evutil_socket_t fd, short what, void *argument)
 	ring->setup.woken(ring->setup.context);
 }
 
-struct ring *ring_new(struct event_base *base, const struct ring_setup *setup)
+struct ring *ring_new(struct event_base *base, int map_fd,
+		      const struct ring_setup *setup)
 {
 	struct ring *ring = xcalloc(1, sizeof(*ring));
 
 	ring->setup = *setup;
-	ring->buffer = ring_buffer__new(setup->map_fd, on_record, ring, NULL);
+	ring->buffer = ring_buffer__new(map_fd, on_record, ring, NULL);
 	if (!ring->buffer) {
 		free(ring);
 		return NULL;
 	}
 	/* Edge-triggered: a ring is readable whenever it holds anything, and it
 	 * is for the programs to say when that is worth a wakeup. */
-	ring->wakeup = event_new(base, setup->map_fd,
-				 EV_READ | EV_PERSIST | EV_ET, on_wakeup, ring);
+	ring->wakeup = event_new(base, map_fd, EV_READ | EV_PERSIST | EV_ET,
+				 on_wakeup, ring);
 	ring->resumption = evtimer_new(base, on_wakeup, ring);
 	event_add(ring->wakeup, NULL);
 	return ring;

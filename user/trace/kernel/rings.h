@@ -7,7 +7,6 @@
 struct ring;
 
 struct ring_setup {
-	int map_fd;
 	size_t bytes_at_once; /* So that a busy target cannot starve the
 			       * loop. */
 	void (*record)(void *context, const void *record, size_t size);
@@ -16,7 +15,8 @@ struct ring_setup {
 };
 
 /* NULL, with errno, on failure. */
-struct ring *ring_new(struct event_base *base, const struct ring_setup *setup);
+struct ring *ring_new(struct event_base *base, int map_fd,
+		      const struct ring_setup *setup);
 void ring_free(struct ring *ring);
 /* If it has to leave records behind, the ring wakes again at once. */
 void ring_drain(struct ring *ring);

@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -16,8 +18,12 @@
 
 /* A wrapper is followed through its forks for this long. */
 #define FOLLOW_FOR (10 * SECOND)
-/* A loader is taken to have finished after this many other system calls. */
-#define CALLS_AFTER_LAST_MAPPING 300
+/* A program is let go after this many system calls without a mapping of code or
+ * a fork. */
+#define CALLS_AFTER_LAST_MAPPING 1000
+/* A runtime that has not started after this many is let go too. PHP needs a
+ * thousand. */
+#define CALLS_TO_START 20000
 #define STATUS_NOT_RUNNABLE 126
 #define STATUS_NOT_FOUND 127
 #define SYSCALL_STOP (SIGTRAP | 0x80)
@@ -27,11 +33,12 @@
 
 struct tracee {
 	pid_t pid;
-	int calls_left; /* While above 0, it stops at each system call. */
-	bool caught;	/* Its next stop stands for the exec that was missed. */
+	int calls_left; /* Until it is let go. */
+	int calls_starting;
+	bool caught; /* Its next stop stands for the exec that was missed. */
 	bool mapping_code;
 	bool held;
-	bool is_runtime;
+	enum readiness readiness; /* When it was last held. */
 };
 
 struct launch {
@@ -149,7 +156,9 @@ static struct tracee *tracee_of(struct launch *launch, pid_t pid)
 	VECTOR_FOREACH(tracee, &launch->tracees)
 		if (tracee->pid == pid)
 			return tracee;
-	VECTOR_PUSH(&launch->tracees, (struct tracee){ .pid = pid });
+	VECTOR_PUSH(&launch->tracees,
+		    ((struct tracee){ pid, CALLS_AFTER_LAST_MAPPING,
+				      .readiness = READY_WITHOUT_RUNTIME }));
 	return &launch->tracees.items[launch->tracees.count - 1];
 }
 
@@ -164,44 +173,86 @@ static void let_go(struct launch *launch, struct tracee *tracee, int signal)
 	forget(launch, tracee);
 }
 
+/* A tracee is stopped at each system call for as long as it is attached. Only
+ * so can it be let go before it needs ptrace for itself. */
 static void resume(struct launch *launch, struct tracee *tracee, int signal)
 {
 	tracee->held = false;
-	if (launch->stopping ||
-	    (!tracee->calls_left &&
-	     (tracee->is_runtime || clock_monotonic() > launch->follow_until)))
+	if (launch->stopping || tracee->calls_left <= 0)
 		let_go(launch, tracee, signal);
 	else
-		trace_request(tracee->calls_left ? PTRACE_SYSCALL : PTRACE_CONT,
-			      tracee->pid, signal);
+		trace_request(PTRACE_SYSCALL, tracee->pid, signal);
 }
 
 static void hold(struct launch *launch, struct tracee *tracee)
 {
 	*tracee = (struct tracee){ tracee->pid, CALLS_AFTER_LAST_MAPPING,
-				   .held = true };
+				   .held = true,
+				   .readiness = READY_WITHOUT_RUNTIME };
 	launch->setup.mapped(launch->setup.context, (uint32_t)tracee->pid);
 }
 
+static uint64_t clone_flags(pid_t pid, const struct __ptrace_syscall_info *call)
+{
+	if (call->entry.nr == SYS_clone3)
+		return (uint64_t)ptrace(PTRACE_PEEKDATA, pid,
+					call->entry.args[0], NULL);
+	return call->entry.nr == SYS_clone ? call->entry.args[0] : 0;
+}
+
+/* LeakSanitizer attaches to its own process as that exits, from a task that we
+ * would not see, and fails if we are there. A thread could do so unseen too. */
+static bool may_trace_itself(const struct tracee *tracee,
+			     const struct __ptrace_syscall_info *call)
+{
+	uint64_t flags = clone_flags(tracee->pid, call);
+
+	return flags & CLONE_UNTRACED ||
+	       (flags & CLONE_THREAD &&
+		tracee->readiness == READY_WITHOUT_RUNTIME) ||
+	       (call->entry.nr == SYS_prctl &&
+		call->entry.args[0] == PR_SET_PTRACER);
+}
+
 /* A debugger needs ptrace for itself, so it and its children are let go. */
+static void on_call_entry(struct launch *launch, struct tracee *tracee,
+			  const struct __ptrace_syscall_info *call)
+{
+	launch->stopping |= call->entry.nr == SYS_ptrace;
+	if (may_trace_itself(tracee, call))
+		tracee->calls_left = 0;
+	tracee->mapping_code = call->entry.nr == SYS_mmap &&
+			       call->entry.args[2] & PROT_EXEC &&
+			       !(call->entry.args[3] & MAP_ANONYMOUS);
+	resume(launch, tracee, 0);
+}
+
 static void on_system_call(struct launch *launch, struct tracee *tracee)
 {
 	struct __ptrace_syscall_info call = { 0 };
 
 	ptrace(PTRACE_GET_SYSCALL_INFO, tracee->pid, sizeof(call), &call);
-	if (call.op == PTRACE_SYSCALL_INFO_ENTRY &&
-	    call.entry.nr == SYS_ptrace) {
-		launch->stopping = true;
-	} else if (call.op == PTRACE_SYSCALL_INFO_ENTRY) {
-		tracee->mapping_code = call.entry.nr == SYS_mmap &&
-				       call.entry.args[2] & PROT_EXEC &&
-				       !(call.entry.args[3] & MAP_ANONYMOUS);
+	if (call.op == PTRACE_SYSCALL_INFO_ENTRY) {
+		on_call_entry(launch, tracee, &call);
 	} else if (tracee->mapping_code) {
 		hold(launch, tracee);
-		return;
-	} else if (tracee->calls_left) {
+	} else if (tracee->readiness == RUNTIME_STARTING &&
+		   tracee->calls_starting++ < CALLS_TO_START) {
+		tracee->held = true;
+		launch->setup.stepped(launch->setup.context,
+				      (uint32_t)tracee->pid);
+	} else {
 		tracee->calls_left--;
+		resume(launch, tracee, 0);
 	}
+}
+
+/* A wrapper that still starts programs is worth following further. */
+static void on_fork_event(struct launch *launch, struct tracee *tracee)
+{
+	if (tracee->readiness == READY_WITHOUT_RUNTIME &&
+	    clock_monotonic() < launch->follow_until)
+		tracee->calls_left = CALLS_AFTER_LAST_MAPPING;
 	resume(launch, tracee, 0);
 }
 
@@ -216,6 +267,8 @@ static void on_stop(struct launch *launch, struct tracee *tracee, int status)
 		hold(launch, tracee);
 	else if (signal == SYSCALL_STOP)
 		on_system_call(launch, tracee);
+	else if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK)
+		on_fork_event(launch, tracee);
 	else
 		resume(launch, tracee, event ? 0 : signal);
 }
@@ -231,7 +284,7 @@ static void release_ready(struct launch *launch)
 		if (!launch->stopping)
 			readiness = launch->setup.readiness(
 				launch->setup.context, (uint32_t)tracee->pid);
-		tracee->is_runtime = readiness == READY_WITH_RUNTIME_SO_FAR;
+		tracee->readiness = readiness;
 		if (readiness == READY_WITH_RUNTIME)
 			let_go(launch, tracee, 0);
 		else if (readiness != STILL_LOOKING)

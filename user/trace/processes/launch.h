@@ -1,6 +1,6 @@
 /* Runs the command of `gctrace -- COMMAND`. Each program that it starts is held
- * with ptrace while it maps its code, until the probes are in place, so that
- * even the first collection is seen. A runtime is let go at once. */
+ * with ptrace whenever it maps code, and a runtime at each system call until it
+ * has started and has its probes. So even the first collection is seen. */
 #pragma once
 
 #include <signal.h>
@@ -13,6 +13,7 @@
 enum readiness {
 	STILL_LOOKING,
 	READY_WITHOUT_RUNTIME,
+	RUNTIME_STARTING, /* It must run on before it can have probes. */
 	READY_WITH_RUNTIME_SO_FAR, /* It may load more of its runtime. */
 	READY_WITH_RUNTIME
 };
@@ -25,6 +26,8 @@ struct launch_setup {
 	struct rlimit open_files;
 
 	void (*mapped)(void *context, uint32_t pid);
+	/* A process whose runtime is starting has made a system call. */
+	void (*stepped)(void *context, uint32_t pid);
 	enum readiness (*readiness)(void *context, uint32_t pid);
 	void *context;
 };

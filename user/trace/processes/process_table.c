@@ -1,18 +1,19 @@
-#include "trace/processes/process_table.h"
-
-#include <search.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/clock.h"
-#include "trace/processes/cgroup.h"
+#include "trace/kernel/cgroup.h"
+#include "trace/processes/entry.h"
+
+#define LIFECYCLE_BYTES_AT_ONCE (4 * MIB)
 
 static int compare_keys(const void *one, const void *other)
 {
 	return memcmp(one, other, sizeof(struct process_key));
 }
 
-static int compare_ids(const void *one, const void *other)
+static int compare_pids(const void *one, const void *other)
 {
 	uint32_t first = *(const uint32_t *)one,
 		 second = *(const uint32_t *)other;
@@ -20,42 +21,128 @@ static int compare_ids(const void *one, const void *other)
 	return (first > second) - (first < second);
 }
 
-void targets_init(struct targets *targets)
+static void on_ring_wakeup(void *context)
 {
-	targets->by_key.compare = compare_keys;
-	targets->by_pid.compare = targets->users.compare = compare_ids;
-	TAILQ_INIT(&targets->running);
-	TAILQ_INIT(&targets->ending);
+	const struct process_table *table = context;
+
+	table->setup.woken(table->setup.context);
 }
 
-void targets_free(struct targets *targets)
+struct process_table *process_table_new(const struct process_table_setup *setup,
+					struct problem *problem)
 {
-	LIST_FOREACH_SAFELY(target, &targets->running, link)
-		target_end(targets, target, 1);
-	LIST_FOREACH_SAFELY(target, &targets->ending, link)
-		target_free(targets, target);
-	tdestroy(targets->users.root, free);
+	struct process_table *table = xcalloc(1, sizeof(*table));
+
+	table->setup = *setup;
+	table->by_key.compare = compare_keys;
+	table->by_pid.compare = compare_pids;
+	TAILQ_INIT(&table->running);
+	TAILQ_INIT(&table->ended);
+	TAILQ_INIT(&table->changed);
+	table->lifecycle =
+		kernel_open_ring(setup->kernel, RING_OF_LIFECYCLE, setup->base,
+				 (struct ring_setup){ LIFECYCLE_BYTES_AT_ONCE,
+						      lifecycle_on_record,
+						      on_ring_wakeup, table },
+				 problem);
+	if (table->lifecycle)
+		return table;
+	free(table);
+	return NULL;
 }
 
-struct target *targets_find(const struct targets *targets,
-			    const struct process_key *key)
+void process_table_free(struct process_table *table)
 {
-	return index_find(&targets->by_key, key);
+	if (!table)
+		return;
+	process_table_stop(table, clock_monotonic());
+	LIST_FOREACH_SAFELY(entry, &table->ended, link)
+		process_table_release(table, &entry->target);
+	ring_free(table->lifecycle);
+	VECTOR_FREE(&table->forks);
+	free(table);
 }
 
-struct target *targets_with_pid(const struct targets *targets, uint32_t pid)
+void process_table_go_live(struct process_table *table, struct launch *launch)
 {
-	return index_find(&targets->by_pid, &pid);
+	table->live = true;
+	table->launch = launch;
 }
 
-bool targets_know_successor(const struct targets *targets,
-			    const struct process_key *key)
+void process_table_stop(struct process_table *table, int64_t when)
 {
-	const struct target *holder = targets_with_pid(targets, key->pid);
+	table->stopping = true;
+	LIST_FOREACH_SAFELY(entry, &table->running, link)
+		entry_end(entry, when);
+}
 
-	return holder && (holder->key.start > key->start ||
-			  (holder->key.start == key->start &&
-			   holder->key.exec > key->exec));
+void process_table_catch_up(struct process_table *table)
+{
+	ring_drain(table->lifecycle);
+}
+
+struct entry *entry_of(const struct target *target)
+{
+	return CONTAINER_OF(target, struct entry, target);
+}
+
+struct entry *entry_find(const struct process_table *table,
+			 const struct process_key *key)
+{
+	return index_find(&table->by_key, key);
+}
+
+struct entry *entry_with_pid(const struct process_table *table, uint32_t pid)
+{
+	return index_find(&table->by_pid, &pid);
+}
+
+const struct target *process_table_find(const struct process_table *table,
+					const struct process_key *key)
+{
+	return index_find(&table->by_key, key);
+}
+
+const struct target *process_table_with_pid(const struct process_table *table,
+					    uint32_t pid)
+{
+	return index_find(&table->by_pid, &pid);
+}
+
+const struct target *process_table_next(const struct process_table *table,
+					const struct target *target)
+{
+	const struct entry *next = target ? TAILQ_NEXT(entry_of(target), link) :
+					    TAILQ_FIRST(&table->running);
+
+	return next ? &next->target : NULL;
+}
+
+size_t process_table_running(const struct process_table *table)
+{
+	return table->by_pid.count;
+}
+
+int process_table_roots_running(const struct process_table *table)
+{
+	return table->roots_running;
+}
+
+bool is_our_own(const struct process_table *table, uint32_t pid,
+		uint32_t parent)
+{
+	return pid == (uint32_t)getpid() || pid == table->setup.helper_pid ||
+	       parent == table->setup.helper_pid;
+}
+
+bool entry_has_successor(const struct process_table *table,
+			 const struct process_key *key)
+{
+	const struct target *owner = process_table_with_pid(table, key->pid);
+
+	return owner && (owner->key.start > key->start ||
+			 (owner->key.start == key->start &&
+			  owner->key.exec > key->exec));
 }
 
 /* The offset is rounded, so that every run gives a process the same start. */
@@ -67,111 +154,182 @@ static int64_t wall_time_of_start(const struct process_key *key)
 	       (offset + MILLISECOND / 2) / MILLISECOND * MILLISECOND;
 }
 
-static void succeed(struct targets *targets, struct target *target,
-		    struct target *previous, int64_t now)
+static void succeed(struct entry *entry, struct entry *previous, int64_t now)
 {
-	if (previous->key.start == target->key.start) {
-		target->started = previous->started;
-		target->is_root = previous->is_root;
-		target->is_early = previous->is_early;
-		targets->roots_running += target->is_root;
-		string_replace(&target->cgroups, previous->cgroups);
-	} else {
-		previous->forked = false;
+	struct target *target = &entry->target, *old = &previous->target;
+
+	if (old->key.start == target->key.start) {
+		old->ended_by_exec = true;
+		target->started = old->started;
+		target->is_root = old->is_root;
+		target->is_early = old->is_early;
+		entry->table->roots_running += target->is_root;
+		string_replace(&target->cgroups, old->cgroups);
 	}
-	target_end(targets, previous, now);
+	entry_end(previous, now);
 }
 
-struct target *targets_add(struct targets *targets,
-			   const struct process_key *key, uint32_t uid,
-			   int64_t now)
+struct entry *entry_add(struct process_table *table,
+			const struct process_key *key, uint32_t uid,
+			int64_t now)
 {
-	struct target *previous = targets_with_pid(targets, key->pid);
-	struct target *target = xcalloc(1, sizeof(*target));
+	struct entry *previous = entry_with_pid(table, key->pid);
+	struct entry *entry = xcalloc(1, sizeof(*entry));
 
-	target->key = *key;
-	target->uid = uid;
-	target->started = wall_time_of_start(key);
-	target->rss_bytes = UNKNOWN;
-	target->next_look = INT64_MAX;
-	index_add(&targets->by_key, target);
-	if (targets_know_successor(targets, key)) {
-		target->ended = MAX(previous->born, now);
-		TAILQ_INSERT_TAIL(&targets->ending, target, link);
-		return target;
+	entry->table = table;
+	entry->next_look = INT64_MAX;
+	entry->target = (struct target){ .key = *key,
+					 .tid = key->pid,
+					 .uid = uid,
+					 .started = wall_time_of_start(key),
+					 .rss_bytes = UNKNOWN };
+	index_add(&table->by_key, entry);
+	entry_mark_changed(entry);
+	if (table->stopping || entry_has_successor(table, key)) {
+		entry->target.ended =
+			MAX(previous ? previous->target.born : 0, now);
+		TAILQ_INSERT_TAIL(&table->ended, entry, link);
+		return entry;
 	}
 	if (previous)
-		succeed(targets, target, previous, now);
-	index_add(&targets->by_pid, target);
-	TAILQ_INSERT_TAIL(&targets->running, target, link);
-	return target;
+		succeed(entry, previous, now);
+	index_add(&table->by_pid, entry);
+	TAILQ_INSERT_TAIL(&table->running, entry, link);
+	return entry;
 }
 
-void target_end(struct targets *targets, struct target *target, int64_t when)
+void entry_end(struct entry *entry, int64_t when)
 {
-	if (target->ended)
+	struct process_table *table = entry->table;
+
+	if (entry->target.ended)
 		return;
-	target->ended = when;
-	targets->roots_running -= target->is_root;
-	VECTOR_FOREACH(observation, &target->observations)
-		if (!(*observation)->ended)
-			(*observation)->ended = when;
-	hot_remove_stale_probes(target);
-	index_remove(&targets->by_pid, target);
-	TAILQ_REMOVE(&targets->running, target, link);
-	TAILQ_INSERT_TAIL(&targets->ending, target, link);
+	entry->target.ended = when;
+	table->roots_running -= entry->target.is_root;
+	index_remove(&table->by_pid, entry);
+	TAILQ_REMOVE(&table->running, entry, link);
+	TAILQ_INSERT_TAIL(&table->ended, entry, link);
+	entry_mark_changed(entry);
 }
 
-void target_free(struct targets *targets, struct target *target)
-{
-	index_remove(&targets->by_key, target);
-	TAILQ_REMOVE(&targets->ending, target, link);
-	VECTOR_FOREACH(observation, &target->observations) {
-		files_end_use(targets->files, (*observation)->file);
-		observation_free(*observation);
-	}
-	VECTOR_FOREACH(file, &target->files)
-		files_end_use(targets->files, *file);
-	VECTOR_FREE(&target->observations);
-	VECTOR_FREE(&target->files);
-	VECTOR_FREE(&target->pins);
-	free(target->command);
-	free(target->cgroups);
-	free(target);
-}
-
-void target_add_file(struct targets *targets, struct target *target,
-		     struct file *file)
-{
-	VECTOR_FOREACH(known, &target->files) {
-		if (*known == file) {
-			files_end_use(targets->files, file);
-			return;
-		}
-	}
-	VECTOR_PUSH(&target->files, file);
-}
-
-struct observation *target_observation(const struct target *target,
-				       uint32_t runtime)
-{
-	VECTOR_FOREACH(observation, &target->observations)
-		if ((*observation)->key.runtime == runtime)
-			return *observation;
-	return NULL;
-}
-
-bool target_passes_filters(const struct targets *targets,
+void process_table_release(struct process_table *table,
 			   const struct target *target)
 {
-	const struct tracer_options *options = targets->options;
+	struct entry *entry = entry_of(target);
 
-	if (target->matched)
-		return true;
-	if (options->cgroup &&
-	    !cgroup_is_within(target->cgroups, options->cgroup))
+	index_remove(&table->by_key, entry);
+	TAILQ_REMOVE(&table->ended, entry, link);
+	VECTOR_FOREACH(mapped, &entry->target.files)
+		file_end_use(mapped->file);
+	VECTOR_FREE(&entry->target.files);
+	free(entry->target.command);
+	free(entry->target.cgroups);
+	free(entry);
+}
+
+void entry_mark_changed(struct entry *entry)
+{
+	if (!entry->queued)
+		TAILQ_INSERT_TAIL(&entry->table->changed, entry, changed_link);
+	entry->queued = true;
+}
+
+const struct target *process_table_take_changed(struct process_table *table)
+{
+	struct entry *entry = TAILQ_FIRST(&table->changed);
+
+	if (!entry)
+		return NULL;
+	TAILQ_REMOVE(&table->changed, entry, changed_link);
+	entry->queued = false;
+	return &entry->target;
+}
+
+bool process_table_take_fork(struct process_table *table, struct fork *fork)
+{
+	if (table->forks_taken == table->forks.count) {
+		table->forks_taken = table->forks.count = 0;
 		return false;
-	return !options->match ||
+	}
+	*fork = table->forks.items[table->forks_taken++];
+	return true;
+}
+
+void entry_add_file(struct entry *entry, const struct mapped_file *mapped)
+{
+	VECTOR_FOREACH(known, &entry->target.files) {
+		if (known->file != mapped->file)
+			continue;
+		if (!known->mapping.executable)
+			*known = *mapped;
+		file_end_use(mapped->file);
+		return;
+	}
+	VECTOR_PUSH(&entry->target.files, *mapped);
+}
+
+bool entry_has_file_in_state(const struct entry *entry, enum file_state state)
+{
+	VECTOR_FOREACH(mapped, &entry->target.files)
+		if (file_state(mapped->file) == state &&
+		    !file_hangs(mapped->file))
+			return true;
+	return false;
+}
+
+static void note_change_of(struct entry *entry, size_t place)
+{
+	__typeof__(entry->target.files) *files = &entry->target.files;
+	struct file *file = files->items[place].file;
+
+	entry_mark_changed(entry);
+	if (file_state(file) == FILE_IDLE)
+		look_at(entry, true);
+	if (file_state(file) != FILE_NO_RUNTIME)
+		return;
+	files->items[place] = files->items[--files->count];
+	file_end_use(file);
+}
+
+void process_table_on_file_changed(struct process_table *table,
+				   const struct file *file)
+{
+	struct entry *entry;
+
+	TAILQ_FOREACH(entry, &table->running, link)
+		for (size_t i = entry->target.files.count; i-- > 0;)
+			if (entry->target.files.items[i].file == file)
+				note_change_of(entry, i);
+}
+
+bool target_passes_filters(const struct target *target)
+{
+	const struct entry *entry = entry_of(target);
+	const struct process_table_setup *setup = &entry->table->setup;
+
+	if (entry->kept)
+		return true;
+	if (setup->cgroup && !cgroup_is_within(target->cgroups, setup->cgroup))
+		return false;
+	return !setup->match ||
 	       (target->command &&
-		!regexec(options->match, target->command, 0, NULL, 0));
+		!regexec(setup->match, target->command, 0, NULL, 0));
+}
+
+void target_keep(const struct target *target)
+{
+	entry_of(target)->kept = true;
+}
+
+void target_touch(const struct target *target)
+{
+	entry_mark_changed(entry_of(target));
+}
+
+bool target_is_being_examined(const struct target *target)
+{
+	const struct entry *entry = entry_of(target);
+
+	return !target->ended && !entry->hung &&
+	       (entry->looking || entry_has_file_in_state(entry, FILE_OPENING));
 }

@@ -1,4 +1,4 @@
-#include "trace/processes/cgroup.h"
+#include "trace/kernel/cgroup.h"
 
 #include <glob.h>
 #include <limits.h>

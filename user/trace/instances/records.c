@@ -1,0 +1,219 @@
+/* Hands what the kernel reports to the instances: the ring's records, and the
+ * totals in the images. Closes an instance once its last record is in. */
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "trace/instances/attachment.h"
+
+/* A process that collects is worth a fresh look at its title this often. */
+#define BUSY_LOOK_AGAIN (2 * SECOND)
+
+/* A hit can be read before its process's fork or exec, or without it. */
+static struct subject *subject_that_hit(struct instance_table *table,
+					const struct image_key *key,
+					int64_t hit_at)
+{
+	struct process_table *processes = table->setup.processes;
+	struct subject *subject = subject_find(table, &key->process);
+	struct image image;
+
+	if (subject)
+		return subject;
+	process_table_catch_up(processes);
+	if (!process_table_find(processes, &key->process) &&
+	    kernel_read_image(table->setup.kernel, key, &image))
+		process_table_adopt(processes, &key->process, hit_at);
+	instance_table_update(table);
+	return subject_find(table, &key->process);
+}
+
+static struct instance *instance_that_hit(struct subject *subject,
+					  uint32_t runtime, uint32_t slot,
+					  int64_t hit_at)
+{
+	struct instance *instance = subject_observe(
+		subject, runtime,
+		file_table_with_slot(subject->table->setup.files, slot),
+		hit_at);
+
+	if (!instance)
+		return NULL;
+	if (!instance->process) {
+		instance->began = MIN(instance->began, hit_at);
+		subject_announce(subject, instance);
+	}
+	target_look_again_within(subject->target, BUSY_LOOK_AGAIN);
+	return instance;
+}
+
+void records_on_pause(void *context, const void *bytes, size_t size)
+{
+	const struct pause_record *record = bytes;
+	struct instance_table *table = context;
+	struct image_key key = { record->process, record->runtime, 0 };
+	int64_t start = (int64_t)record->start;
+	struct subject *subject = subject_that_hit(table, &key, start);
+	struct instance *instance =
+		subject ? instance_that_hit(subject, key.runtime, record->plan,
+					    start) :
+			  NULL;
+
+	if (!instance)
+		return;
+	instance_add_record(instance, &table->reporter, record, size);
+	/* Counters that the runtime keeps are counted from the first poll. */
+	if (instance->received == 1)
+		poll_if_due(subject, instance);
+}
+
+struct image_sweep {
+	struct instance_table *table;
+	int64_t now;
+};
+
+static void on_image(void *context, const struct image_key *key,
+		     const struct image *image)
+{
+	const struct image_sweep *sweep = context;
+	struct instance_table *table = sweep->table;
+	int64_t first_hit = (int64_t)image->first_hit;
+	struct subject *subject;
+	struct instance *instance;
+
+	if (!first_hit)
+		return;
+	subject = subject_that_hit(table, key, first_hit);
+	instance = subject ? subject_instance(subject, key->runtime) : NULL;
+	if (subject && (!instance || !instance->process))
+		instance = instance_that_hit(subject, key->runtime, image->plan,
+					     first_hit);
+	if (!instance) {
+		kernel_delete_image(table->setup.kernel, key);
+		return;
+	}
+	instance_read_image(instance, &table->reporter, image,
+			    instance->ended ? instance->ended : sweep->now);
+	cost_watch(instance, image->hits);
+	if (!instance->being_polled && !instance->ended)
+		poll_image(subject, instance, image, sweep->now);
+	poll_if_due(subject, instance);
+}
+
+static void refresh_memory_sizes(const struct instance_table *table)
+{
+	const struct subject *subject;
+
+	TAILQ_FOREACH(subject, &table->running, link)
+		VECTOR_FOREACH(instance, &subject->instances)
+			if ((*instance)->process)
+				(*instance)->process->rss_bytes =
+					subject->target->rss_bytes;
+}
+
+void instance_table_read_images(struct instance_table *table)
+{
+	struct image_sweep sweep = { table, clock_monotonic() };
+
+	instance_table_update(table);
+	kernel_next_epoch(table->setup.kernel);
+	kernel_for_each_image(table->setup.kernel, on_image, &sweep);
+	refresh_memory_sizes(table);
+}
+
+/* Says whether it is closed and freed. */
+static bool close_if_complete(struct subject *subject,
+			      struct instance *instance, bool force)
+{
+	struct instance_table *table = subject->table;
+	struct image image;
+	bool was_hit =
+		kernel_read_image(table->setup.kernel, &instance->key, &image);
+
+	if (was_hit && instance->received < image.submitted && !force)
+		return false;
+	if (!instance->process && (was_hit || !subject->young_fork))
+		subject_announce(subject, instance);
+	if (was_hit)
+		poll_image(subject, instance, &image, instance->ended);
+	instance_close(instance, &table->reporter, was_hit ? &image : NULL);
+	if (was_hit)
+		kernel_delete_image(table->setup.kernel, &instance->key);
+	file_end_use(instance->file);
+	instance_free(instance);
+	return true;
+}
+
+static void close_ended_of(struct subject *subject, bool force)
+{
+	__typeof__(subject->instances) *instances = &subject->instances;
+
+	for (size_t i = instances->count; i-- > 0;) {
+		if (!instances->items[i]->ended)
+			continue;
+		if (close_if_complete(subject, instances->items[i], force))
+			instances->items[i] =
+				instances->items[--instances->count];
+		else
+			subject->table->has_interrupted |= !subject->is_ending;
+	}
+}
+
+/* All of a short process's pauses may be in its ledger, and none in the
+ * ring. */
+static void observe_unseen_images(struct subject *subject)
+{
+	const struct instance_table_setup *setup = &subject->table->setup;
+
+	for (uint32_t runtime = 0; runtime < runtime_count; runtime++) {
+		struct image_key key = { subject->key, runtime, 0 };
+		struct image image;
+
+		if (!file_table_has_had(setup->files, runtime) ||
+		    subject_instance(subject, runtime) ||
+		    !kernel_read_image(setup->kernel, &key, &image))
+			continue;
+		if (!subject_observe(
+			    subject, runtime,
+			    file_table_with_slot(setup->files, image.plan),
+			    (int64_t)image.first_hit))
+			kernel_delete_image(setup->kernel, &key);
+	}
+}
+
+static void close_ended(struct instance_table *table, bool force)
+{
+	instance_table_update(table);
+	if (table->has_interrupted) {
+		table->has_interrupted = false;
+		LIST_FOREACH_SAFELY(subject, &table->running, link) {
+			close_ended_of(subject, force);
+			subject_update(subject);
+		}
+	}
+	LIST_FOREACH_SAFELY(subject, &table->ending, link) {
+		observe_unseen_images(subject);
+		close_ended_of(subject, force);
+		if (!subject->instances.count)
+			subject_free(subject);
+	}
+}
+
+void instance_table_drain(struct instance_table *table)
+{
+	table->reporter.wall_offset = clock_wall_offset(CLOCK_MONOTONIC);
+	instance_table_update(table);
+	attachments_apply_if_due(table);
+	ring_drain(table->pauses);
+	close_ended(table, false);
+}
+
+void instance_table_close_all(struct instance_table *table)
+{
+	if (!TAILQ_EMPTY(&table->running))
+		cost_tell_of_removal(table);
+	table->stopping = true;
+	instance_table_update(table);
+	attachments_apply_if_due(table);
+	ring_drain(table->pauses);
+	close_ended(table, true);
+}

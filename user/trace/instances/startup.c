@@ -1,0 +1,222 @@
+#include "trace/instances/startup.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "trace/kernel/procfs.h"
+
+/* Where there is no sign to go by, age has to do. */
+#define USUAL_START (1 * SECOND)
+#define FIRST_STACK_WORDS 16
+
+struct examination {
+	const struct startup_question *question;
+	mapping_list mappings;
+	bool readable; /* The next two are known. */
+	struct program_layout layout;
+	int memory;
+};
+
+static uint64_t file_offset_of(const struct mapping_record *mapping)
+{
+	return mapping->page_offset * (uint64_t)getpagesize();
+}
+
+static uint64_t address_by(const struct mapping_record *mapping,
+			   const struct site *site)
+{
+	return mapping->start + site->offset - file_offset_of(mapping);
+}
+
+static bool covers(const struct mapping_record *mapping, uint64_t address)
+{
+	return mapping->executable && address >= mapping->start &&
+	       address < mapping->end;
+}
+
+static bool is_of_the_file(const struct examination *exam,
+			   const struct mapping_record *mapping)
+{
+	return !memcmp(&mapping->file, &exam->question->mapping->file,
+		       sizeof(mapping->file));
+}
+
+/* Where the process can run the site from the file, or 0. */
+static uint64_t find_site(const struct examination *exam,
+			  const struct site *site)
+{
+	VECTOR_FOREACH(mapping, &exam->mappings)
+		if (is_of_the_file(exam, mapping) &&
+		    covers(mapping, address_by(mapping, site)))
+			return address_by(mapping, site);
+	return 0;
+}
+
+/* Whether other code has taken the site's place. If not, the loader has yet to
+ * map that part of the file. */
+static bool has_moved(const struct examination *exam, const struct site *site)
+{
+	uint64_t expected = address_by(exam->question->mapping, site);
+
+	VECTOR_FOREACH(mapping, &exam->mappings)
+		if (!is_of_the_file(exam, mapping) && covers(mapping, expected))
+			return true;
+	return false;
+}
+
+static enum startup_verdict check_sites(const struct examination *exam,
+					struct problem *problem)
+{
+	const struct plan *plan = exam->question->plan;
+
+	for (uint32_t i = 0; i < plan->site_count; i++) {
+		if (find_site(exam, &plan->sites[i]))
+			continue;
+		if (!has_moved(exam, &plan->sites[i]))
+			return STARTUP_GOING_ON;
+		problem_set(problem, CODE_HAS_MOVED);
+		return STARTUP_UNSAFE;
+	}
+	return STARTUP_OVER;
+}
+
+static bool is_in_the_program(const struct program_layout *layout,
+			      uint64_t address)
+{
+	return address >= layout->code_start && address < layout->code_end;
+}
+
+/* Valgrind is a static program that maps the one to run, and translates it. */
+static bool is_translated(const struct examination *exam)
+{
+	const struct startup_question *question = exam->question;
+
+	return !exam->layout.has_loader &&
+	       !is_in_the_program(&exam->layout,
+				  find_site(exam, &question->plan->sites[0])) &&
+	       !procfs_runs_a_loader(question->tid);
+}
+
+/* The loader runs every library's constructors, and then jumps to the program's
+ * entry. The first call from there leaves a return address into the program at
+ * the very top of the stack. Before that, only the entry itself and the program
+ * headers, in the first page, are pointed to from there. */
+static bool has_left_the_loader(const struct examination *exam)
+{
+	const struct program_layout *layout = &exam->layout;
+	uint64_t words[FIRST_STACK_WORDS];
+
+	if (!layout->has_loader)
+		return true;
+	if (!procfs_read_memory(exam->memory,
+				layout->stack_start - sizeof(words), words,
+				sizeof(words)))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (is_in_the_program(layout, words[i]) &&
+		    words[i] != layout->entry &&
+		    (words[i] > layout->entry ||
+		     words[i] - layout->code_start >= (uint64_t)getpagesize()))
+			return true;
+	return false;
+}
+
+static bool flag_is_set(const struct examination *exam)
+{
+	const struct plan *plan = exam->question->plan;
+	uint64_t bias = find_site(exam, plan->sites) - plan->sites->address;
+	uint8_t flag = 0;
+
+	procfs_read_memory(exam->memory, bias + plan->startup.flag, &flag, 1);
+	return flag == 1;
+}
+
+static bool has_started(const struct examination *exam)
+{
+	const struct startup_question *question = exam->question;
+	const struct startup *startup = &question->plan->startup;
+
+	if (exam->readable && startup->flag)
+		return flag_is_set(exam);
+	if (question->age >= SLOWEST_START)
+		return true;
+	if (exam->readable && !has_left_the_loader(exam))
+		return false;
+	return (exam->readable && !startup->copies_code) ||
+	       question->age >= USUAL_START;
+}
+
+static enum startup_verdict watch_start(struct examination *exam,
+					struct problem *problem)
+{
+	const struct startup_question *question = exam->question;
+
+	exam->memory = procfs_open_memory(question->tid);
+	exam->readable = procfs_program_layout(question->tid, &exam->layout);
+	if (exam->readable && is_translated(exam)) {
+		problem_set(problem,
+			    "it runs under Valgrind or another translator, "
+			    "which a breakpoint would crash; run it natively");
+		return STARTUP_UNSAFE;
+	}
+	exam->readable &= exam->memory >= 0;
+	return has_started(exam) ? STARTUP_OVER : STARTUP_GOING_ON;
+}
+
+static enum startup_verdict list_and_check_sites(struct examination *exam,
+						 struct problem *problem)
+{
+	const struct startup_question *question = exam->question;
+
+	exam->mappings.count = 0;
+	kernel_list_mappings(question->kernel, question->mapping->process.pid,
+			     question->tid, &exam->mappings);
+	return check_sites(exam, problem);
+}
+
+static bool is_a_worker(const struct startup_question *question)
+{
+	const char *title = runtimes[question->plan->runtime]->worker_title;
+	char *command = procfs_command(question->tid);
+	bool is_worker = command && !strncmp(command, title, strlen(title));
+
+	free(command);
+	return is_worker;
+}
+
+/* The loader turns a shadow stack on, so this too comes after the start. */
+static enum startup_verdict check_shadow_stack(
+	const struct startup_question *question, struct problem *problem)
+{
+	if (!plan_probes_a_call(question->plan) ||
+	    !procfs_has_shadow_stack(question->tid))
+		return STARTUP_OVER;
+	problem_set(problem,
+		    "it has a shadow stack, and a probe on one of its calls "
+		    "could crash it; start it without glibc.cpu.hwcaps=SHSTK");
+	return STARTUP_UNSAFE;
+}
+
+enum startup_verdict startup_judge(const struct startup_question *question,
+				   struct problem *problem)
+{
+	struct examination exam = { .question = question, .memory = -1 };
+	enum startup_verdict verdict = list_and_check_sites(&exam, problem);
+
+	if (verdict == STARTUP_OVER && question->plan->startup.only_workers &&
+	    !is_a_worker(question))
+		verdict = STARTUP_NOT_A_WORKER;
+	if (verdict == STARTUP_OVER && !question->known_over) {
+		verdict = watch_start(&exam, problem);
+		/* The code may have moved since the first list. */
+		if (verdict == STARTUP_OVER)
+			verdict = list_and_check_sites(&exam, problem);
+	}
+	if (verdict == STARTUP_OVER)
+		verdict = check_shadow_stack(question, problem);
+	if (exam.memory >= 0)
+		close(exam.memory);
+	VECTOR_FREE(&exam.mappings);
+	return verdict;
+}

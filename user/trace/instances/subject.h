@@ -1,0 +1,100 @@
+/* Private to instances/. instance_table.c follows the tables below, records.c
+ * reads the kernel's reports, process_probes.c places and removes probes,
+ * poll.c polls counters, and cost.c watches what the probes cost. */
+#pragma once
+
+#include "trace/instances/instance.h"
+#include "trace/instances/instance_table.h"
+
+struct process_probe;
+struct attachment;
+
+/* What this layer keeps for a target. */
+struct subject {
+	struct process_key key;
+	const struct target *target;
+	struct instance_table *table;
+	TAILQ_ENTRY(subject) link;
+	bool is_ending; /* Its last records may be in the ring. */
+	VECTOR(struct instance *) instances;
+	VECTOR(struct process_probe *) probes;
+	struct user *user; /* Whose limit it counts against, once it does. */
+	bool over_limit;
+	bool young_fork; /* Most forks exec at once, and are no news. */
+	bool named;	 /* As one that cannot be traced. */
+	bool left_out;
+};
+
+TAILQ_HEAD(subject_list, subject);
+
+struct instance_table {
+	struct instance_table_setup setup;
+	struct ring *pauses;
+	struct reporter reporter;
+	int64_t live_since; /* 0 until events flow. */
+	bool stopping;
+
+	struct index by_key;
+	struct subject_list running;
+	struct subject_list ending;
+	struct index users;
+	bool has_young_forks;
+	bool has_interrupted; /* A running process's instance has ended. */
+	size_t left_out;
+	uint32_t left_out_runtime;
+
+	int attachments; /* Processes with probes of their own. */
+	int placing;	 /* Jobs that place probes, waiting or running. */
+	VECTOR(struct attachment *) deferred;
+	int64_t deferred_since;
+
+	uint32_t told_of_no_places; /* A bit for each runtime. */
+	bool told_of_forks;
+	bool told_of_crowd;
+};
+
+/* instance_table.c */
+struct subject *subject_find(const struct instance_table *table,
+			     const struct process_key *key);
+/* Brings its probes and instances in line with its files and its title. */
+void subject_update(struct subject *subject);
+struct instance *subject_instance(const struct subject *subject,
+				  uint32_t runtime);
+/* Its instance of that runtime, which is made if need be. NULL if there is none
+ * and can be none. */
+struct instance *subject_observe(struct subject *subject, uint32_t runtime,
+				 struct file *file, int64_t since);
+void subject_announce(struct subject *subject, struct instance *instance);
+void subject_free(struct subject *subject);
+
+/* records.c */
+void records_on_pause(void *context, const void *bytes, size_t size);
+
+/* process_probes.c */
+/* Sets about giving it the file's probes. Returns since when it has had them,
+ * or 0. */
+int64_t process_probes_ensure(struct subject *subject,
+			      const struct mapped_file *mapped);
+void process_probes_inherit(struct subject *child, struct subject *parent,
+			    const struct fork *fork);
+/* Those of a process that has ended, or of a file that is being let go. */
+void process_probes_drop_stale(struct subject *subject);
+const char *process_probes_obstacle(const struct subject *subject,
+				    const struct file *file);
+bool process_probes_are_placing(const struct subject *subject);
+bool process_probes_await_start(const struct subject *subject);
+void process_probes_recheck(struct subject *subject);
+
+/* poll.c */
+void poll_if_due(struct subject *subject, struct instance *instance);
+/* Reports what the handlers have counted, without the target's memory. */
+void poll_image(struct subject *subject, struct instance *instance,
+		const struct image *image, int64_t now);
+
+/* cost.c */
+/* Warns if a hot runtime's probes take too much of its CPU time. */
+void cost_watch(struct instance *instance, uint64_t hits);
+/* Says so if removing all the probes will take long. */
+void cost_tell_of_removal(const struct instance_table *table);
+/* Suggests --probe-files, once, if that many processes make a hit dear. */
+void cost_watch_crowd(struct instance_table *table, struct file *file);

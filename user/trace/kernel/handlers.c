@@ -1,0 +1,139 @@
+#include "trace/kernel/handlers.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "handler_objects.h"
+#include "runtimes/runtime.h"
+#include "trace/kernel/diagnose.h"
+#include "trace/kernel/multi_link.h"
+#include "trace/kernel/objects.h"
+
+#define MAX_RUNTIMES 32
+
+struct handlers {
+	const struct kernel *kernel;
+	/* A lock for each use, so that a new program's link never waits for the
+	 * verifier to finish with the other. */
+	pthread_mutex_t locks[HANDLER_USES];
+	struct bpf_object *objects[HANDLER_USES][MAX_RUNTIMES];
+};
+
+struct handlers *handlers_new(const struct kernel *kernel)
+{
+	struct handlers *handlers = xcalloc(1, sizeof(*handlers));
+
+	handlers->kernel = kernel;
+	for (size_t use = 0; use < HANDLER_USES; use++)
+		pthread_mutex_init(&handlers->locks[use], NULL);
+	return handlers;
+}
+
+void handlers_free(struct handlers *handlers)
+{
+	for (size_t use = 0; use < HANDLER_USES; use++)
+		for (size_t runtime = 0; runtime < MAX_RUNTIMES; runtime++)
+			bpf_object__close(handlers->objects[use][runtime]);
+	free(handlers);
+}
+
+static struct bpf_object *open_handlers(const struct kernel *kernel,
+					const char *runtime)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = runtime,
+		    .btf_custom_path = kernel->types_path);
+	const void *bytes = NULL;
+	size_t size = 0;
+
+#define HANDLERS(name)               \
+	if (!strcmp(runtime, #name)) \
+		bytes = name##_bpf__elf_bytes(&size);
+	EVERY_RUNTIMES_HANDLERS
+	return bpf_object__open_mem(bytes, size, &options);
+}
+
+static int share_maps(struct bpf_object *object, const struct kernel *kernel)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object) {
+		const struct bpf_map *shared =
+			bpf_map__is_internal(map) ?
+				NULL :
+				bpf_object__find_map_by_name(
+					kernel->object, bpf_map__name(map));
+		int error =
+			shared ? bpf_map__reuse_fd(map, bpf_map__fd(shared)) :
+				 0;
+
+		if (error)
+			return error;
+	}
+	return 0;
+}
+
+static struct bpf_program *chosen_program(const struct bpf_object *object,
+					  const struct kernel *kernel)
+{
+	struct bpf_program *first = bpf_object__next_program(object, NULL);
+	struct bpf_program *with_stacks =
+		bpf_object__find_program_by_name(object, STACKS_PROGRAM);
+
+	if (with_stacks && kernel->stacks)
+		return with_stacks;
+	return first == with_stacks ? bpf_object__next_program(object, first) :
+				      first;
+}
+
+/* The verifier is spared the program that is not wanted. */
+static int load_chosen_program(const struct kernel *kernel,
+			       enum handler_use use, struct bpf_object *object)
+{
+	struct bpf_program *chosen = chosen_program(object, kernel), *program;
+	int error = 0;
+
+	bpf_object__for_each_program(program, object)
+		bpf_program__set_autoload(program, program == chosen);
+	if (use == FOR_MULTI_LINKS)
+		error = bpf_program__set_expected_attach_type(chosen,
+							      UPROBE_MULTI);
+	return error ? error : bpf_object__load(object);
+}
+
+static int load(struct handlers *handlers, uint32_t runtime,
+		enum handler_use use)
+{
+	const struct kernel *kernel = handlers->kernel;
+	struct bpf_object *object =
+		open_handlers(kernel, runtimes[runtime]->name);
+	int error = object ? share_maps(object, kernel) : -errno;
+
+	if (!error)
+		error = load_chosen_program(kernel, use, object);
+	if (error)
+		bpf_object__close(object);
+	else
+		handlers->objects[use][runtime] = object;
+	malloc_trim(0);
+	return error;
+}
+
+const struct bpf_program *handlers_get(struct handlers *handlers,
+				       uint32_t runtime, enum handler_use use,
+				       struct problem *problem)
+{
+	int error = 0;
+
+	pthread_mutex_lock(&handlers->locks[use]);
+	if (!handlers->objects[use][runtime])
+		error = load(handlers, runtime, use);
+	pthread_mutex_unlock(&handlers->locks[use]);
+	if (!error)
+		return chosen_program(handlers->objects[use][runtime],
+				      handlers->kernel);
+	explain_load_failure(-error, problem);
+	return NULL;
+}

@@ -1,0 +1,22 @@
+/* Loads a runtime's BPF handlers when the runtime is first met. That takes
+ * long, so it is for worker threads. */
+#pragma once
+
+#include "trace/kernel/kernel.h"
+
+/* The kernel wants a program to be loaded for the one or for the other. */
+enum handler_use {
+	FOR_PERF_EVENTS,
+	FOR_MULTI_LINKS,
+	HANDLER_USES
+};
+
+struct handlers;
+
+struct handlers *handlers_new(const struct kernel *kernel);
+void handlers_free(struct handlers *handlers);
+
+/* NULL, with the problem set, if the kernel refuses the program. */
+const struct bpf_program *handlers_get(struct handlers *handlers,
+				       uint32_t runtime, enum handler_use use,
+				       struct problem *problem);

@@ -1,0 +1,169 @@
+#include "trace/layers.h"
+
+#include <unistd.h>
+
+static int open_kernel(struct layers *layers, struct problem *problem)
+{
+	const struct tracer_options *options = layers->setup.options;
+
+	layers->kernel =
+		kernel_open(&(struct kernel_settings){ options->ring_bytes,
+						       layers->setup.whole_host,
+						       options->wanted.deep,
+						       options->stacks },
+			    problem);
+	if (!layers->kernel)
+		return -1;
+	if (!options->survey)
+		layers->prober = prober_new(layers->kernel, layers->run_id,
+					    (uint32_t)layers->analyser.pid);
+	return 0;
+}
+
+static void make_file_table(struct layers *layers)
+{
+	const struct tracer_options *options = layers->setup.options;
+
+	layers->files = file_table_new(&(struct file_table_setup){
+		.kernel = layers->kernel,
+		.prober = layers->prober,
+		.workers = layers->workers,
+		.analyser = &layers->analyser,
+		.wanted = options->wanted,
+		.leave_out_hot = layers->setup.whole_host &&
+				 options->wanted.runtimes == ALL_RUNTIMES,
+		.probe_files = options->probe_files,
+		.survey = options->survey });
+}
+
+static int make_process_table(struct layers *layers, struct problem *problem)
+{
+	layers->processes = process_table_new(
+		&(struct process_table_setup){
+			.base = layers->setup.base,
+			.kernel = layers->kernel,
+			.workers = layers->workers,
+			.files = layers->files,
+			.whole_host = layers->setup.whole_host,
+			.match = layers->setup.options->match,
+			.cgroup = layers->setup.options->cgroup,
+			.helper_pid = (uint32_t)layers->analyser.pid,
+			.woken = layers->setup.changed,
+			.context = layers->setup.context },
+		problem);
+	return layers->processes ? 0 : -1;
+}
+
+static int make_instance_table(struct layers *layers, struct problem *problem)
+{
+	const struct tracer_options *options = layers->setup.options;
+
+	layers->instances = instance_table_new(
+		&(struct instance_table_setup){
+			.base = layers->setup.base,
+			.kernel = layers->kernel,
+			.prober = layers->prober,
+			.workers = layers->workers,
+			.files = layers->files,
+			.processes = layers->processes,
+			.host = layers->host,
+			.ring_bytes = options->ring_bytes,
+			.stacks = options->stacks,
+			.survey = options->survey,
+			.has_command = options->command != NULL,
+			.woken = layers->setup.filling,
+			.context = layers->setup.context },
+		problem);
+	return layers->instances ? 0 : -1;
+}
+
+int layers_open(struct layers *layers, const struct layers_setup *setup,
+		struct problem *problem)
+{
+	layers->setup = *setup;
+	gethostname(layers->host, sizeof(layers->host) - 1);
+	arc4random_buf(&layers->run_id, sizeof(layers->run_id));
+	if (analyser_start(&layers->analyser, layers->run_id, problem) ||
+	    open_kernel(layers, problem))
+		return -1;
+	layers->workers =
+		workers_new(setup->base, setup->changed, setup->context);
+	make_file_table(layers);
+	if (make_process_table(layers, problem))
+		return -1;
+	return make_instance_table(layers, problem);
+}
+
+void layers_end(struct layers *layers, int64_t when)
+{
+	if (layers->instances) {
+		process_table_stop(layers->processes, when);
+		instance_table_close_all(layers->instances);
+	}
+	if (layers->files)
+		file_table_close(layers->files);
+}
+
+bool layers_close(struct layers *layers)
+{
+	if (layers->workers && !workers_free(layers->workers))
+		return false;
+	instance_table_free(layers->instances);
+	process_table_free(layers->processes);
+	file_table_free(layers->files);
+	prober_free(layers->prober);
+	kernel_close(layers->kernel);
+	if (layers->analyser.pid)
+		analyser_stop(&layers->analyser);
+	return true;
+}
+
+void layers_catch_up(struct layers *layers)
+{
+	if (!layers->instances)
+		return;
+	process_table_catch_up(layers->processes);
+	instance_table_update(layers->instances);
+}
+
+static bool is_settled(const struct layers *layers, const struct target *target)
+{
+	return !target_is_being_examined(target) &&
+	       !instance_table_is_placing(layers->instances, target);
+}
+
+/* With no worker busy, those that are not settled wait behind jobs that hang.
+ */
+bool layers_have_settled(const struct layers *layers, bool await_starts)
+{
+	const struct target *target = NULL;
+
+	while ((target = process_table_next(layers->processes, target))) {
+		if (!target->is_early)
+			continue;
+		if (!is_settled(layers, target) &&
+		    workers_busy(layers->workers))
+			return false;
+		if (await_starts &&
+		    instance_table_awaits_start(layers->instances, target))
+			return false;
+	}
+	return true;
+}
+
+enum readiness layers_readiness(const struct layers *layers,
+				const struct target *target)
+{
+	if (target && !is_settled(layers, target) &&
+	    workers_busy(layers->workers))
+		return STILL_LOOKING;
+	if (!target || !target->files.count)
+		return READY_WITHOUT_RUNTIME;
+	if (instance_table_awaits_start(layers->instances, target))
+		return RUNTIME_STARTING;
+	VECTOR_FOREACH(mapped, &target->files)
+		if (!file_plan(mapped->file) ||
+		    !file_plan(mapped->file)->collector_is_pluggable)
+			return READY_WITH_RUNTIME;
+	return READY_WITH_RUNTIME_SO_FAR;
+}

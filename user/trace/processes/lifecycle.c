@@ -1,0 +1,93 @@
+/* Applies the ring's records of forks, execs and exits to the table. */
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "trace/kernel/procfs.h"
+#include "trace/processes/entry.h"
+#include "trace/processes/launch.h"
+
+/* A program this young is still loading, and ptrace interrupts nothing. */
+#define CATCH_YOUNGER_THAN (20 * MILLISECOND)
+
+static void inherit(struct entry *child, const struct entry *parent)
+{
+	string_replace(&child->target.command, parent->target.command);
+	string_replace(&child->target.cgroups, parent->target.cgroups);
+	child->target.rss_bytes = parent->target.rss_bytes;
+	child->target.is_early = !child->table->live && parent->target.is_early;
+	child->kept = parent->kept;
+	child->code_pages = parent->code_pages;
+	child->cgroup_id = parent->cgroup_id;
+	VECTOR_FOREACH(mapped, &parent->target.files) {
+		file_use(mapped->file);
+		entry_add_file(child, mapped);
+	}
+	look_plan_next(child);
+}
+
+static void on_fork(struct process_table *table,
+		    const struct lifecycle_record *record)
+{
+	const struct entry *parent = entry_with_pid(table, record->parent);
+	struct entry *child;
+
+	if (is_our_own(table, record->process.pid, record->parent) ||
+	    entry_find(table, &record->process))
+		return;
+	child = entry_add(table, &record->process, record->uid,
+			  (int64_t)record->time);
+	child->target.born = (int64_t)record->time;
+	if (parent) {
+		inherit(child, parent);
+		VECTOR_PUSH(&table->forks,
+			    ((struct fork){ &parent->target, &child->target,
+					    record->has_perf_events,
+					    record->is_vfork }));
+	}
+	if (!parent || parent->looking)
+		look_at(child, true);
+}
+
+static void on_exec(struct process_table *table,
+		    const struct lifecycle_record *record)
+{
+	struct entry *entry = entry_find(table, &record->process);
+
+	if (table->launch &&
+	    clock_monotonic() - (int64_t)record->time < CATCH_YOUNGER_THAN)
+		launch_catch(table->launch, record->process.pid);
+	if (!entry)
+		entry = entry_add(table, &record->process, record->uid,
+				  (int64_t)record->time);
+	entry->target.born = (int64_t)record->time;
+	entry->target.began_by_exec = true;
+	free(entry->target.command);
+	entry->target.command = command_from_arguments(
+		record->command, MIN(record->command_length, MAX_COMMAND));
+	look_at(entry, true);
+}
+
+static void on_exit_of(struct process_table *table,
+		       const struct lifecycle_record *record)
+{
+	struct entry *entry = entry_with_pid(table, record->process.pid);
+
+	if (entry && entry->target.key.start == record->process.start)
+		entry_end(entry, (int64_t)record->time);
+}
+
+void lifecycle_on_record(void *context, const void *bytes, size_t size)
+{
+	const struct lifecycle_record *record = bytes;
+	struct process_table *table = context;
+
+	(void)size;
+	if (table->stopping)
+		return;
+	if (record->kind == LIFECYCLE_FORK)
+		on_fork(table, record);
+	else if (record->kind == LIFECYCLE_EXEC)
+		on_exec(table, record);
+	else
+		on_exit_of(table, record);
+}
