@@ -6,12 +6,13 @@ import os
 import sys
 
 from bench import (ark, daemon, ghc, golang, jvm, luajit, node, overhead, php,
-                   report, stacks)
+                   processes, report, stacks)
 from bench.lab import Lab
 
 BENCHMARKS = {
     "collection": overhead.per_collection,
     "services": overhead.services_under_load,
+    "processes": processes.probes_for_each,
     "stacks": stacks.per_collection,
     "luajit": luajit.per_step,
     "ghc": ghc.overhead,

@@ -2,6 +2,7 @@
 import os
 import random
 import statistics
+import time
 
 from bench.lab import cpu_ns
 
@@ -10,17 +11,27 @@ def pin(pid, cpu=-1):
     os.sched_setaffinity(pid, {sorted(os.sched_getaffinity(0))[cpu]})
 
 
-def median_cpu_ns(targets, order, rounds):
+def median_ns(targets, order, rounds, clock):
     """What the order costs each of the targets, which are given by name."""
     costs, turns = {way: [] for way in targets}, random.Random(1)
     for target in targets.values():
         pin(target.pid)
     for _ in range(rounds):
         for way in turns.sample(sorted(targets), len(targets)):
-            before = cpu_ns([targets[way].pid])
+            before = clock(targets[way])
             targets[way].ask(order)
-            costs[way].append(cpu_ns([targets[way].pid]) - before)
+            costs[way].append(clock(targets[way]) - before)
     return {way: statistics.median(each) for way, each in costs.items()}
+
+
+def median_cpu_ns(targets, order, rounds):
+    return median_ns(targets, order, rounds,
+                     lambda target: cpu_ns([target.pid]))
+
+
+def median_wall_ns(targets, order, rounds):
+    """This takes in their children's time, and their waits in the kernel."""
+    return median_ns(targets, order, rounds, lambda _: time.monotonic_ns())
 
 
 def added_us(costs, way, count):

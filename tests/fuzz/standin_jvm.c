@@ -49,8 +49,12 @@ void run_vm(void)
 	begin("G1CollectFull");
 }
 #else
+#include <unistd.h>
+
+/* gctrace sees that a command has started at one of its system calls. */
 int main(void)
 {
+	getppid();
 	run_vm();
 }
 #endif

@@ -2,6 +2,7 @@
  * of reasons that no version has. */
 #include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 #define APART __attribute__((noinline, visibility("hidden")))
 #define REASON(number, text) \
@@ -97,8 +98,13 @@ APART void collect(int type, unsigned int reason)
 	logging = 0;
 }
 
+_Bool v8_initialized __asm__("_ZN4node11per_process14v8_initializedE");
+
+/* gctrace sees that a command has started at one of its system calls. */
 int main(void)
 {
+	v8_initialized = 1;
+	getppid();
 	step();
 	collect(0, 1);
 	collect(2, 2);

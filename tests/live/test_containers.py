@@ -52,17 +52,20 @@ def overlaid(python, folder):
     return settings
 
 
-def test_two_overlays_of_one_file_are_not_doubled(overlaid, start, trace):
+@pytest.mark.parametrize("options, placements", [([], 2),
+                                                 (["--probe-files"], 1)])
+def test_two_overlays_of_one_file_are_not_doubled(overlaid, start, trace,
+                                                  options, placements):
     targets = start(**overlaid("a")), start(**overlaid("b"))
-    tracer = trace("-v", "--match", "orders")
+    tracer = trace("-v", "--match", "orders", *options)
     assert_each_counts_once(tracer, *targets)
-    assert tracer.stderr.count("placed 2 probes") == 1
+    assert tracer.stderr.count("placed 2 probes") == placements
 
 
 def test_a_file_that_was_copied_up_is_another(overlaid, start, trace):
     targets = (start(**overlaid("a")),
                start(**overlaid("b", "chmod g+w python3")))
-    tracer = trace("-v", "--match", "orders")
+    tracer = trace("-v", "--match", "orders", "--probe-files")
     assert_each_counts_once(tracer, *targets)
     assert tracer.stderr.count("placed 2 probes") == 2
 
@@ -110,10 +113,10 @@ def open_files(pid):
     return {os.path.realpath(link) for link in folder.iterdir()}
 
 
-def test_a_file_is_let_go_after_its_last_process(python, folder, start, trace):
+def test_a_probed_file_is_let_go_in_the_end(python, folder, start, trace):
     path = builds.copy_file(python.program, folder / "python3", strip=False)
     target = start(with_program(python, path))
-    tracer = trace("--match", "orders", "-v")
+    tracer = trace("--match", "orders", "-v", "--probe-files")
     assert str(path) in open_files(tracer.pid)
     target.finish()
     tracer.await_message("no process runs it")
@@ -153,7 +156,7 @@ def test_a_target_outside_the_tracers_namespace_is_ignored(python, start,
 def test_whole_host_mode_ignores_outsiders_too(python, start, trace):
     outside = start(python)
     script = '"$0" "$1" <&3 >/dev/null & shift; exec "$@"'
-    tracer = trace("-v", env=python.env, wrapper=[
+    tracer = trace("-v", "--probe-files", env=python.env, wrapper=[
         *NEW_PID_NAMESPACE, "sh", "-c", "exec 3<&0; " + script,
         *python.command("orders")])
     tracer.await_message("placed 2 probes")

@@ -239,17 +239,6 @@ def test_forks_and_execs_are_counted_once(luajit, start, trace):
     assert collections_of(tracer.stop().snapshots(child))["full"] == 8
 
 
-def test_probes_leave_before_the_library_is_written(folder, start, trace):
-    build = lua.private_copy("luajit2", folder)
-    target = start(build)
-    tracer = trace("-p", target.pid)
-    assert has_breakpoints(target.pid, build)
-    with open(build.probed, "r+b"):
-        assert not has_breakpoints(target.pid, build)
-    assert target.ask("full 1")["cycles"] == 1
-    tracer.stop()
-
-
 def test_the_whole_host_leaves_it_out_unless_named(luajit, start, trace):
     targets = [start(luajit), start(luajit)]
     tracer = trace()

@@ -97,7 +97,7 @@ def test_a_file_on_standard_output_moves_the_table(python, start, trace):
 
 def test_verbose_ends_with_the_cost(python, start, trace):
     target, bystander = start(python), start(python)
-    tracer = trace("-p", target.pid, "-v")
+    tracer = trace("-p", target.pid, "-v", "--probe-files")
     target.ask()
     bystander.ask("young 5")
     last = tracer.stop().stderr.splitlines()[-1]

@@ -279,9 +279,9 @@ def start_at_home(system, spawn, name):
 def assert_confines_a_new_analysis(system, spawn):
     """gctrace would go on without a word if it could not become nobody."""
     main = system.service("MainPID")
-    analyst = (system.root / f"proc/{main}/task/{main}/children").read_text()
+    helper = (system.root / f"proc/{main}/task/{main}/children").read_text()
     strace = spawn([*system.enter, "strace", "-f", "-a0", "-o", "/run/calls",
-                    "-e", "setresuid,seccomp", "-p", analyst.strip()],
+                    "-e", "setresuid,seccomp", "-p", helper.strip()],
                    stderr=subprocess.STDOUT)
     assert "attached" in strace.line()
     pid = start_at_home(system, spawn, "later").own_pid
@@ -294,12 +294,16 @@ def assert_confines_a_new_analysis(system, spawn):
 
 @pytest.mark.guest
 @in_a_guest
-def test_the_service(deb, spawn, folder):
+@pytest.mark.parametrize("privileged", [True, False],
+                         ids=["as_shipped", "without_sys_admin"])
+def test_the_service(deb, spawn, folder, privileged):
     system = System(spawn, folder / "system")
     is_recent = os.environ["GCTRACE_TEST_GUEST"] != "6.1"
+    if not privileged and not is_recent:
+        pytest.skip("Linux 6.1 needs CAP_SYS_ADMIN to place any probe")
     system.write("etc/systemd/system/gctrace.service.d/test.conf",
                  "[Service]\nStandardError=file:/run/messages\n"
-                 + "CapabilityBoundingSet=~CAP_SYS_ADMIN\n" * is_recent)
+                 + "CapabilityBoundingSet=~CAP_SYS_ADMIN\n" * (not privileged))
     install_in(system, deb)
     assert system.service("ActiveState") == "inactive"
     assert system.service("UnitFileState") == "disabled"
@@ -308,7 +312,7 @@ def test_the_service(deb, spawn, folder):
     target = start_at_home(system, spawn, "shop")
     (system.root / "home/shop/python3").unlink()
     system.write("etc/default/gctrace", "GCTRACE_INTERVAL=200ms\n"
-                 "GCTRACE_OPTIONS=--runtime python --match orders\n")
+                 "GCTRACE_OPTIONS=--runtime python --match orders -v\n")
     system.run("systemctl", "start", "gctrace")
     log = system.root / SNAPSHOTS
     wait_until(lambda: rows.read_csv(log)
@@ -316,7 +320,8 @@ def test_the_service(deb, spawn, folder):
     assert "tracing 1 process" in (system.root / "run/messages").read_text()
     target.ask()
     await_metrics(9464)
-    assert "LEASE" in (system.root / "proc/locks").read_text()
+    route = "as a trace event" if privileged else "as links"
+    assert route in (system.root / "run/messages").read_text()
     assert_confines_a_new_analysis(system, spawn)
 
     system.run("logrotate", "--force", "/etc/logrotate.d/gctrace")

@@ -72,15 +72,18 @@ def test_a_build_whose_state_is_out_of_reach(folder, start, trace):
 def test_fpm_workers_come_and_go_and_survive_fatal_errors(folder, spawn,
                                                           trace):
     build = php.private_copy("fpm", folder)
-    master = spawn(php.fpm_command(build, folder, 5), build.env)
+    master = spawn(php.fpm_command(build, folder, 5, workers=1), build.env)
     wait_until((folder / "fpm.sock").exists, "php-fpm")
     untraced = php.ask_fpm(folder, "fatal")
     tracer = trace("-p", master.pid)
     assert php.ask_fpm(folder, "fatal") == untraced
     assert str(builds.WORKLOADS) in untraced
     answers = collections.defaultdict(list)
-    for _ in range(17):
-        answer = json.loads(php.ask_fpm(folder, "automatic 30011"))
+    for number in range(2, 19):
+        # A new worker's first request may come before its probes.
+        order = "automatic 30011" if number % 5 else "asked 0"
+        answer = json.loads(php.ask_fpm(folder, order))
+        tracer.await_event("attach", answer["pid"])
         answers[answer["pid"]].append(answer)
     tracer.stop()
     assert len(answers) > 2 and not tracer.events("unfinished")

@@ -35,7 +35,7 @@ def test_whole_host_finds_old_and_new_processes(python, ruby, start, trace):
 @pytest.mark.core
 def test_short_processes_of_a_probed_file_are_complete(python, start, trace):
     start(python)
-    tracer = trace()
+    tracer = trace("--probe-files")
     own = {}
     for _ in range(5):
         short = start(python)
@@ -60,8 +60,10 @@ def test_a_family_of_workers(python, ruby, start, trace):
     becomes_ruby = master.ask("fork execute " + " ".join(
         ruby.command("orders", "once_released")))
     for worker in workers:
+        tracer.await_event("attach", worker)
         assert master.ask(f"release {worker}") == 0
     workers.append(master.ask("fork go"))
+    tracer.await_event("attach", workers[-1])
     master.ask(f"release {workers[-1]}")
 
     tracer.await_event("attach", becomes_ruby)
@@ -90,12 +92,14 @@ def test_a_reused_pid_is_another_process(python, start, trace):
     master = start(python)
     tracer = trace("-p", master.pid, "-i", "1h")
     first = master.ask("fork go")
+    tracer.await_event("attach", first)
     master.ask(f"release {first}")
 
     def forked_with_the_same_pid():
         # This setting belongs to the tests' own PID namespace.
         pathlib.Path("/proc/sys/kernel/ns_last_pid").write_text(str(first - 1))
         second = master.ask("fork young 5")
+        tracer.await_event("attach", second, times=1 + (second == first))
         master.ask(f"release {second}")
         return second == first
 
@@ -138,7 +142,7 @@ def test_the_main_thread_has_exited(python, start, trace, when):
     tracer = trace("-p", target.pid, "-i", "250ms")
     if when == "after":
         lose_main_thread()
-    wait_until(lambda: len(tracer.snapshots()) > 4, "several censuses")
+    wait_until(lambda: len(tracer.snapshots()) > 4, "several scans")
     target.ask()
     target.finish()
 
@@ -155,6 +159,17 @@ def test_two_tracers_share_a_binary(python, start, trace):
         tracer.stop()
         assert paused_pids(tracer) == {target.pid}
         assert collections_of(tracer.pauses()) == PYTHON_GO
+
+
+@pytest.mark.core
+def test_a_process_with_hundreds_of_mappings(python, start, trace):
+    """The kernel lists those in parts, and then repeats the last for ever."""
+    target = start(python)
+    target.ask("map_code 900")
+    tracer = trace("-p", target.pid)
+    target.ask()
+    assert collections_of(tracer.stop().pauses()) == PYTHON_GO
+    assert not tracer.warnings
 
 
 def test_several_pids_end_the_run_with_the_last(python, ruby, start, trace):

@@ -78,7 +78,7 @@ def overwrite_with_another_program(build, folder):
 def test_a_probed_file_is_overwritten_in_place(own_python, folder, start,
                                                trace):
     target = start(own_python)
-    tracer = trace("--match", "orders", "-v")
+    tracer = trace("--match", "orders", "-v", "--probe-files")
     target.finish()
     expected = overwrite_with_another_program(own_python, folder)
     assert subprocess.check_output([own_python.probed]) == expected
@@ -90,7 +90,7 @@ def test_without_a_lease_the_probes_go_with_the_last_process(
         own_python, folder, start, trace):
     os.chown(own_python.probed, NOBODY, NOBODY)
     target = start(own_python)
-    tracer = trace("--match", "orders", "-v",
+    tracer = trace("--match", "orders", "-v", "--probe-files",
                    wrapper=["setpriv", "--bounding-set", "-lease"])
     assert "without a lease" in tracer.stderr
     target.ask("fork young 1")
@@ -106,7 +106,7 @@ def test_without_a_lease_the_probes_go_with_the_last_process(
 def test_tracing_resumes_after_a_writer_leaves(folder, start, trace):
     build = builds.private_copy("python+lib", folder / "embedded")
     target = start(build)
-    tracer = trace("-p", target.pid)
+    tracer = trace("-p", target.pid, "--probe-files")
     target.ask()
     with open(build.probed, "r+b"):
         tracer.await_message("it is open for writing")

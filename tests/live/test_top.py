@@ -218,7 +218,8 @@ def test_the_run_ends_with_its_terminal(python, start, terminal, top):
 def test_a_stalled_terminal_stalls_nothing(start, terminal, top, folder):
     python = builds.private_copy("python", folder / "own")
     probed, workload = pathlib.Path(python.command("orders")[0]), start(python)
-    pid = top("-i", "50ms", "--match", "orders.py", "--csv", "gc.csv")
+    pid = top("-i", "50ms", "--match", "orders.py", "--csv", "gc.csv",
+              "--probe-files")
     terminal.press("C-s", "?")
     workload.ask("go")
     wait_until(lambda: sum(row["pauses"] or 0 for row in rows.read_csv(

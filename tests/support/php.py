@@ -21,10 +21,10 @@ def private_copy(name, folder):
                          "PHP_INI_SCAN_DIR": "", "PHPRC": str(folder)})
 
 
-def fpm_command(build, folder, requests_per_worker):
+def fpm_command(build, folder, requests_per_worker, workers=2):
     settings = ["[global]", f"error_log = {folder}/fpm.log", "[pool]",
                 f"listen = {folder}/fpm.sock", "pm = static",
-                "pm.max_children = 2",
+                f"pm.max_children = {workers}",
                 f"pm.max_requests = {requests_per_worker}"]
     (folder / "fpm.conf").write_text("\n".join(settings) + "\n")
     return [build.program, "-F", "-R", "-y", folder / "fpm.conf"]

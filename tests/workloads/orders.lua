@@ -36,6 +36,13 @@ function orders.full(times)
            heap = collectgarbage("count") * 1024 }
 end
 
+-- The least work that makes a pause.
+function orders.step()
+  collectgarbage("step", 0)
+  collectgarbage("stop")
+  return {}
+end
+
 -- Code that the JIT gives up on, and code that leaves its traces.
 function orders.jit()
   local seen = { aborts = 0, exits = 0 }

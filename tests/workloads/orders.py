@@ -250,12 +250,84 @@ def fork_many(count):
         os.waitpid(child, 0)
 
 
+def in_thread(*order):
+    thread = threading.Thread(target=carry_out, args=[order])
+    thread.start()
+    thread.join()
+
+
+def hand_over(*order):
+    """The child takes the further orders, once the parent has obeyed this one,
+    which must not return."""
+    reader, writer = os.pipe()
+    if os.fork():
+        carry_out(order)
+    os.close(writer)
+    os.read(reader, 1)
+    return os.getpid()
+
+
+def leave():
+    os._exit(0)
+
+
+def map_code(count):
+    """Leaves that many more mappings of code in the process."""
+    import mmap
+    with open(sys.executable, "rb") as file:
+        map_code.kept = [mmap.mmap(file.fileno(), 1, mmap.MAP_PRIVATE,
+                                   mmap.PROT_READ | mmap.PROT_EXEC)
+                         for _ in range(int(count))]
+
+
 def fork_idle(count):
     """Children that collect once, and then stay."""
     for _ in range(int(count)):
         if not os.fork():
             young(1)
             signal.pause()
+
+
+def fork_ticking(times, gap):
+    """The child collects at once, and then after each gap. Answers twice:
+    first with the child's PID and each collection's delay from the fork."""
+    began, delays = time.monotonic(), []
+    child = os.fork()
+    if child:
+        return os.waitpid(child, 0)[1]
+    for _ in range(int(times)):
+        delays.append(time.monotonic() - began)
+        young(1)
+        time.sleep(float(gap))
+    say([os.getpid(), delays])
+    os._exit(0)
+
+
+def longest_fork():
+    """Forks until the next line of input. Returns the most seconds for one."""
+    import select
+    longest = 0
+    say("forking")
+    while not select.select([sys.stdin], [], [], 0.005)[0]:
+        began = time.monotonic()
+        if not os.fork():
+            os._exit(0)
+        longest = max(longest, time.monotonic() - began)
+        os.wait()
+    sys.stdin.readline()
+    return longest
+
+
+def threads(count):
+    for _ in range(int(count)):
+        thread = threading.Thread()
+        thread.start()
+        thread.join()
+
+
+def subprocesses(count):
+    for _ in range(int(count)):
+        spawn("/bin/true")
 
 
 def execute(*command):

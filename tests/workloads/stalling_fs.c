@@ -1,5 +1,9 @@
 /* stalling_fs FILE FOLDER: mounts a file system that shows FILE as python3.
- * After the order "stall", opening it hangs until any other order. */
+ * Each python3-ANYTHING is a further file with the same contents.
+ *
+ * After the order "stall" opening a file hangs, and after "stall_closes"
+ * closing one does, until the order "resume". Every order is answered with the
+ * number of calls that hang. */
 #define FUSE_USE_VERSION 31
 
 #include <errno.h>
@@ -11,8 +15,27 @@
 #include <string.h>
 #include <unistd.h>
 
+#define NAME "/python3"
+
+enum stall {
+	NOTHING,
+	OPENS,
+	CLOSES
+};
+
 static int file;
-static atomic_bool stalled;
+static _Atomic enum stall stalled;
+static atomic_int hanging;
+
+static void hang_while(enum stall calls)
+{
+	if (stalled != calls)
+		return;
+	hanging++;
+	while (stalled == calls)
+		usleep(10000);
+	hanging--;
+}
 
 static int get_attributes(const char *path, struct stat *status,
 			  struct fuse_file_info *info)
@@ -20,15 +43,25 @@ static int get_attributes(const char *path, struct stat *status,
 	(void)info;
 	if (!strcmp(path, "/"))
 		return stat("/", status);
-	return strcmp(path, "/python3") ? -ENOENT : fstat(file, status);
+	if (strcmp(path, NAME) != 0 &&
+	    strncmp(path, NAME "-", strlen(NAME "-")) != 0)
+		return -ENOENT;
+	return fstat(file, status);
 }
 
 static int open_file(const char *path, struct fuse_file_info *info)
 {
 	(void)path;
 	info->keep_cache = 1;
-	while (stalled)
-		usleep(10000);
+	hang_while(OPENS);
+	return 0;
+}
+
+static int close_file(const char *path, struct fuse_file_info *info)
+{
+	(void)path;
+	(void)info;
+	hang_while(CLOSES);
 	return 0;
 }
 
@@ -46,8 +79,13 @@ static void *obey(void *unused)
 
 	dprintf(STDOUT_FILENO, "%d\n", getpid());
 	while (fgets(order, sizeof(order), stdin)) {
-		stalled = !strcmp(order, "stall\n");
-		dprintf(STDOUT_FILENO, "null\n");
+		if (!strcmp(order, "stall\n"))
+			stalled = OPENS;
+		else if (!strcmp(order, "stall_closes\n"))
+			stalled = CLOSES;
+		else if (!strcmp(order, "resume\n"))
+			stalled = NOTHING;
+		dprintf(STDOUT_FILENO, "%d\n", hanging);
 	}
 	return unused;
 }
@@ -69,11 +107,15 @@ int main(int argc, char **argv)
 		.init = on_mounted,
 		.getattr = get_attributes,
 		.open = open_file,
+		.flush = close_file,
 		.read = read_file
 	};
 
 	if (argc != 3 || (file = open(argv[1], O_RDONLY)) < 0)
 		return 1;
-	return fuse_main(3, ((char *[]){ argv[0], "-f", argv[2], NULL }),
+	/* Each call that hangs takes a thread, and the default is ten. */
+	return fuse_main(4,
+			 ((char *[]){ argv[0], "-f", "-omax_threads=100",
+				      argv[2], NULL }),
 			 &operations, NULL);
 }

@@ -12,7 +12,7 @@ end
 
 local function serve(sessions)
   local page = string.rep("x", 4000)
-  for number = 1, 60000 do
+  for number = 1, 200000 do
     sessions[number % 100 + 1] = {page .. number}
   end
 end
@@ -20,12 +20,12 @@ end
 local scenes = {}
 
 function scenes.one_table()
-  serve(catalogue(2000000))
+  serve(catalogue(8000000))
 end
 
 function scenes.split_tables()
   local parts = {}
-  for number = 1, 100 do parts[number] = catalogue(20000) end
+  for number = 1, 400 do parts[number] = catalogue(20000) end
   serve({})
   return parts
 end

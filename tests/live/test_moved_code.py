@@ -1,0 +1,131 @@
+"""Programs that copy their own code live, however gctrace comes upon them."""
+import shlex
+
+import pytest
+
+from support import breakpoints, copiers
+from support.copiers import Starts
+from support.processes import run_gctrace
+
+KINDS = {"node": copiers.Node, "php": copiers.Php,
+         "preload": copiers.Preloaded, "whole": copiers.WhollyPreloaded,
+         "valgrind": copiers.Valgrind}
+PHP_STARTS = 30
+
+
+def cases(*core, php_starts=PHP_STARTS):
+    """Each kind, with its least starts. The guests run those named."""
+    few = [pytest.param(kind, 1, marks=[pytest.mark.core] * (kind in core))
+           for kind in KINDS if kind != "php" or kind in core]
+    return pytest.mark.parametrize("copier, least",
+                                   [*few, ("php", php_starts)],
+                                   indirect=["copier"])
+
+
+@pytest.fixture
+def copier(request, folder):
+    return KINDS[request.param](folder / "copier")
+
+
+@pytest.fixture
+def ordinary(copier, spawn):
+    """Runs the same file without copying it, and so gets it probed."""
+    return spawn(copier.plain_command(), copier.build.env).ready()
+
+
+def collect_once_seen(copier, tracer, child, starts):
+    """Returns the process, whether it copied a site, and its own count."""
+    copied = starts.note(copier.has_copied_a_site(child.own_pid))
+    copier.await_verdict(tracer, child.own_pid)
+    return child.own_pid, copied, copier.collect(child)
+
+
+def assert_live_on(copier, children):
+    for child in children:
+        assert copier.collect(child)
+        assert child.finish() == 0
+
+
+@cases("preload", "node")
+def test_as_the_command(copier, least, trace):
+    for _ in (starts := Starts(least)):
+        tracer = trace(command=copier.command(), env=copier.env).ready()
+        outcome = collect_once_seen(copier, tracer, tracer, starts)
+        assert tracer.finish() == 0
+        copier.assert_traced_or_named(tracer, *outcome)
+
+
+@cases("preload", "php")
+def test_as_a_later_start_on_the_whole_host(copier, least, ordinary, spawn,
+                                            trace):
+    tracer, children, outcomes = trace(), [], []
+    tracer.await_event("attach", ordinary.pid)
+    for _ in (starts := Starts(least)):
+        children.append(spawn(copier.command(), copier.env).ready())
+        outcomes.append(collect_once_seen(copier, tracer, children[-1],
+                                          starts))
+    tracer.stop()
+    assert_live_on(copier, children)
+    for outcome in outcomes:
+        copier.assert_traced_or_named(tracer, *outcome)
+
+
+def script_that_starts(copier, folder):
+    settings = [f"{name}={value}" for name, value in copier.env.items()]
+    words = map(str, ["exec", "env", *settings, *copier.command()])
+    (folder / "start").write_text(shlex.join(words))
+    return folder / "start"
+
+
+@cases("preload", php_starts=1)
+def test_under_a_traced_parent(copier, least, ordinary, python, folder, start,
+                               trace):
+    """A parent that runs the same file has the most to pass on."""
+    build = copier.build if copier.build.runtime == "python" else python
+    script = script_that_starts(copier, folder)
+    for _ in (starts := Starts(least)):
+        parent = start(build)
+        tracer = trace("-p", f"{parent.pid},{ordinary.pid}")
+        parent.tell(f"spawn /bin/sh {script}")
+        assert parent.ready().own_pid > 0, "that is how its child died"
+        outcome = collect_once_seen(copier, tracer, parent, starts)
+        tracer.stop()
+        assert copier.collect(parent)
+        parent.process.stdin.close()
+        assert parent.answer() == 0
+        copier.assert_traced_or_named(tracer, *outcome)
+
+
+def stand_by(copier, least, ordinary, spawn, tracer):
+    assert breakpoints.changed_offsets(ordinary.pid, copier.build.probed)
+    children = []
+    for _ in (starts := Starts(least)):
+        children.append(spawn(copier.command(), copier.env).ready())
+        starts.note(copier.has_copied_a_site(children[-1].pid))
+        assert copier.collect(children[-1])
+    tracer.stop()
+    assert_live_on(copier, children)
+    assert {row["pid"] for row in tracer.events()} == {ordinary.pid}
+    assert not tracer.warnings
+
+
+@cases("preload", "php", "node")
+def test_as_a_bystander(copier, least, ordinary, spawn, trace):
+    stand_by(copier, least, ordinary, spawn, trace("-p", ordinary.pid))
+
+
+@pytest.mark.parametrize("copier", ["node", "php"], indirect=True)
+def test_probe_files_spares_php_and_node(copier, ordinary, spawn, trace):
+    stand_by(copier, 1, ordinary, spawn,
+             trace("--probe-files", "-p", ordinary.pid))
+
+
+@pytest.mark.parametrize("copier", KINDS, indirect=True)
+def test_one_that_copied_before_the_attach_is_refused(copier, spawn):
+    for _ in (starts := Starts(1)):
+        child = spawn(copier.command(), copier.env).ready()
+        starts.note(copier.has_copied_a_site(child.pid))
+    result = run_gctrace("-d", "1", "-p", child.pid)
+    assert result.returncode == 1
+    assert copier.is_named(child.pid, result.stderr), result.stderr
+    assert_live_on(copier, [child])
