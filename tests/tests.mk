@@ -2,6 +2,8 @@
 
 ISOLATED = GCTRACE=$(abspath $(BUILD)/gctrace) tests/tools/isolated
 PYTEST = $(ISOLATED) -m pytest -q $(PYTEST_FLAGS)
+PINS = GCTRACE=$(abspath $(BUILD)/gctrace) PYTHONPATH=tests PYTHONDONTWRITEBYTECODE=1 \
+	/usr/bin/python3 -m pytest -q $(PYTEST_FLAGS) tests/pins
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 SANITIZERS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZERS ?= analysis input
@@ -10,14 +12,20 @@ FUZZ_FLAGS ?= -max_total_time=$(FUZZ_SECONDS)
 BUILDS ?= matrix
 KERNELS ?= 6.1 6.12
 
-.PHONY: test test-unit test-live test-sanitized test-matrix test-kernels fuzz \
+.PHONY: pins test test-pins test-unit test-live test-sanitized test-matrix test-kernels fuzz \
 	fuzzers bench lint format
 
-test: test-unit test-live ## unit and live tests, on distribution packages
+test: test-unit test-pins test-live ## unit tests, pins and live tests, on distribution packages
 
 test-unit: $(UNIT_TESTS) ## unit tests; they need no root
 	$(HAND_BACK)
 	@for test in $^; do $$test || exit 1; done
+
+test-pins: all ## compare plans and reports with the saved ones; needs no root
+	$(PINS)
+
+pins: all ## save today's plans and reports as the pins
+	$(PINS) --save-pins
 
 test-live: all man ## live tests
 	$(PYTEST) tests/live -m 'not guest and not slow'
