@@ -27,8 +27,7 @@ BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I. -Wall -Wextra $(WERROR)
 SOURCES := $(sort $(shell find user -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/user/main.o,$(OBJECTS))
-RUNTIMES := $(filter-out process,$(patsubst bpf/%.bpf.c,%,$(wildcard bpf/*.bpf.c)))
-ABI_HEADERS := $(RUNTIMES:%=$(BUILD)/bpf/%.abi.h)
+RUNTIMES := $(notdir $(wildcard bpf/runtimes/*))
 BPF_HEADERS := $(addprefix $(BUILD)/bpf/,process.skel.h handler_objects.h \
 	kernel_type_names.h)
 
@@ -45,25 +44,27 @@ all: $(BUILD)/gctrace ## build build/gctrace
 $(BUILD)/gctrace: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(BUILD)/%.o: %.c | $(ABI_HEADERS)
+$(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) $(INCLUDES) -MD -MP -c -o $@ $<
 
 $(addprefix $(BUILD)/user/trace/kernel/,kernel.o kernel_types.o handlers.o): $(BPF_HEADERS)
 
-$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h) vmlinux.h
-	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) -c -o $@ $<
-	$(LLVM_STRIP) -g $@
+define COMPILE_BPF
+@mkdir -p $(@D)
+$(CLANG) $(BPF_FLAGS) -MD -MP -c -o $@ $<
+$(LLVM_STRIP) -g $@
+endef
+
+$(BUILD)/bpf/process.bpf.o: bpf/process.bpf.c
+	$(COMPILE_BPF)
+
+$(BUILD)/bpf/%.bpf.o: bpf/runtimes/%/probes.bpf.c
+	$(COMPILE_BPF)
 
 $(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	{ echo '/* NOLINTBEGIN */' && $(BPFTOOL) gen skeleton $< && \
 		echo '/* NOLINTEND */'; } > $@
-
-# A runtime's handlers open with the definitions that its locator shares.
-$(BUILD)/bpf/%.abi.h: bpf/%.bpf.c
-	@mkdir -p $(@D)
-	{ echo '#pragma once'; sed '/^#include/,$$d' $<; } > $@
 
 $(BUILD)/bpf/handler_objects.h: $(RUNTIMES:%=$(BUILD)/bpf/%.skel.h)
 	printf '#include "%s.skel.h"\n' $(RUNTIMES) > $@
@@ -92,4 +93,4 @@ help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
 
 include packaging/packaging.mk
--include tests/tests.mk $(OBJECTS:.o=.d)
+-include tests/tests.mk $(OBJECTS:.o=.d) $(wildcard $(BUILD)/bpf/*.d)

@@ -6,7 +6,7 @@
  * memory before the first or after the second, so that it is not timed. */
 #pragma once
 
-#include "registers.bpf.h"
+#include "bpf/arch/x86_64.bpf.h"
 
 /* The verifier walks a global function once, however many paths lead to it. It
  * may take only numbers, the context, and pointers to plain structures. */

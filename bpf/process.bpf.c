@@ -1,6 +1,6 @@
 /* Processes: their forks, execs and exits, and lists of them and their
  * files. */
-#include "registers.bpf.h"
+#include "bpf/arch/x86_64.bpf.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);

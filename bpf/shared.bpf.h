@@ -7,7 +7,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-#include "abi.h"
+#include "bpf/abi.h"
 
 /* Linux 6.1 refuses some of the shapes that clang gives a loop. */
 #define UNROLLED _Pragma("unroll")

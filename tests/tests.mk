@@ -88,7 +88,7 @@ lint: $(TIDIED) ## the linters, and the direction of includes
 format: ## reformat the C files
 	clang-format -i $(C_FILES)
 
-$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) $(ABI_HEADERS) $(BPF_HEADERS)
+$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) $(BPF_HEADERS)
 	@mkdir -p $(@D)
 	@echo clang-tidy $<
 	@clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),\

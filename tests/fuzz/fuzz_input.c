@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "input/input.h"
-#include "output/comparison.h"
+#include "output/text/comparison.h"
 #include "output/report/format.h"
 #include "trace/kernel/procfs.h"
 

@@ -37,7 +37,7 @@ def trace_complaint(source, header):
 def complaint(source, header):
     layer = source.split("/")[0]
     target = header.split("/")[0]
-    if header.startswith("bpf/") and header != "bpf/abi.h":
+    if header.startswith("bpf/") and not header.endswith("/abi.h"):
         return part_of(source) != "kernel" and "only trace/kernel uses libbpf"
     if ".." in header:
         return "name headers from the top of user/"

@@ -1,7 +1,7 @@
 /* Each rule of advice on both sides of each of its thresholds. */
 #include "base/text.h"
 #include "events.h"
-#include "runtimes/advice.h"
+#include "runtimes/advice/advice.h"
 #include "unit.h"
 
 /* So many pauses that are alike. Each is a collection. */

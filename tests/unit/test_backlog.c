@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "cli/outputs.h"
 #include "events.h"
-#include "output/csv.h"
+#include "output/rows/csv.h"
 #include "output/top/history.h"
 
 /* Outputs with one stream: a pipe that is read only when a test says so. */

@@ -8,9 +8,9 @@
 
 #include "base/clock.h"
 #include "events.h"
-#include "output/metrics.h"
-#include "output/server.h"
-#include "output/service.h"
+#include "output/export/metrics.h"
+#include "output/export/server.h"
+#include "output/export/service.h"
 
 static void deliver(struct metrics *metrics, struct process *process,
 		    enum event_kind kind, int64_t clock)

@@ -5,11 +5,11 @@
 
 #include "base/clock.h"
 #include "events.h"
-#include "output/csv.h"
-#include "output/csv_file.h"
-#include "output/json.h"
+#include "output/rows/csv.h"
+#include "output/io/csv_file.h"
+#include "output/rows/json.h"
 #include "output/sink.h"
-#include "output/terminal.h"
+#include "output/text/terminal.h"
 
 #define EPOCH "1970-01-01T00:00:00.000000Z"
 

@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/usage.h"
 #include "input/input.h"
-#include "output/comparison.h"
+#include "output/text/comparison.h"
 
 #define OPTION_LONG FIRST_OWN_OPTION
 

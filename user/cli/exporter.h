@@ -1,8 +1,8 @@
 /* --listen: the run's events and the tracer's processes, as metrics. */
 #pragma once
 
-#include "output/metrics.h"
-#include "output/server.h"
+#include "output/export/metrics.h"
+#include "output/export/server.h"
 #include "trace/tracer.h"
 
 /* All zeroes is one that does nothing. */

@@ -8,7 +8,7 @@
 
 #include "cli/commands.h"
 #include "cli/usage.h"
-#include "output/json.h"
+#include "output/rows/json.h"
 #include "trace/files/analyser.h"
 
 struct inspection {

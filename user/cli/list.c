@@ -3,8 +3,8 @@
 
 #include "cli/commands.h"
 #include "cli/usage.h"
-#include "output/json.h"
-#include "output/terminal.h"
+#include "output/rows/json.h"
+#include "output/text/terminal.h"
 #include "trace/kernel/cgroup.h"
 
 struct listing {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/usage.h"
-#include "output/server.h"
+#include "output/export/server.h"
 
 struct options {
 	struct tracer_options tracer;

@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "output/csv.h"
-#include "output/csv_file.h"
-#include "output/draft.h"
-#include "output/json.h"
+#include "output/rows/csv.h"
+#include "output/io/csv_file.h"
+#include "output/io/atomic_file.h"
+#include "output/rows/json.h"
 
 #define TRIM_AFTER_PROCESSES 16
 

@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/usage.h"
 #include "input/input.h"
-#include "output/draft.h"
+#include "output/io/atomic_file.h"
 #include "output/report/format.h"
 
 static const struct {

@@ -1,7 +1,7 @@
 /* The readers of each kind of file. Each returns 0 or -1. */
 #pragma once
 
-#include "input/roster.h"
+#include "input/process_index.h"
 #include "input/table.h"
 
 /* saved_rows.c. From the row after the header on. */

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "model/aggregate.h"
-#include "output/row.h"
-#include "output/stream.h"
+#include "output/rows/row.h"
+#include "output/io/stream.h"
 
 /* The end of an interval or of the run. */
 struct ending {

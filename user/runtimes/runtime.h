@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "model/counters.h"
-#include "runtimes/advice.h"
+#include "runtimes/advice/advice.h"
 #include "runtimes/plan.h"
 
 struct names {

@@ -5,7 +5,7 @@
 #include <event2/event.h>
 #include <regex.h>
 
-#include "base/invoker.h"
+#include "base/sudo_user.h"
 #include "base/text.h"
 #include "model/event.h"
 #include "runtimes/analysis.h"

@@ -1,9 +1,9 @@
 /* The report for scripts. Its fields are a promise: only add to them. */
-#include "output/json.h"
+#include "output/rows/json.h"
 
 #include "output/report/format.h"
-#include "output/terminal.h"
-#include "runtimes/advice.h"
+#include "output/text/terminal.h"
+#include "runtimes/advice/advice.h"
 
 static json_t *moment(const struct process *process, int64_t time)
 {

@@ -1,7 +1,7 @@
 /* The report for people at a terminal. */
 #include <inttypes.h>
 
-#include "output/portrait.h"
+#include "output/text/process_summary.h"
 #include "output/report/format.h"
 
 #define PROCESSES_SHOWN 20

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/index.h"
 #include "output/report/format.h"
-#include "output/terminal.h"
+#include "output/text/terminal.h"
 
 /* Linux's own limit. Numbers from here up are ours to hand out. */
 #define ID_LIMIT (INT64_C(1) << 22)

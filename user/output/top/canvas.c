@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <wchar.h>
 
-#include "output/terminal.h"
+#include "output/text/terminal.h"
 
 #define COLOUR_BITS 3
 

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "output/terminal.h"
+#include "output/text/terminal.h"
 #include "output/top/pages.h"
 
 #define PAUSES_SHOWN 10

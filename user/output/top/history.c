@@ -3,7 +3,7 @@
 #include <search.h>
 #include <sys/param.h>
 
-#include "output/terminal.h"
+#include "output/text/terminal.h"
 
 #define LONGEST_NAME 1000
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "output/terminal.h"
+#include "output/text/terminal.h"
 #include "output/top/pages.h"
 
 /* The least widths at which these columns show. MAX always does. */

@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "base/memory.h"
-#include "output/stream.h"
+#include "output/io/stream.h"
 
 /* The latest so many are kept. */
 #define MOST_NOTICES 200

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "output/terminal.h"
+#include "output/text/terminal.h"
 
 #define COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
 

@@ -13,7 +13,7 @@
 /* term.h makes a macro of every capability's name. */
 #undef columns
 
-#include "output/terminal.h"
+#include "output/text/terminal.h"
 #include "output/top/canvas.h"
 
 #define INSTEAD "or use gctrace without top, which prints a table"

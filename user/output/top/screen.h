@@ -3,7 +3,7 @@
  * There is one screen, as curses and signal handlers know of no other. */
 #pragma once
 
-#include "output/stream.h"
+#include "output/io/stream.h"
 
 /* Whether standard input and output are a terminal that can show a view. */
 int screen_check(struct problem *problem);

@@ -1,7 +1,7 @@
 /* GHC: when to enlarge the allocation area, or collect less when idle. */
 #include <stdio.h>
 
-#include "runtimes/evidence.h"
+#include "runtimes/advice/figures.h"
 #include "runtimes/ghc/ghc.h"
 
 #define FEWEST_MINORS_A_SECOND 100

@@ -1,7 +1,7 @@
 /* What the parts of GHC's locator share. */
 #pragma once
 
-#include "ghc.abi.h"
+#include "bpf/runtimes/ghc/abi.h"
 #include "runtimes/runtime.h"
 
 enum ghc_limit {

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "go.abi.h"
+#include "bpf/runtimes/go/abi.h"
 #include "runtimes/go/locate.h"
 #include "runtimes/runtime.h"
 

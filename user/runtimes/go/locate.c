@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "binary/flow.h"
-#include "go.abi.h"
+#include "bpf/runtimes/go/abi.h"
 
 #define STOP "runtime.stopTheWorldWithSema"
 #define RESTART "runtime.startTheWorldWithSema"

@@ -1,5 +1,5 @@
 /* LuaJIT: when the one step that cannot be split has grown long. */
-#include "runtimes/evidence.h"
+#include "runtimes/advice/figures.h"
 #include "runtimes/luajit/luajit.h"
 
 #define FEWEST_CYCLES 3

@@ -1,7 +1,7 @@
 /* What the parts of LuaJIT's support share. */
 #pragma once
 
-#include "luajit.abi.h"
+#include "bpf/runtimes/luajit/abi.h"
 #include "runtimes/runtime.h"
 
 /* Tarantool's own counters that follow each other from `own_freed` on. */

@@ -1,7 +1,7 @@
 /* What the parts of Node.js's locator share. */
 #pragma once
 
-#include "node.abi.h"
+#include "bpf/runtimes/node/abi.h"
 #include "runtimes/runtime.h"
 
 /* How the format starts that --trace-gc has for incremental marking. */

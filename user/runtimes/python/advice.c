@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "runtimes/evidence.h"
+#include "runtimes/advice/figures.h"
 #include "runtimes/python/python.h"
 
 #define FEWEST_FULL 3

@@ -3,7 +3,7 @@
 
 #include "runtimes/runtime.h"
 
-#include "python.abi.h"
+#include "bpf/runtimes/python/abi.h"
 
 struct python_build {
 	int minor;    /* 0 if the version is not known. */

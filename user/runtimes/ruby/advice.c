@@ -1,5 +1,5 @@
 /* CRuby: when the limits on malloc'd memory set the collector's pace. */
-#include "runtimes/evidence.h"
+#include "runtimes/advice/figures.h"
 #include "runtimes/ruby/ruby.h"
 
 #define FEWEST_BY_MALLOC 20

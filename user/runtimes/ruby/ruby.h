@@ -3,7 +3,7 @@
 
 #include "runtimes/runtime.h"
 
-#include "ruby.abi.h"
+#include "bpf/runtimes/ruby/abi.h"
 
 /* Offsets in objspace, the structure that holds the collector's state. */
 struct ruby_anchors {

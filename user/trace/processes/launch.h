@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/resource.h>
 
-#include "base/invoker.h"
+#include "base/sudo_user.h"
 #include "base/log.h"
 
 enum readiness {

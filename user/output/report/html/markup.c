@@ -4,8 +4,8 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "output/report/html/sketch.h"
-#include "output/terminal.h"
+#include "output/report/html/plot_data.h"
+#include "output/text/terminal.h"
 
 /* Takes text whose control bytes are already escaped, and releases it. */
 static void write_inert(FILE *out, struct text *text)

@@ -6,8 +6,8 @@
 #include "output/report/html/markup.h"
 #include "output/report/html/plots.h"
 #include "output/report/html/section.h"
-#include "output/terminal.h"
-#include "runtimes/advice.h"
+#include "output/text/terminal.h"
+#include "runtimes/advice/advice.h"
 
 #define MOST_SECTIONS 10
 #define MOST_LISTED 25

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "output/report/html/sketch.h"
+#include "output/report/html/plot_data.h"
 
 /* Of one process by generation, or if that is NULL, of all by runtime. */
 void html_timeline(FILE *out, const struct sketch *sketch,

@@ -6,8 +6,8 @@
 
 #include "output/report/html/markup.h"
 #include "output/report/html/plots.h"
-#include "output/terminal.h"
-#include "runtimes/advice.h"
+#include "output/text/terminal.h"
+#include "runtimes/advice/advice.h"
 
 #define TITLE_COLUMNS 70
 #define MOST_GENERATIONS 32

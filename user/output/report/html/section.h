@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "output/report/html/sketch.h"
+#include "output/report/html/plot_data.h"
 
 void html_process_section(FILE *out, const struct process *process,
 			  const struct sketch *sketch, size_t number);

@@ -1,0 +1,76 @@
+/* The target's registers at a probe. All that bpf/ knows about x86-64. */
+#pragma once
+
+#include "bpf/shared.bpf.h"
+
+/* The barrier stops clang from merging the loads into one at a computed
+ * offset, which the verifier forbids for a program's context. */
+#define REGISTER_CASE(number, field) \
+	case number:                 \
+		value = regs->field; \
+		barrier_var(value);  \
+		break
+
+static __always_inline __u64
+register_by_dwarf_number(const struct pt_regs *regs, __u32 number)
+{
+	__u64 value = 0;
+
+	switch (number) {
+		REGISTER_CASE(0, ax);
+		REGISTER_CASE(1, dx);
+		REGISTER_CASE(2, cx);
+		REGISTER_CASE(3, bx);
+		REGISTER_CASE(4, si);
+		REGISTER_CASE(5, di);
+		REGISTER_CASE(6, bp);
+		REGISTER_CASE(7, sp);
+		REGISTER_CASE(8, r8);
+		REGISTER_CASE(9, r9);
+		REGISTER_CASE(10, r10);
+		REGISTER_CASE(11, r11);
+		REGISTER_CASE(12, r12);
+		REGISTER_CASE(13, r13);
+		REGISTER_CASE(14, r14);
+		REGISTER_CASE(15, r15);
+		REGISTER_CASE(16, ip);
+	}
+	return value;
+}
+
+/* A C function's first six arguments, counted from 0, at its entry. */
+static __always_inline __u64 function_argument(const struct pt_regs *regs,
+					       const int position)
+{
+	const __u32 numbers[] = { 5, 4, 1, 2, 8, 9 };
+
+	return register_by_dwarf_number(regs, numbers[position]);
+}
+
+/* The address of the probe that was hit. */
+static __always_inline __u64 instruction_pointer(const struct pt_regs *regs)
+{
+	return regs->ip;
+}
+
+static __always_inline __u64 stack_pointer(const struct pt_regs *regs)
+{
+	return regs->sp;
+}
+
+/* At a function's return. */
+static __always_inline __u64 function_result(const struct pt_regs *regs)
+{
+	return regs->ax;
+}
+
+/* The number of the system call that another task is in, or has made last. */
+static __always_inline __s32 system_call_of(const struct task_struct *task)
+{
+	const struct pt_regs *regs =
+		(void *)bpf_task_pt_regs((struct task_struct *)task);
+	__s64 number = -1;
+
+	bpf_probe_read_kernel(&number, sizeof(number), &regs->orig_ax);
+	return (__s32)number;
+}

@@ -1,0 +1,331 @@
+/* HotSpot. One thread, the VM thread, runs every safepoint: it stops the
+ * others, evaluates an operation, and lets them go. A safepoint becomes a pause
+ * only once it shows itself to be the collector's, and is then dated back. */
+#include "bpf/pause.bpf.h"
+#include "bpf/runtimes/jvm/abi.h"
+
+#define JVM_NONE NO_GENERATION
+#define NAME_WORDS 6
+/* In a MemoryManager: after its virtual table, ten pools and their number. */
+#define MANAGER_NAME_OFFSET 96
+/* In a GCHeapSummary: after its virtual table and the heap's three bounds. */
+#define SUMMARY_USED_OFFSET 32
+#define AFTER_GC 1 /* A GCWhen::Type. */
+#define MIXED_GC 6 /* A G1GCPauseType. */
+
+enum operation_kind {
+	UNLISTED,
+	MAY_COLLECT,
+	COLLECTS,  /* Memory managers report what it did. */
+	STARTS,	   /* The first pause of a cycle, which carries the count. */
+	CONTINUES, /* A later one. */
+};
+
+#define PHASE_NUMBER(name, kind, generation) PHASE_##name,
+enum phase {
+	NO_PHASE,
+	JVM_OPERATIONS(PHASE_NUMBER) PHASES
+};
+
+struct operation {
+	__u8 kind;
+	__u8 generation;
+};
+
+#define OPERATION(name, kind, generation) { kind, JVM_##generation },
+static const struct operation operations[] = { { UNLISTED, NO_GENERATION },
+					       JVM_OPERATIONS(OPERATION) };
+
+struct safepoint {
+	__u64 start; /* 0 outside one, or if its start was not seen. */
+	__s64 off_cpu_at_start;
+	__u64 load_bias;
+	__s64 heap_bytes;
+	__u16 plan;
+	__u8 phase;
+	struct operation operation;
+	bool evaluating;
+	bool pools_began;
+	bool serial;
+	bool mixed;
+};
+
+union name {
+	char text[NAME_WORDS * sizeof(__u64)];
+	__u64 words[NAME_WORDS];
+};
+
+/* Names are compared by digest, which the compiler works out for a literal. */
+static __always_inline __u64 digest(const union name *name)
+{
+	__u64 sum = 0;
+
+	UNROLLED
+	for (int i = 0; i < NAME_WORDS; i++) {
+		sum = (sum ^ name->words[i]) * 0x9e3779b97f4a7c15;
+		sum ^= sum >> 29;
+	}
+	return sum;
+}
+
+#define DIGEST(literal) digest(&(const union name){ literal })
+
+static __always_inline __u64 digest_at(__u64 address)
+{
+	union name name = { 0 };
+
+	bpf_probe_read_user_str(&name, sizeof(name), (const void *)address);
+	return digest(&name);
+}
+
+/* The USDT probe gives Shenandoah's operations other names than the log. */
+static __always_inline __u64 as_in_the_log(__u64 name)
+{
+#define ALIAS(alias, logged)                     \
+	if (name == DIGEST("Shenandoah " alias)) \
+	return DIGEST("Shenandoah" logged)
+	ALIAS("Init Marking", "InitMark");
+	ALIAS("Final Mark and Start Evacuation", "FinalMarkStartEvac");
+	ALIAS("Init Update References", "InitUpdateRefs");
+	ALIAS("Final Update References", "FinalUpdateRefs");
+	ALIAS("Final Roots", "FinalRoots");
+	ALIAS("Degenerated GC", "DegeneratedGC");
+	ALIAS("Full GC", "FullGC");
+	return name;
+}
+
+VERIFIED_ONCE int phase_named(__u64 name_address)
+{
+	__u64 name = as_in_the_log(digest_at(name_address));
+
+#define MATCH_PHASE(text, kind, generation) \
+	if (name == DIGEST(#text))          \
+		return PHASE_##text;
+	JVM_OPERATIONS(MATCH_PHASE)
+	return NO_PHASE;
+}
+
+VERIFIED_ONCE int manager_named(__u64 name_address)
+{
+	__u64 name = digest_at(name_address);
+
+#define MATCH_MANAGER(number, text) \
+	if (name == DIGEST(text))   \
+		return number;
+	JVM_MANAGERS(MATCH_MANAGER)
+	return JVM_OTHER_MANAGER;
+}
+
+/* HotSpot's statics are found from this site's argument, the load bias. */
+static __always_inline void on_begin(const struct hit *hit,
+				     struct safepoint *safepoint)
+{
+	pause_cancel(hit);
+	*safepoint = (struct safepoint){ .load_bias = site_argument(hit),
+					 .heap_bytes = NOT_KNOWN,
+					 .plan = hit->site.plan,
+					 .operation.generation = NO_GENERATION,
+					 .off_cpu_at_start = off_cpu_clock() };
+	safepoint->start = bpf_ktime_get_ns();
+}
+
+static __always_inline struct pause_record *make_it_a_pause(
+	const struct hit *hit, const struct safepoint *safepoint)
+{
+	struct pause_record *record = &hit->thread->record;
+
+	if (pause_is_open(hit))
+		return record;
+	pause_begin(hit, safepoint->operation.generation);
+	record->phase = safepoint->phase;
+	record->collections = safepoint->operation.kind == STARTS;
+	record->start = hit->image->open_since = safepoint->start;
+	hit->thread->off_cpu_at_start = safepoint->off_cpu_at_start;
+	check(hit, JVM_CHECK_OPERATION, record->phase);
+	return record;
+}
+
+static __always_inline __u64 current_phase(const struct hit *hit,
+					   const struct safepoint *safepoint)
+{
+	const struct jvm_layout *layout = hit->layout;
+	__u64 type = 0;
+
+	if (!layout->operation_type)
+		return phase_named(site_argument(hit));
+	read_target(&type, sizeof(__u32),
+		    safepoint->load_bias + layout->operation_type);
+	barrier_var(type);
+	return type < JVM_OPERATION_TYPES ? layout->phases[type] : NO_PHASE;
+}
+
+static __always_inline void on_operation(const struct hit *hit,
+					 struct safepoint *safepoint)
+{
+	__u64 phase;
+
+	/* An operation can run others. The log names the outermost. */
+	if (safepoint->evaluating)
+		return;
+	safepoint->evaluating = true;
+	phase = current_phase(hit, safepoint);
+	barrier_var(phase);
+	if (phase >= PHASES)
+		return;
+	safepoint->phase = phase;
+	safepoint->operation = operations[phase];
+	if (safepoint->operation.kind >= COLLECTS)
+		make_it_a_pause(hit, safepoint);
+}
+
+static __always_inline int manager_of(const struct hit *hit,
+				      const struct safepoint *safepoint,
+				      __u64 name_address)
+{
+	const struct jvm_layout *layout = hit->layout;
+
+	UNROLLED
+	for (int i = 0; i < JVM_OTHER_MANAGER; i++)
+		if (name_address ==
+		    safepoint->load_bias + layout->manager_names[i])
+			return i;
+	return manager_named(name_address);
+}
+
+static __always_inline void count_collection(const struct hit *hit,
+					     struct safepoint *safepoint,
+					     __u64 name_address)
+{
+	struct pause_record *record = make_it_a_pause(hit, safepoint);
+	int manager;
+
+	if (safepoint->operation.kind >= STARTS)
+		return;
+	manager = manager_of(hit, safepoint, name_address);
+	if (!check(hit, JVM_CHECK_MANAGER, manager != JVM_OTHER_MANAGER))
+		return;
+	record->collections++;
+	safepoint->serial =
+		manager == JVM_SERIAL_YOUNG || manager == JVM_SERIAL_FULL;
+	if (manager == JVM_SERIAL_FULL || manager == JVM_PARALLEL_FULL ||
+	    manager == JVM_G1_FULL)
+		record->generation = JVM_FULL;
+	else if (record->generation != JVM_FULL)
+		record->generation = JVM_YOUNG;
+}
+
+/* GCMemoryManager::gc_end() */
+static __always_inline void on_manager_end(const struct hit *hit,
+					   struct safepoint *safepoint)
+{
+	const struct jvm_layout *layout = hit->layout;
+	__u64 manager = function_argument(hit->regs, 0);
+	bool counts = (__u8)function_argument(hit->regs, 4);
+	__u64 cause = (__u32)function_argument(hit->regs, 5);
+
+	if (!counts)
+		return;
+	count_collection(hit, safepoint,
+			 target_word(manager + MANAGER_NAME_OFFSET));
+	barrier_var(cause);
+	if (cause < JVM_CAUSES)
+		hit->thread->record.cause = layout->causes[cause];
+}
+
+/* GCTracer::report_gc_heap_summary(), before and after each collection. */
+static __always_inline void on_heap_summary(const struct hit *hit,
+					    struct safepoint *safepoint)
+{
+	__u64 summary = function_argument(hit->regs, 2);
+	__s64 used;
+
+	if ((__u32)function_argument(hit->regs, 1) == AFTER_GC &&
+	    read_target(&used, sizeof(used), summary + SUMMARY_USED_OFFSET))
+		safepoint->heap_bytes = used;
+}
+
+/* The probe fires for each pool of a collection. */
+static __always_inline void on_pool_end(const struct hit *hit,
+					struct safepoint *safepoint)
+{
+	if (safepoint->pools_began)
+		count_collection(hit, safepoint, site_argument(hit));
+	safepoint->pools_began = false;
+}
+
+static __always_inline void add_sync_time(const struct hit *hit,
+					  const struct safepoint *safepoint,
+					  struct pause_record *record)
+{
+	const struct jvm_layout *layout = hit->layout;
+	__u64 began, stopped;
+
+	if (!layout->sync_time)
+		return;
+	began = target_word(safepoint->load_bias + layout->begin_time);
+	stopped = target_word(safepoint->load_bias + layout->sync_time);
+	if (began && stopped >= began)
+		pause_count(record, JVM_SYNC_NS, (__s64)(stopped - began));
+}
+
+static __always_inline void on_end(const struct hit *hit,
+				   struct safepoint *safepoint)
+{
+	struct pause_record *record = pause_end(hit);
+
+	safepoint->start = 0;
+	if (!record)
+		return;
+	if (!safepoint->serial)
+		record->cpu_ns = NOT_KNOWN;
+	if (safepoint->mixed && record->generation == JVM_YOUNG)
+		record->generation = JVM_MIXED;
+	record->heap_bytes = safepoint->heap_bytes;
+	add_sync_time(hit, safepoint, record);
+	pause_submit(hit, JVM_COUNTERS);
+}
+
+SEC("uprobe")
+int probe(struct pt_regs *regs)
+{
+	struct safepoint *safepoint;
+	struct hit hit;
+
+	if (!hit_start(&hit, regs))
+		return 0;
+	safepoint = THREAD_STATE(&hit, struct safepoint);
+	if (hit.site.role == JVM_BEGIN) {
+		on_begin(&hit, safepoint);
+		return 0;
+	}
+	/* Handshakes and concurrent cycles pass the same probes. */
+	if (!safepoint->start || safepoint->plan != hit.site.plan)
+		return 0;
+	switch (hit.site.role) {
+	case JVM_OPERATION:
+		on_operation(&hit, safepoint);
+		break;
+	case JVM_COLLECTOR:
+		make_it_a_pause(&hit, safepoint);
+		break;
+	case JVM_HEAP_SUMMARY:
+		on_heap_summary(&hit, safepoint);
+		break;
+	case JVM_G1_PAUSE_TYPE:
+		safepoint->mixed |=
+			(__u32)function_argument(regs, 1) == MIXED_GC;
+		break;
+	case JVM_MANAGER_END:
+		on_manager_end(&hit, safepoint);
+		break;
+	case JVM_POOL_BEGIN:
+		safepoint->pools_began = true;
+		break;
+	case JVM_POOL_END:
+		on_pool_end(&hit, safepoint);
+		break;
+	default:
+		on_end(&hit, safepoint);
+	}
+	return 0;
+}

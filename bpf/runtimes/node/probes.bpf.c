@@ -1,0 +1,127 @@
+/* Node.js. Each thread that runs JavaScript has a heap of its own, and stops
+ * only for that one. A collection's kind and reason are read at its end, from
+ * the event that --trace-gc prints. */
+#include "bpf/pause.bpf.h"
+#include "bpf/runtimes/node/abi.h"
+
+/* The rest are the minor collector's, in an order that differs by version. */
+enum event_type {
+	SCAVENGER,
+	MARK_COMPACTOR,
+	INCREMENTAL_MARK_COMPACTOR,
+	EVENT_TYPES = 6
+};
+
+struct node_process {
+	__u64 collections;
+};
+
+struct node_thread {
+	__s64 marking; /* The collection that its steps lead to, or 0. */
+};
+
+static __always_inline __s64 next_collection(const struct hit *hit)
+{
+	struct node_process *process = PROCESS_STATE(hit, struct node_process);
+
+	return (__s64)__sync_fetch_and_add(&process->collections, 1) + 1;
+}
+
+/* A value beyond any valid one if it cannot be read. */
+static __always_inline __u32 event_field(const struct hit *hit, __u64 offset)
+{
+	__u64 tracer = function_argument(hit->regs, 0);
+	__u32 value;
+
+	return read_target(&value, sizeof(value), tracer + offset) ? value :
+								     ~0U;
+}
+
+static __always_inline void name_collection(const struct hit *hit,
+					    struct pause_record *record)
+{
+	const struct node_layout *layout = hit->layout;
+	__u32 type = event_field(hit, NODE_TYPE_OFFSET);
+	__u64 reason = event_field(hit, NODE_REASON_OFFSET);
+
+	if (!check(hit, NODE_CHECK_TYPE, type < EVENT_TYPES))
+		return;
+	if (type == SCAVENGER)
+		record->generation = NODE_SCAVENGE;
+	else if (type <= INCREMENTAL_MARK_COMPACTOR)
+		record->generation = NODE_MARK_COMPACT;
+	else
+		record->generation = NODE_MINOR_MARK_SWEEP;
+	barrier_var(reason);
+	if (reason < NODE_REASONS)
+		record->cause = layout->causes[reason];
+	check(hit, NODE_CHECK_REASON, record->cause || !layout->has_causes);
+}
+
+static __always_inline void on_stop(const struct hit *hit,
+				    struct node_thread *thread)
+{
+	struct pause_record *record = pause_end(hit);
+
+	if (!record)
+		return;
+	/* Helper threads take a share, unless an unseen option forbids it. */
+	record->cpu_ns = NOT_KNOWN;
+	record->collections = 1;
+	name_collection(hit, record);
+	if (record->generation == NODE_MARK_COMPACT && thread->marking) {
+		record->collection = thread->marking;
+		thread->marking = 0;
+	} else {
+		record->collection = next_collection(hit);
+	}
+	pause_submit(hit, 0);
+}
+
+static __always_inline bool is_collecting(const struct hit *hit)
+{
+	return pause_is_open(hit) &&
+	       hit->thread->record.phase != NODE_MARKING_STEP;
+}
+
+static __always_inline void on_step_exit(const struct hit *hit,
+					 struct node_thread *thread)
+{
+	struct pause_record *record = pause_end(hit);
+
+	if (!record)
+		return;
+	if (!thread->marking)
+		thread->marking = next_collection(hit);
+	record->collection = thread->marking;
+	pause_submit(hit, 0);
+}
+
+SEC("uprobe")
+int probe(struct pt_regs *regs)
+{
+	struct node_thread *thread;
+	struct hit hit;
+
+	if (!hit_start(&hit, regs))
+		return 0;
+	thread = THREAD_STATE(&hit, struct node_thread);
+	switch (hit.site.role) {
+	case NODE_START:
+		pause_begin(&hit, NO_GENERATION);
+		break;
+	case NODE_STOP:
+		on_stop(&hit, thread);
+		break;
+	/* A step within a collection is part of that pause. */
+	case NODE_STEP_ENTRY:
+		if (!is_collecting(&hit))
+			pause_begin(&hit, NODE_MARK_COMPACT)->phase =
+				NODE_MARKING_STEP;
+		break;
+	default:
+		if (!is_collecting(&hit))
+			on_step_exit(&hit, thread);
+	}
+	return 0;
+}

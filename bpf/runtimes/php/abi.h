@@ -1,0 +1,35 @@
+/* What the handlers in probes.bpf.c share with user/runtimes/php/. */
+#pragma once
+
+#include "bpf/abi.h"
+
+enum php_role {
+	PHP_ENTER,
+	PHP_EXIT,
+	PHP_BAILOUT
+};
+enum php_cause {
+	PHP_THRESHOLD = 1,
+	PHP_EXPLICIT
+};
+enum php_counter {
+	PHP_BUFFERED,
+	PHP_COUNTERS
+};
+enum php_check {
+	PHP_CHECK_COLLECTED
+};
+
+/* The start of gc_globals, from the flag that gc_enabled() returns. It has not
+ * changed since 7.3. */
+struct php_globals {
+	_Bool enabled;
+	_Bool other_flags[3];
+	unsigned int free_list;
+	unsigned int first_unused;
+	unsigned int threshold;
+	unsigned int buffer_size;
+	unsigned int roots;
+	unsigned int runs;
+	unsigned int collected;
+};

@@ -1,0 +1,77 @@
+# For `promtool test rules`. Each alert has series that earn it and series that
+# do not.
+rule_files: [../../../packaging/prometheus/alerts.yml]
+tests:
+  - name: pause lengths
+    interval: 1m
+    input_series:
+      - {series: 'gctrace_pause_seconds_count{instance="a",runtime="python",service="once"}', values: '0 0 1 1x30'}
+      - {series: 'gctrace_pause_seconds_bucket{instance="a",runtime="python",service="once",le="0.5"}', values: '0x33'}
+      - {series: 'gctrace_pause_seconds_count{instance="a",runtime="ruby",service="slow"}', values: '0+100x30'}
+      - {series: 'gctrace_pause_seconds_bucket{instance="a",runtime="ruby",service="slow",le="0.1"}', values: '0+90x30'}
+      - {series: 'gctrace_pause_seconds_bucket{instance="a",runtime="ruby",service="slow",le="0.5"}', values: '0+100x30'}
+      - {series: 'gctrace_pause_seconds_bucket{instance="a",runtime="ruby",service="slow",le="+Inf"}', values: '0+100x30'}
+      - {series: 'gctrace_pause_seconds_bucket{instance="a",runtime="ruby",service="quick",le="0.1"}', values: '0+999x30'}
+      - {series: 'gctrace_pause_seconds_bucket{instance="a",runtime="ruby",service="quick",le="0.5"}', values: '0+1000x30'}
+      - {series: 'gctrace_pause_seconds_bucket{instance="a",runtime="ruby",service="quick",le="+Inf"}', values: '0+1000x30'}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: GcLongPause
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, runtime: python, service: once}
+            exp_annotations: {summary: once on a paused for over 500 ms}
+      - {eval_time: 9m, alertname: GcLongPause, exp_alerts: []}
+      - eval_time: 20m
+        alertname: GcSlowPauses
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, runtime: ruby, service: slow}
+            exp_annotations: {summary: Over 1% of the pauses of slow on a exceed 100 ms}
+
+  - name: time paused
+    interval: 1m
+    input_series:
+      - {series: 'gctrace_pause_seconds_sum{instance="a",runtime="python",service="busy"}', values: '0+10x30'}
+      - {series: 'gctrace_lost_pause_seconds_total{instance="a",runtime="python",service="busy"}', values: '0+10x30'}
+      - {series: 'gctrace_pause_cpu_seconds_total{instance="a",runtime="python",service="busy"}', values: '0+9x30'}
+      - {series: 'gctrace_pause_seconds_sum{instance="a",runtime="python",service="starved"}', values: '0+10x30'}
+      - {series: 'gctrace_lost_pause_seconds_total{instance="a",runtime="python",service="starved"}', values: '0x30'}
+      - {series: 'gctrace_pause_cpu_seconds_total{instance="a",runtime="python",service="starved"}', values: '0+2x30'}
+      - {series: 'gctrace_pause_seconds_sum{instance="a",runtime="ghc",service="parallel"}', values: '0+10x30'}
+      - {series: 'gctrace_pause_cpu_seconds_total{instance="a",runtime="ghc",service="parallel"}', values: '0+1x30'}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: GcMuchTimePaused
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, runtime: python, service: busy}
+            exp_annotations: {summary: busy on a is paused for over 250 ms of each second}
+      - eval_time: 20m
+        alertname: GcPausesOffCpu
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, runtime: python, service: starved}
+            exp_annotations: {summary: starved on a spends most of its pauses waiting for a CPU}
+
+  - name: gctrace itself
+    interval: 1m
+    input_series:
+      - {series: 'gctrace_lost_pauses_total{instance="a"}', values: '0+5x40'}
+      - {series: 'gctrace_lost_pauses_total{instance="b"}', values: '7x40'}
+      - {series: 'gctrace_processes{instance="a",runtime="ruby",state="refused"}', values: '1x40'}
+      - {series: 'gctrace_processes{instance="b",runtime="ruby",state="traced"}', values: '1x40'}
+      - {series: 'up{job="gctrace",instance="a"}', values: '1x40'}
+      - {series: 'up{job="gctrace",instance="b"}', values: '0x40'}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: GctraceLosingPauses
+        exp_alerts:
+          - exp_labels: {severity: info, instance: a}
+            exp_annotations: {summary: gctrace on a misses pauses in its histogram; raise --ring-size}
+      - eval_time: 35m
+        alertname: GctraceCannotTrace
+        exp_alerts:
+          - exp_labels: {severity: info, instance: a, runtime: ruby, state: refused}
+            exp_annotations: {summary: a runs ruby that cannot be traced; gctrace list says why}
+      - eval_time: 10m
+        alertname: GctraceDown
+        exp_alerts:
+          - exp_labels: {severity: warning, job: gctrace, instance: b}
+            exp_annotations: {summary: gctrace on b does not answer}

@@ -1,0 +1,137 @@
+#include "output/io/csv_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+static int cannot_write(struct problem *problem, const char *path)
+{
+	return FAIL(problem, "cannot write to %s: %s; choose another path",
+		    path, strerror(errno));
+}
+
+/* A file that holds only the start of the header is one whose header tore. */
+static bool starts_with_header(int fd, const char *header)
+{
+	char start[512];
+	ssize_t length =
+		pread(fd, start, MIN(sizeof(start), strlen(header)), 0);
+
+	return length >= 0 && !memcmp(start, header, (size_t)length);
+}
+
+/* The lock belongs to the open file and not to the process, so closing another
+ * descriptor of the same file does not release it. */
+static int set_lock(int fd, short type)
+{
+	return fcntl(fd, F_OFD_SETLK,
+		     &(struct flock){ .l_type = type, .l_whence = SEEK_SET });
+}
+
+bool csv_file_try_lock(int fd)
+{
+	return !set_lock(fd, F_WRLCK) || (errno != EAGAIN && errno != EACCES);
+}
+
+void csv_file_unlock(int fd)
+{
+	set_lock(fd, F_UNLCK);
+}
+
+int csv_file_trim(int fd, const char *path)
+{
+	off_t size = lseek(fd, 0, SEEK_END), end = size;
+	char block[4096];
+
+	if (size < 0)
+		return -1;
+	while (end > 0) {
+		size_t length = MIN(sizeof(block), (size_t)end);
+		const char *line_end;
+
+		end -= (off_t)length;
+		if (pread(fd, block, length, end) != (ssize_t)length)
+			return -1;
+		line_end = memrchr(block, '\n', length);
+		if (line_end) {
+			end += line_end - block + 1;
+			break;
+		}
+	}
+	if (end == size)
+		return 0;
+	log_line("%s ends in an unfinished row; removing those %lld bytes",
+		 path, (long long)(size - end));
+	return ftruncate(fd, end);
+}
+
+static int prepare_for_appending(int fd, const char *path, const char *header,
+				 struct problem *problem)
+{
+	int result;
+
+	if (!starts_with_header(fd, header))
+		return FAIL(problem,
+			    "cannot append to %s: it does not start with "
+			    "gctrace's header for this kind of file; choose "
+			    "another path, or move it away",
+			    path);
+	/* The lock's holder may be in the middle of a row. Nothing waits for it
+	 * here, because the file is trimmed again before each write. */
+	if (!csv_file_try_lock(fd))
+		return 0;
+	result = csv_file_trim(fd, path) ? cannot_write(problem, path) : 0;
+	csv_file_unlock(fd);
+	return result;
+}
+
+int csv_file_append(const char *path, const char *header,
+		    struct problem *problem)
+{
+	struct stat status;
+	/* Holding a pipe's read end too would hide that its reader has gone. */
+	bool special = !stat(path, &status) && !S_ISREG(status.st_mode);
+	int access = special ? O_WRONLY : O_RDWR | O_CREAT;
+	int fd = open(path, access | O_APPEND | O_CLOEXEC | O_NOCTTY, 0600);
+
+	if (fd < 0)
+		return cannot_write(problem, path);
+	if (!special && prepare_for_appending(fd, path, header, problem)) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+static int set_aside(const char *path, struct problem *problem)
+{
+	struct text old = { 0 };
+	int result;
+
+	text_addf(&old, "%s.old", path);
+	result = rename(path, old.data);
+	if (result)
+		problem_set(problem,
+			    "cannot rename %s to %s: %s; choose another path",
+			    path, old.data, strerror(errno));
+	text_free(&old);
+	return result;
+}
+
+int csv_file_replace(const char *path, const char *header,
+		     struct problem *problem)
+{
+	struct stat status;
+
+	/* An empty file is not worth the previous PATH.old. */
+	if (!stat(path, &status) && S_ISREG(status.st_mode) && status.st_size &&
+	    set_aside(path, problem))
+		return -1;
+	return csv_file_append(path, header, problem);
+}

@@ -1,0 +1,93 @@
+#include "output/rows/json.h"
+
+#include "base/clock.h"
+
+static json_t *string_from(struct text *text)
+{
+	json_t *string = json_string(text_string(text));
+
+	text_free(text);
+	return string;
+}
+
+json_t *json_words(const char *words)
+{
+	struct text escaped = { 0 };
+
+	if (!words || !*words)
+		return json_null();
+	text_add_escaped(&escaped, words);
+	return string_from(&escaped);
+}
+
+json_t *json_count(int64_t count)
+{
+	return count < 0 ? json_null() : json_integer(count);
+}
+
+json_t *json_moment(int64_t time)
+{
+	struct text text = { 0 };
+
+	if (time < 0)
+		return json_null();
+	text_add_timestamp(&text, time);
+	return string_from(&text);
+}
+
+json_t *json_counters(const struct counter *counters, size_t count)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < count; i++)
+		json_object_set_new(object, counters[i].name,
+				    json_integer(counters[i].value));
+	return object;
+}
+
+static json_t *value_of(const struct cell *cell)
+{
+	struct text text = { 0 };
+
+	switch (cell->kind) {
+	case CELL_UNKNOWN:
+		break;
+	case CELL_NUMBER:
+		return json_integer(cell->number);
+	case CELL_TIME:
+		return json_moment(cell->number);
+	case CELL_NAME:
+	case CELL_TEXT:
+		return json_words(cell->text);
+	case CELL_COUNTERS:
+		return json_counters(cell->counters, cell->counter_count);
+	case CELL_HISTOGRAM:
+		histogram_describe(cell->histogram, &text);
+		return string_from(&text);
+	}
+	return json_null();
+}
+
+static int add_piece(const char *piece, size_t length, void *text)
+{
+	text_add_bytes(text, piece, length);
+	return 0;
+}
+
+void json_add_line(struct text *text, json_t *value)
+{
+	json_dump_callback(value, add_piece, text,
+			   JSON_COMPACT | JSON_REAL_PRECISION(10));
+	text_add_char(text, '\n');
+	json_decref(value);
+}
+
+void json_add_row(struct text *text, const struct row *row)
+{
+	json_t *object = json_pack("{ss}", "type", row->type);
+
+	for (size_t i = 0; row->columns[i]; i++)
+		json_object_set_new_nocheck(object, row->columns[i],
+					    value_of(&row->cells[i]));
+	json_add_line(text, object);
+}

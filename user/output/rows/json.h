@@ -1,0 +1,17 @@
+/* Rows as JSON Lines, and the pieces that other JSON output shares. */
+#pragma once
+
+#include <jansson.h>
+
+#include "output/rows/row.h"
+
+void json_add_row(struct text *text, const struct row *row);
+
+/* Text escaped as in the CSV, so any bytes will do. Null for NULL or "". */
+json_t *json_words(const char *words);
+/* These two are null for UNKNOWN. */
+json_t *json_count(int64_t count);
+json_t *json_moment(int64_t time);
+json_t *json_counters(const struct counter *counters, size_t count);
+/* Adds the value as one line, and releases it. */
+void json_add_line(struct text *text, json_t *value);

@@ -1,0 +1,256 @@
+#include "output/text/process_summary.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "runtimes/advice/advice.h"
+
+#define ROOTS "roots_"
+
+static void add_title(struct text *text, const struct terminal *terminal,
+		      const struct process *process)
+{
+	struct label pid = count_or_dash(process->pid);
+	struct text ending = { 0 };
+
+	text_addf(&ending, " (%s", process->runtime);
+	if (process->version) {
+		text_add_char(&ending, ' ');
+		text_add_escaped(&ending, process->version);
+	}
+	text_addf(&ending, "): paused %.1f%% of %s",
+		  percent_of(period_paused_ns(&process->run),
+			     process->run.observed_ns),
+		  duration_label(process->run.observed_ns).text);
+	text_add_char(text, '\n');
+	if (process->pid != UNKNOWN)
+		terminal_add_bold(text, terminal, "%s ", pid.text);
+	terminal_add_command(text, process->command, process->runtime,
+			     terminal->columns - (int)(strlen(pid.text) + 1 +
+						       ending.length));
+	text_addf(text, "%s\n", ending.data);
+	text_free(&ending);
+}
+
+static void add_generation(struct text *text, const struct terminal *terminal,
+			   const struct stats *stats, int name_width)
+{
+	struct label on_cpu = { "-" };
+
+	if (stats->cpu_ns >= 0)
+		snprintf(on_cpu.text, sizeof(on_cpu.text), "%.0f%%",
+			 percent_of(stats->cpu_ns, stats->cpu_known_ns));
+	text_addf(text, "  %-*s %7" PRId64 " %7" PRId64 " %7s %7s", name_width,
+		  name_or_dash(stats->generation), stats->collections,
+		  stats->pauses, duration_label(stats->total_ns).text,
+		  on_cpu.text);
+	terminal_add_pause(text, terminal, 7, stats_percentile(stats, 50));
+	terminal_add_pause(text, terminal, 7, stats_percentile(stats, 99));
+	terminal_add_pause(text, terminal, 7, stats->max_ns);
+	text_addf(text, " %9s\n", count_or_dash(stats->collected).text);
+}
+
+static void add_generations(struct text *text, const struct terminal *terminal,
+			    const struct process *process)
+{
+	int name_width = (int)strlen("minor");
+	int64_t omitted = 0;
+
+	VECTOR_FOREACH(stats, &process->run.generations)
+		name_width = MAX(name_width,
+				 (int)strlen(name_or_dash(stats->generation)));
+	text_addf(text, "  %-*s %7s %7s %7s %7s %7s %7s %7s %9s\n", name_width,
+		  "GEN", "GCS", "PAUSES", "PAUSED", "ON-CPU", "P50", "P99",
+		  "MAX", "FREED");
+	VECTOR_FOREACH(stats, &process->run.generations) {
+		add_generation(text, terminal, stats, name_width);
+		omitted += stats->omitted;
+	}
+	if (same_string(process->method, "usdt-partial"))
+		text_add(text, "  These times are lower bounds: the USDT "
+			       "probes miss part of the work.\n");
+	if (omitted)
+		text_addf(
+			text,
+			"  -m left out %" PRId64
+			" short pause%s, which only the table above counts.\n",
+			omitted, plural((uint64_t)omitted));
+}
+
+/* The name comes last, and is never cut: a place's end is what matters. */
+static void add_shares(struct text *text, const struct terminal *terminal,
+		       const char *heading, const breakdown *shares,
+		       size_t most)
+{
+	breakdown ranked = breakdown_ranked(shares);
+
+	if (ranked.count)
+		text_addf(text, "  %7s %7s %7s %7s  %s\n", "PAUSES", "PAUSED",
+			  "MEAN", "MAX", heading);
+	for (size_t i = 0; i < MIN(ranked.count, most); i++) {
+		const struct share *share = &ranked.items[i];
+
+		text_addf(text, "  %7" PRId64 " %7s %7s", share->pauses,
+			  duration_label(share->total_ns).text,
+			  duration_label(share->total_ns / share->pauses).text);
+		terminal_add_pause(text, terminal, 7, share->max_ns);
+		text_add(text, "  ");
+		if (share->generation)
+			text_addf(text, "%s, ", share->generation);
+		text_add_escaped(text, share->name);
+		text_add_char(text, '\n');
+	}
+	VECTOR_FREE(&ranked);
+}
+
+static bool is_time(const struct counter *counter)
+{
+	size_t length = strlen(counter->name);
+
+	return length > 3 && !strcmp(counter->name + length - 3, "_ns");
+}
+
+static bool is_of_roots(const struct counter *counter)
+{
+	return !strncmp(counter->name, ROOTS, strlen(ROOTS));
+}
+
+static void add_roots(struct text *text, const counter_list *counters)
+{
+	bool has_heading = false;
+
+	VECTOR_FOREACH(counter, counters) {
+		char time[64];
+
+		if (!is_of_roots(counter) || is_time(counter))
+			continue;
+		if (!has_heading)
+			text_addf(text, "  %-12s %12s %7s\n", "ROOTS",
+				  "EVACUATED", "TIME");
+		has_heading = true;
+		snprintf(time, sizeof(time), "%s_ns", counter->name);
+		text_addf(text, "  %-12s %12" PRId64 " %7s\n",
+			  counter->name + strlen(ROOTS), counter->value,
+			  duration_or_dash(counter_value(counters, time)).text);
+	}
+}
+
+static void add_others(struct text *text, const struct terminal *terminal,
+		       const counter_list *counters)
+{
+	size_t line_start = text->length;
+	struct text item = { 0 };
+
+	VECTOR_FOREACH(counter, counters) {
+		if (is_of_roots(counter))
+			continue;
+		text_clear(&item);
+		if (is_time(counter) && counter->value >= 0)
+			text_addf(&item, "  %.*s %s",
+				  (int)strlen(counter->name) - 3, counter->name,
+				  duration_label(counter->value).text);
+		else
+			text_addf(&item, "  %s %" PRId64, counter->name,
+				  counter->value);
+		if (text->length > line_start &&
+		    text->length - line_start + item.length >
+			    (size_t)terminal->columns) {
+			text_add_char(text, '\n');
+			line_start = text->length;
+		}
+		text_add(text, item.data);
+	}
+	if (text->length > line_start)
+		text_add_char(text, '\n');
+	text_free(&item);
+}
+
+void portrait_add_totals(struct text *text, const struct terminal *terminal,
+			 const struct process *process)
+{
+	counter_list counters = period_counters(&process->run);
+
+	add_title(text, terminal, process);
+	add_generations(text, terminal, process);
+	add_shares(text, terminal, "GEN, PHASE", &process->particulars.phases,
+		   MOST_SHARES);
+	add_roots(text, &counters);
+	add_others(text, terminal, &counters);
+	VECTOR_FREE(&counters);
+}
+
+static void add_longest(struct text *text, const struct terminal *terminal,
+			const struct process *process)
+{
+	text_addf(text, "  %7s  %-23s  GEN, CAUSE, PHASE\n", "LONGEST", "AT");
+	VECTOR_FOREACH(pause, &process->particulars.longest) {
+		text_add_char(text, ' ');
+		terminal_add_pause(text, terminal, 7, pause->ns);
+		text_addf(text, " %c%-23s  %s",
+			  pause->is_approximate ? '~' : ' ',
+			  process_time_label(process, pause->time).text,
+			  name_or_dash(pause->generation));
+		if (pause->cause)
+			text_addf(text, ", %s", pause->cause);
+		if (pause->phase)
+			text_addf(text, ", %s", pause->phase);
+		if (pause->where) {
+			text_add(text, "\n           ");
+			text_add_escaped(text, pause->where);
+		}
+		text_add_char(text, '\n');
+	}
+}
+
+static void add_spacings(struct text *text, const struct process *process)
+{
+	bool has_heading = false;
+
+	VECTOR_FOREACH(stats, &process->run.generations) {
+		struct spacing spacing = process_spacing(process, stats);
+
+		if (!spacing.gaps)
+			continue;
+		if (!has_heading)
+			text_addf(text, "  %-22s %7s %8s %7s\n",
+				  "BETWEEN COLLECTIONS", "MEAN", "SHORTEST",
+				  "LONGEST");
+		has_heading = true;
+		text_addf(text, "  %-22s %7s %8s %7s\n",
+			  name_or_dash(stats->generation),
+			  duration_label(spacing.total_ns / spacing.gaps).text,
+			  duration_or_dash(spacing.min_ns).text,
+			  duration_or_dash(spacing.max_ns).text);
+	}
+}
+
+void portrait_add_particulars(struct text *text,
+			      const struct terminal *terminal,
+			      const struct process *process)
+{
+	add_longest(text, terminal, process);
+	add_shares(text, terminal, "GEN, CAUSE", &process->particulars.causes,
+		   MOST_SHARES);
+	add_spacings(text, process);
+}
+
+void portrait_add_answers(struct text *text, const struct terminal *terminal,
+			  const struct process *process, size_t places)
+{
+	advice_list list = advice_for(process);
+
+	add_shares(text, terminal, "SET OFF AT", &process->particulars.places,
+		   places);
+	VECTOR_FOREACH(advice, &list) {
+		terminal_add_bold(text, terminal, "  Advice (%s):", advice->id);
+		terminal_add_wrapped(
+			text, terminal,
+			(int)(strlen("  Advice ():") + strlen(advice->id)),
+			advice->evidence);
+		text_add(text, "   ");
+		terminal_add_wrapped(text, terminal, 3, advice->remedy);
+	}
+	VECTOR_FREE(&list);
+}

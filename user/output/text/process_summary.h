@@ -1,0 +1,16 @@
+/* A process's whole run, for people: in the exit summary and the text
+ * report. */
+#pragma once
+
+#include "output/text/terminal.h"
+
+/* Its title, its generations, and what only some runtimes tell. */
+void portrait_add_totals(struct text *text, const struct terminal *terminal,
+			 const struct process *process);
+/* Its longest pauses, their causes, and the time between collections. */
+void portrait_add_particulars(struct text *text,
+			      const struct terminal *terminal,
+			      const struct process *process);
+/* The places that set collections off, up to so many, and the advice. */
+void portrait_add_answers(struct text *text, const struct terminal *terminal,
+			  const struct process *process, size_t places);

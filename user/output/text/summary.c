@@ -1,0 +1,91 @@
+/* The summary at the end of a run, for people. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "output/text/process_summary.h"
+#include "output/sink.h"
+
+#define PROCESSES_SHOWN 10
+#define PLACES_SHOWN 5
+
+/* What the processes that are not shown add up to. */
+struct rest {
+	int64_t processes;
+	int64_t pauses;
+	int64_t total_ns;
+};
+
+static void add_overview(struct text *text, const struct ending *ending)
+{
+	const struct aggregate *all = ending->aggregate;
+	int64_t idle = all->processes - all->paused_processes;
+
+	text_addf(text, "\n%s, %" PRId64 " process%s",
+		  duration_label(ending->run_ns).text, all->processes,
+		  all->processes == 1 ? "" : "es");
+	if (idle)
+		text_addf(text, " (%" PRId64 " idle)", idle);
+	text_addf(text, ", %" PRId64 " pause%s, %" PRId64 " lost\n",
+		  all->pauses, plural((uint64_t)all->pauses), all->lost);
+}
+
+static void add_process(struct text *text, const struct terminal *terminal,
+			const struct process *process, struct rest *rest)
+{
+	portrait_add_totals(text, terminal, process);
+	portrait_add_answers(text, terminal, process, PLACES_SHOWN);
+	VECTOR_FOREACH(stats, &process->run.generations) {
+		rest->pauses -= stats->pauses;
+		rest->total_ns -= stats->total_ns;
+	}
+	rest->processes--;
+}
+
+static void add_longest(struct text *text, const struct longest_pause *longest)
+{
+	text_addf(text, "\nLongest: %s", duration_label(longest->ns).text);
+	if (longest->time == UNKNOWN)
+		text_add(text, " among the lost");
+	else
+		text_addf(text, " at %s",
+			  time_of_day_label(longest->time, 3).text);
+	text_addf(text, ", pid %" PRId64, longest->pid);
+	if (longest->generation)
+		text_addf(text, ", generation %s", longest->generation);
+	if (longest->cause)
+		text_addf(text, ", %s", longest->cause);
+	text_add_char(text, '\n');
+}
+
+static void write_summary(struct sink *sink, const struct ending *ending)
+{
+	const struct aggregate *all = ending->aggregate;
+	struct terminal terminal = terminal_measure(stream_fd(sink->stream));
+	struct text *text = stream_text(sink->stream);
+	struct rest rest = { all->paused_processes, all->pauses,
+			     all->total_ns };
+	const struct process *process;
+	int shown = 0;
+
+	add_overview(text, ending);
+	TAILQ_FOREACH(process, &all->ended, link)
+		if (process->longest_ns != UNKNOWN && shown++ < PROCESSES_SHOWN)
+			add_process(text, &terminal, process, &rest);
+	if (rest.processes)
+		text_addf(text,
+			  "\n%" PRId64 " more with shorter pauses: %" PRId64
+			  " pause%s, %s in all\n",
+			  rest.processes, rest.pauses,
+			  plural((uint64_t)rest.pauses),
+			  duration_label(rest.total_ns).text);
+	if (all->longest.ns != UNKNOWN)
+		add_longest(text, &all->longest);
+}
+
+struct sink *summary_sink_new(struct stream *stream)
+{
+	struct sink *sink = xcalloc(1, sizeof(*sink));
+
+	*sink = (struct sink){ .stream = stream, .summary = write_summary };
+	return sink;
+}

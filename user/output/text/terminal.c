@@ -1,0 +1,138 @@
+#include "output/text/terminal.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+
+#include "runtimes/runtime.h"
+
+#define BOLD "\033[1m"
+#define RED "\033[31m"
+#define YELLOW "\033[33m"
+#define PLAIN "\033[0m"
+
+#define WIDEST_PARAGRAPH 100
+#define FEWEST_COMMAND_COLUMNS 8
+
+static bool colour_is_wanted(void)
+{
+	const char *refusal = getenv("NO_COLOR");
+	const char *kind = getenv("TERM");
+
+	return !(refusal && *refusal) && !(kind && !strcmp(kind, "dumb"));
+}
+
+struct terminal terminal_measure(int fd)
+{
+	struct terminal terminal = { .columns = 80, .rows = 24 };
+	const char *columns = getenv("COLUMNS");
+	long asked = columns ? strtol(columns, NULL, 10) : 0;
+	struct winsize size = { 0 };
+
+	terminal.is_real = !ioctl(fd, TIOCGWINSZ, &size);
+	terminal.colour = terminal.is_real && colour_is_wanted();
+	if (size.ws_col && size.ws_row) {
+		terminal.columns = size.ws_col;
+		terminal.rows = size.ws_row;
+	} else if (asked > 0 && asked <= UINT16_MAX) {
+		terminal.columns = (int)asked;
+	}
+	return terminal;
+}
+
+void terminal_add_bold(struct text *text, const struct terminal *terminal,
+		       const char *format, ...)
+{
+	char words[256];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(words, sizeof(words), format, arguments);
+	va_end(arguments);
+	text_addf(text, terminal->colour ? BOLD "%s" PLAIN : "%s", words);
+}
+
+void terminal_add_pause(struct text *text, const struct terminal *terminal,
+			int width, int64_t ns)
+{
+	bool coloured = terminal->colour && ns >= 10 * MILLISECOND;
+	const char *colour = ns >= 100 * MILLISECOND ? RED : YELLOW;
+
+	text_addf(text, " %s%*s%s", coloured ? colour : "", width,
+		  duration_or_dash(ns).text, coloured ? PLAIN : "");
+}
+
+void terminal_add_wrapped(struct text *text, const struct terminal *terminal,
+			  int used, const char *words)
+{
+	static const char new_line[] = "\n   ";
+	struct text escaped = { 0 };
+
+	text_add_escaped(&escaped, words);
+	for (const char *word = text_string(&escaped); *word;
+	     word += strspn(word, " ")) {
+		int length = (int)strcspn(word, " ");
+
+		if (used + 1 + length >
+			    MIN(terminal->columns, WIDEST_PARAGRAPH) &&
+		    used >= (int)sizeof(new_line)) {
+			text_add(text, new_line);
+			used = (int)strlen(new_line) - 1;
+		}
+		text_addf(text, " %.*s", length, word);
+		used += 1 + length;
+		word += length;
+	}
+	text_add_char(text, '\n');
+	text_free(&escaped);
+}
+
+static const char *without_folders(const char *command)
+{
+	const char *slash = memrchr(command, '/', strcspn(command, " "));
+
+	return slash && slash[1] ? slash + 1 : command;
+}
+
+void terminal_add_command(struct text *text, const char *command,
+			  const char *runtime, int columns)
+{
+	const char *shown = without_folders(command ? command : "");
+	const char *space = strchr(shown, ' ');
+	const char *launcher = launcher_of(runtime);
+
+	if (space && space[1] != '-' &&
+	    !strncmp(shown, launcher, strlen(launcher)))
+		shown = without_folders(space + 1);
+	text_add_fitted(text, *shown ? shown : "-",
+			MAX(columns, FEWEST_COMMAND_COLUMNS));
+}
+
+const char *name_or_dash(const char *name)
+{
+	return name && *name ? name : "-";
+}
+
+struct label duration_or_dash(int64_t ns)
+{
+	return ns < 0 ? (struct label){ "-" } : duration_label(ns);
+}
+
+struct label count_or_dash(int64_t count)
+{
+	struct label label = { "-" };
+
+	if (count >= 0)
+		snprintf(label.text, sizeof(label.text), "%" PRId64, count);
+	return label;
+}
+
+double percent_of(int64_t part, int64_t whole)
+{
+	if (part <= 0)
+		return 0;
+	return part >= whole ? 100 : 100.0 * (double)part / (double)whole;
+}

@@ -1,0 +1,164 @@
+#include "runtimes/advice/figures.h"
+
+#include <fnmatch.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+
+#define LONG_NS (10 * MILLISECOND)
+#define NOTICEABLE_PERCENT 2
+#define NOTICEABLE_NS (50 * MILLISECOND)
+
+double known(int64_t figure)
+{
+	return figure > 0 ? (double)figure : 0;
+}
+
+double ratio(double part, double whole)
+{
+	return whole > 0 ? part / whole : 0;
+}
+
+double per_second(const struct process *process, double count)
+{
+	return ratio(count * SECOND, known(process->run.observed_ns));
+}
+
+double percent_of_run(const struct process *process, double ns)
+{
+	return ratio(100 * ns, known(process->run.observed_ns));
+}
+
+struct tally tally_sum(struct tally one, struct tally other)
+{
+	return (struct tally){ one.collections + other.collections,
+			       one.pauses + other.pauses,
+			       one.wall_ns + other.wall_ns,
+			       one.work_ns + other.work_ns };
+}
+
+/* A pause that a quota has stretched is no reason to tune the collector. */
+static double work_in(const struct stats *stats, int64_t wall_ns)
+{
+	if (!stats || stats->cpu_ns < 0 || stats->cpu_known_ns <= 0)
+		return known(wall_ns);
+	return known(wall_ns) *
+	       MIN(ratio(known(stats->cpu_ns), known(stats->cpu_known_ns)), 1);
+}
+
+struct tally tally_generation(const struct process *process,
+			      const char *generation)
+{
+	struct tally sum = { 0 };
+
+	VECTOR_FOREACH(stats, &process->run.generations) {
+		struct tally own = { known(stats->collections),
+				     known(stats->pauses),
+				     known(stats->total_ns),
+				     work_in(stats, stats->total_ns) };
+
+		if (!generation || same_string(stats->generation, generation))
+			sum = tally_sum(sum, own);
+	}
+	return sum;
+}
+
+static struct tally tally_shares(const struct process *process,
+				 const breakdown *shares,
+				 const char *generation, const char *pattern)
+{
+	struct tally sum = { 0 };
+
+	VECTOR_FOREACH(share, shares) {
+		const struct stats *stats = stats_list_find(
+			&process->run.generations, share->generation);
+		struct tally own = { known(share->collections),
+				     known(share->pauses),
+				     known(share->total_ns),
+				     work_in(stats, share->total_ns) };
+
+		if ((!generation ||
+		     same_string(share->generation, generation)) &&
+		    !fnmatch(pattern, share->name, 0))
+			sum = tally_sum(sum, own);
+	}
+	return sum;
+}
+
+struct tally tally_causes(const struct process *process, const char *generation,
+			  const char *pattern)
+{
+	return tally_shares(process, &process->particulars.causes, generation,
+			    pattern);
+}
+
+struct tally tally_phases(const struct process *process, const char *generation,
+			  const char *pattern)
+{
+	return tally_shares(process, &process->particulars.phases, generation,
+			    pattern);
+}
+
+bool has_causes(const struct process *process)
+{
+	return process->particulars.causes.count > 0;
+}
+
+bool are_long(struct tally tally)
+{
+	return ratio(tally.work_ns, tally.collections) >= LONG_NS;
+}
+
+bool are_costly(const struct process *process, struct tally tally)
+{
+	return are_long(tally) ||
+	       (tally.wall_ns >= NOTICEABLE_NS &&
+		percent_of_run(process, tally.wall_ns) >= NOTICEABLE_PERCENT);
+}
+
+int release_of(const struct process *process)
+{
+	char *rest;
+	long major, minor;
+
+	if (!process->version)
+		return 0;
+	major = strtol(process->version, &rest, 10);
+	minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : -1;
+	if (major < 0 || major > 99 || minor < 0 || minor > 99)
+		return 0;
+	return (int)(100 * major + minor);
+}
+
+struct label time_label(double ns)
+{
+	return duration_label(ns < (double)INT64_MAX ? (int64_t)ns : INT64_MAX);
+}
+
+struct phrase cost_phrase(const struct process *process, struct tally tally)
+{
+	struct phrase phrase;
+
+	snprintf(phrase.text, sizeof(phrase.text),
+		 "%.10s each and %.10s in all, %.1f%% of the time",
+		 time_label(ratio(tally.wall_ns, tally.collections)).text,
+		 time_label(tally.wall_ns).text,
+		 percent_of_run(process, tally.wall_ns));
+	return phrase;
+}
+
+void advice_add(advice_list *list, const char *id, const char *remedy,
+		const char *format, ...)
+{
+	struct advice advice = { .id = id };
+	va_list figures;
+
+	va_start(figures, format);
+	vsnprintf(advice.evidence, sizeof(advice.evidence), format, figures);
+	va_end(figures);
+	snprintf(advice.remedy, sizeof(advice.remedy), "%s", remedy);
+	VECTOR_PUSH(list, advice);
+}

@@ -1,0 +1,181 @@
+/* PHP's cycle collector. Extensions need its functions, so even stripped builds
+ * export them. */
+#include <stdio.h>
+#include <string.h>
+
+#include "binary/flow.h"
+#include "bpf/runtimes/php/abi.h"
+#include "runtimes/runtime.h"
+
+#define COLLECTOR "zend_gc_collect_cycles"
+#define BANNER "X-Powered-By: PHP/"
+
+enum php_limit {
+	LIMIT_NO_GLOBALS
+};
+
+static bool recognise(struct binary *binary, struct plan *plan)
+{
+	const char *banner;
+
+	if (!binary_symbol(binary, COLLECTOR))
+		return false;
+	banner = binary_string(binary,
+			       binary_find_text(binary, BANNER, false, 0));
+	if (banner)
+		snprintf(plan->version, sizeof(plan->version), "%s",
+			 banner + strlen(BANNER));
+	return true;
+}
+
+static bool is_global(const struct operand *operand)
+{
+	return operand->kind == OPERAND_MEMORY && operand->reg == REGISTER_NONE;
+}
+
+static bool reads_global(const struct routine *routine, uint64_t address)
+{
+	VECTOR_FOREACH(instruction, &routine->code)
+		if (is_global(&instruction->second) &&
+		    address - (uint64_t)instruction->second.value <
+			    instruction->second.size)
+			return true;
+	return false;
+}
+
+/* The address of the last global of that size that a getter reads, or 0. */
+static uint64_t global_returned_by(const struct routine *getter, uint8_t size)
+{
+	uint64_t address = 0;
+
+	VECTOR_FOREACH(instruction, &getter->code)
+		if (is_global(&instruction->second) &&
+		    instruction->second.size == size)
+			address = (uint64_t)instruction->second.value;
+	return address;
+}
+
+/* opcache.huge_code_pages copies the code while PHP starts its modules.
+ * php-fpm's master does that again at each reload, after an exec of itself
+ * that its probes would outlive. It runs no scripts, so it needs none. */
+static void plan_startup(struct binary *binary, struct startup *startup)
+{
+	const struct routine *getter =
+		routine_named(binary, "php_get_module_initialized");
+
+	startup->copies_code = true;
+	startup->only_workers =
+		binary_find_text(binary, "fpm-fcgi", false, 0) &&
+		binary_find_text(binary, "master process (%s)", false, 0);
+	if (getter)
+		startup->flag = global_returned_by(getter, sizeof(bool));
+	if (getter && !startup->flag)
+		startup->flag = global_returned_by(getter, sizeof(int));
+}
+
+/* The flag that gc_enabled returns, if gc_status reads the fields after it.
+ * A thread-safe build reaches them through a thread's own pointer: then 0. */
+static uint64_t find_globals(struct binary *binary)
+{
+	static const size_t fields[] = {
+		offsetof(struct php_globals, threshold),
+		offsetof(struct php_globals, roots),
+		offsetof(struct php_globals, runs),
+		offsetof(struct php_globals, collected)
+	};
+	const struct routine *getter = routine_named(binary, "gc_enabled");
+	const struct routine *status =
+		routine_named(binary, "zend_gc_get_status");
+	uint64_t flag;
+
+	if (!getter || !status)
+		return 0;
+	flag = global_returned_by(getter, sizeof(bool));
+	for (size_t i = 0; flag && i < ARRAY_SIZE(fields); i++)
+		if (!reads_global(status, flag + fields[i]))
+			return 0;
+	return flag;
+}
+
+/* The result is ready only at the return itself. */
+static int probe_returns(struct binary *binary, const struct routine *collector,
+			 struct plan *plan, struct problem *problem)
+{
+	int returns = 0;
+
+	VECTOR_FOREACH(instruction, &collector->code) {
+		if (routine_leaves_by(collector, instruction))
+			return FAIL(problem, "the collector ends in a jump to "
+					     "another function");
+		if (instruction->operation != OP_RETURN)
+			continue;
+		if (plan_add_site(plan, binary, instruction,
+				  site_role(PHP_EXIT), problem))
+			return -1;
+		returns++;
+	}
+	return returns ? 0 : FAIL(problem, "the collector never returns");
+}
+
+static int plan_by_code(struct binary *binary, struct plan *plan,
+			struct problem *problem)
+{
+	const struct routine *collector = routine_named(binary, COLLECTOR);
+	/* A fatal error in a destructor leaves the collector by a long jump. */
+	const struct routine *bailout = routine_named(binary, "_zend_bailout");
+	uint64_t globals = find_globals(binary);
+	union cookie enter = site_role(PHP_ENTER);
+	const struct instruction *entry;
+	int64_t distance;
+
+	if (!collector || !bailout)
+		return FAIL(problem, "its collector cannot be decoded");
+	plan_startup(binary, &plan->startup);
+	entry = cheap_entry(collector);
+	distance = (int64_t)(globals - entry->address);
+	if (globals && distance == (int32_t)distance)
+		enter = site_with_register(PHP_ENTER, REGISTER_PROGRAM_COUNTER,
+					   (int32_t)distance);
+	else
+		plan->limits |= 1U << LIMIT_NO_GLOBALS;
+	if (plan_add_site(plan, binary, entry, enter, problem) ||
+	    plan_add_site(plan, binary, cheap_entry(bailout),
+			  site_role(PHP_BAILOUT), problem))
+		return -1;
+	return probe_returns(binary, collector, plan, problem);
+}
+
+static const char *const roles[] = {
+	[PHP_ENTER] = "enter", [PHP_EXIT] = "exit", [PHP_BAILOUT] = "bailout"
+};
+static const char *const generations[] = { "full" };
+static const char *const causes[] = {
+	[PHP_THRESHOLD] = "threshold", [PHP_EXPLICIT] = "explicit"
+};
+static const char *const counters[] = { [PHP_BUFFERED] = "buffered_roots" };
+static const char *const failed_checks[] = {
+	[PHP_CHECK_COLLECTED] =
+		"the collector's state is not where expected, so causes are "
+		"left empty and each call counts as one collection",
+};
+static const char *const limits[] = {
+	[LIMIT_NO_GLOBALS] = "the collector's state was not found, as in a "
+			     "thread-safe build, so causes are left empty and "
+			     "each call counts as one collection",
+};
+
+const struct runtime php_runtime = {
+	.name = "php",
+	.recognise = recognise,
+	.plan_by_code = plan_by_code,
+	.remedy = "use a PHP 8 that has its unwind tables",
+	.forks = true,
+	.worker_title = "php-fpm: pool",
+	.moves_code = true,
+	.roles = NAMES(roles),
+	.generations = NAMES(generations),
+	.causes = NAMES(causes),
+	.counters = NAMES(counters),
+	.failed_checks = NAMES(failed_checks),
+	.limits = NAMES(limits),
+};
