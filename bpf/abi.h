@@ -5,8 +5,8 @@
 #include <linux/types.h>
 #endif
 
-#define MAX_PLANS 1024	 /* Files with probes, at one time. */
-#define MAX_IMAGES 65536 /* Traced processes, at one time. */
+#define MAX_PLANS 1024	    /* Files with probes, at one time. */
+#define MAX_INSTANCES 65536 /* Traced processes, at one time. */
 #define MAX_GENERATIONS 8
 #define NO_GENERATION (MAX_GENERATIONS - 1)
 #define MAX_COUNTERS 24
@@ -23,7 +23,7 @@ struct process_key {
 };
 
 /* One runtime in one process, from one exec to the next. */
-struct image_key {
+struct instance_key {
 	struct process_key process;
 	__u32 runtime;
 	__u32 zero;
@@ -41,7 +41,7 @@ struct control {
 };
 
 /* What the programs count about themselves, per CPU. */
-struct tallies {
+struct probe_stats {
 	__u64 hits;
 	__u64 unselected_hits;
 	__u64 untracked_hits; /* There was no room for the process or thread. */
@@ -107,7 +107,7 @@ enum pause_flag {
 #define STACKS_PROGRAM "probe_with_stacks"
 
 /* Only as many counters as the runtime has are sent. With --stacks, bytes for
- * its describe_place() may follow them. */
+ * its decode_location() may follow them. */
 struct pause_record {
 	struct process_key process;
 	__u64 start; /* On CLOCK_MONOTONIC. */
@@ -138,7 +138,7 @@ struct pause_record {
 #define LONGEST_NS(tagged) ((tagged) & ((1ULL << LONGEST_BITS) - 1))
 
 /* The pauses of one generation that the ring had no room for. */
-struct ledger {
+struct overflow_totals {
 	/* First here and raised last: whoever sees a pause sees its time. */
 	__u64 pauses;
 	__u64 collections;
@@ -148,7 +148,7 @@ struct ledger {
 	__u64 longest[2];
 };
 
-struct image {
+struct instance_state {
 	__u64 submitted; /* Records that the ring took. */
 	__u64 hits;
 	__u64 first_hit;  /* On CLOCK_MONOTONIC. */
@@ -157,8 +157,8 @@ struct image {
 	__u32 failed_checks; /* A bit for each of the runtime's checks. */
 	__u16 plan;
 	__u8 open_generation;
-	__u64 state[STATE_WORDS]; /* The runtime's own structure. */
-	struct ledger ledgers[MAX_GENERATIONS];
+	__u64 own[STATE_WORDS]; /* The runtime's own structure. */
+	struct overflow_totals overflows[MAX_GENERATIONS];
 };
 
 enum lifecycle_kind {

@@ -18,12 +18,12 @@ struct hit {
 	const struct control *settings;
 	const void *layout;
 	struct thread *thread;
-	struct image *image;
+	struct instance_state *instance;
 	union cookie site;
 	bool stacks; /* A constant, in a runtime that has a STACKS_PROGRAM. */
 };
 
-static const struct image new_image;
+static const struct instance_state new_instance;
 
 static __always_inline bool is_traced(const struct process_key *process,
 				      const struct control *settings)
@@ -38,26 +38,26 @@ static __always_inline bool is_traced(const struct process_key *process,
  * here every time, but they have paid for a trap already. */
 static __always_inline bool enrol(struct hit *hit, __u32 runtime)
 {
-	struct image_key key = { process_of(hit->task, hit->settings), runtime,
-				 0 };
+	struct instance_key key = { process_of(hit->task, hit->settings),
+				    runtime, 0 };
 
 	if (!is_traced(&key.process, hit->settings)) {
-		TALLY(unselected_hits);
+		COUNT_STAT(unselected_hits);
 		return false;
 	}
 	if (bpf_map_lookup_elem(&half_probed, &key))
 		return false;
-	bpf_map_update_elem(&images, &key, &new_image, BPF_NOEXIST);
-	hit->image = bpf_map_lookup_elem(&images, &key);
+	bpf_map_update_elem(&instances, &key, &new_instance, BPF_NOEXIST);
+	hit->instance = bpf_map_lookup_elem(&instances, &key);
 	hit->thread = bpf_task_storage_get(&threads, hit->task, NULL,
 					   BPF_LOCAL_STORAGE_GET_F_CREATE);
-	if (!hit->image || !hit->thread) {
-		TALLY(untracked_hits);
+	if (!hit->instance || !hit->thread) {
+		COUNT_STAT(untracked_hits);
 		return false;
 	}
-	if (!hit->image->first_hit) {
-		hit->image->plan = hit->site.plan;
-		hit->image->first_hit = bpf_ktime_get_ns();
+	if (!hit->instance->first_hit) {
+		hit->instance->plan = hit->site.plan;
+		hit->instance->first_hit = bpf_ktime_get_ns();
 	}
 	hit->thread->key = key;
 	hit->thread->open = false;
@@ -130,7 +130,7 @@ static __always_inline bool hit_start(struct hit *hit, struct pt_regs *regs)
 	struct thread *thread;
 	__u32 slot, event;
 
-	TALLY(hits);
+	COUNT_STAT(hits);
 	hit->regs = regs;
 	if (!find_site(hit, &event))
 		return false;
@@ -148,9 +148,9 @@ static __always_inline bool hit_start(struct hit *hit, struct pt_regs *regs)
 	if (thread && thread->key.runtime == plan->runtime &&
 	    thread->key.process.exec == (__u32)hit->task->self_exec_id) {
 		hit->thread = thread;
-		hit->image = bpf_map_lookup_elem(&images, &thread->key);
-		if (hit->image) {
-			hit->image->hits++;
+		hit->instance = bpf_map_lookup_elem(&instances, &thread->key);
+		if (hit->instance) {
+			hit->instance->hits++;
 			return is_first_run(hit, event);
 		}
 	}
@@ -192,7 +192,7 @@ static __always_inline __u64 site_argument(const struct hit *hit)
 static __always_inline bool check(const struct hit *hit, __u32 which, bool held)
 {
 	if (!held)
-		hit->image->failed_checks |= 1U << which;
+		hit->instance->failed_checks |= 1U << which;
 	return held;
 }
 
@@ -242,8 +242,8 @@ static __always_inline bool pause_is_open(const struct hit *hit)
 static __always_inline void pause_cancel(const struct hit *hit)
 {
 	hit->thread->open = false;
-	if (hit->image->open_tid == hit->thread->record.tid)
-		hit->image->open_since = 0;
+	if (hit->instance->open_tid == hit->thread->record.tid)
+		hit->instance->open_since = 0;
 }
 
 /* Replaces a pause that is still open: an exception can skip the exit. */
@@ -251,7 +251,7 @@ static __always_inline struct pause_record *pause_begin(const struct hit *hit,
 							__u8 likely_generation)
 {
 	struct pause_record *record = &hit->thread->record;
-	struct image *image = hit->image;
+	struct instance_state *instance = hit->instance;
 
 	record->plan = hit->site.plan;
 	record->generation = likely_generation;
@@ -263,10 +263,10 @@ static __always_inline struct pause_record *pause_begin(const struct hit *hit,
 	hit->thread->open = true;
 	hit->thread->off_cpu_at_start = off_cpu_clock();
 	record->start = bpf_ktime_get_ns();
-	if (!image->open_since || image->open_tid == record->tid) {
-		image->open_tid = record->tid;
-		image->open_generation = likely_generation;
-		image->open_since = record->start;
+	if (!instance->open_since || instance->open_tid == record->tid) {
+		instance->open_tid = record->tid;
+		instance->open_generation = likely_generation;
+		instance->open_since = record->start;
 	}
 	return record;
 }
@@ -299,15 +299,15 @@ static __always_inline void pause_count(struct pause_record *record,
 }
 
 /* Uprobe programs cannot take spin locks, so the ledger is all atomics. */
-VERIFIED_ONCE int enter_in_ledger(struct ledger *ledger, __u64 epoch,
+VERIFIED_ONCE int add_to_overflow(struct overflow_totals *overflow, __u64 epoch,
 				  __u64 pause_ns, __u64 collections)
 {
 	__u64 tagged = epoch << LONGEST_BITS | LONGEST_NS(pause_ns);
 	__u64 *longest;
 
-	if (!ledger)
+	if (!overflow)
 		return 0;
-	longest = epoch & 1 ? &ledger->longest[1] : &ledger->longest[0];
+	longest = epoch & 1 ? &overflow->longest[1] : &overflow->longest[0];
 	UNROLLED
 	for (int try = 0; try < 4; try++) {
 		__u64 old = *(volatile __u64 *)longest;
@@ -318,9 +318,9 @@ VERIFIED_ONCE int enter_in_ledger(struct ledger *ledger, __u64 epoch,
 		if (__sync_val_compare_and_swap(longest, old, tagged) == old)
 			break;
 	}
-	__sync_fetch_and_add(&ledger->total_ns, pause_ns);
-	__sync_fetch_and_add(&ledger->collections, collections);
-	__sync_fetch_and_add(&ledger->pauses, 1);
+	__sync_fetch_and_add(&overflow->total_ns, pause_ns);
+	__sync_fetch_and_add(&overflow->collections, collections);
+	__sync_fetch_and_add(&overflow->pauses, 1);
 	return 0;
 }
 
@@ -329,10 +329,10 @@ static __always_inline void pause_submit(const struct hit *hit,
 {
 	struct pause_record *record = &hit->thread->record;
 
-	if (!send_record(hit->settings, hit->image, record,
+	if (!send_record(hit->settings, hit->instance, record,
 			 RECORD_BYTES(counters)))
-		enter_in_ledger(&hit->image->ledgers[record->generation %
-						     MAX_GENERATIONS],
+		add_to_overflow(&hit->instance->overflows[record->generation %
+							  MAX_GENERATIONS],
 				hit->settings->epoch, record->pause_ns,
 				record->collections);
 }
@@ -345,7 +345,7 @@ static __always_inline void pause_submit(const struct hit *hit,
 		(type *)(space);                                            \
 	})
 #define THREAD_STATE(hit, type) OWN_STRUCTURE(type, (hit)->thread->state)
-#define PROCESS_STATE(hit, type) OWN_STRUCTURE(type, (hit)->image->state)
+#define PROCESS_STATE(hit, type) OWN_STRUCTURE(type, (hit)->instance->own)
 
 /* Holds a copy of so many of the target's bytes, a power of two. The slack lets
  * an offset be masked rather than checked: each branch doubles the paths that

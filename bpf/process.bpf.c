@@ -27,7 +27,7 @@ static __always_inline void announce(struct lifecycle_record *record,
 {
 	record->time = bpf_ktime_get_ns();
 	if (bpf_ringbuf_output(&lifecycle, record, size, 0))
-		TALLY(lost_lifecycle);
+		COUNT_STAT(lost_lifecycle);
 }
 
 /* Linux 6.1 keeps an array here, but no probe is inherited on that kernel. */
@@ -62,22 +62,22 @@ static __always_inline void abandon_open_pause(struct task_struct *task,
 {
 	struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
 	struct pause_record *record;
-	struct image *image;
+	struct instance_state *instance;
 
 	if (!thread || !thread->open || settings->stopped)
 		return;
 	thread->open = false;
-	image = bpf_map_lookup_elem(&images, &thread->key);
-	if (!image)
+	instance = bpf_map_lookup_elem(&instances, &thread->key);
+	if (!instance)
 		return;
 	record = &thread->record;
 	record->flags = PAUSE_UNFINISHED;
 	record->pause_ns = (__s64)(bpf_ktime_get_ns() - record->start);
 	/* If the ring is full, the daemon finds the pause in the image. */
-	if (send_record(settings, image, record,
+	if (send_record(settings, instance, record,
 			__builtin_offsetof(struct pause_record, counters)) &&
-	    image->open_tid == record->tid)
-		image->open_since = 0;
+	    instance->open_tid == record->tid)
+		instance->open_since = 0;
 }
 
 SEC("tp_btf/sched_process_fork")

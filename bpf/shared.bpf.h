@@ -19,7 +19,7 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 /* A thread that has collected. */
 struct thread {
-	struct image_key key;
+	struct instance_key key;
 	__u32 open; /* Whether record is a pause that has begun. */
 	/* The last hit, for is_repeat(). */
 	__u32 last_event;
@@ -42,8 +42,8 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct tallies);
-} tallies SEC(".maps");
+	__type(value, struct probe_stats);
+} probe_stats SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -55,7 +55,7 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, MAX_IMAGES);
+	__uint(max_entries, MAX_INSTANCES);
 	__type(key, __u32);
 	__type(value, struct selection);
 } selections SEC(".maps");
@@ -74,8 +74,8 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, MAX_IMAGES / 4);
-	__type(key, struct image_key);
+	__uint(max_entries, MAX_INSTANCES / 4);
+	__type(key, struct instance_key);
 	__type(value, __u32);
 } half_probed SEC(".maps");
 
@@ -83,10 +83,10 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, MAX_IMAGES);
-	__type(key, struct image_key);
-	__type(value, struct image);
-} images SEC(".maps");
+	__uint(max_entries, MAX_INSTANCES);
+	__type(key, struct instance_key);
+	__type(value, struct instance_state);
+} instances SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
@@ -108,11 +108,11 @@ static __always_inline void *only_entry(void *map)
 	return bpf_map_lookup_elem(map, &zero);
 }
 
-#define TALLY(field)                                         \
-	do {                                                 \
-		struct tallies *mine = only_entry(&tallies); \
-		if (mine)                                    \
-			mine->field++;                       \
+#define COUNT_STAT(field)                                            \
+	do {                                                         \
+		struct probe_stats *mine = only_entry(&probe_stats); \
+		if (mine)                                            \
+			mine->field++;                               \
 	} while (0)
 
 /* The task's id in the tracer's PID namespace, or 0 if it has none there.
@@ -173,32 +173,32 @@ static __always_inline bool is_selected(const struct process_key *process,
 /* Waking the daemon costs the target 6-10 us, so it drains on a timer and is
  * woken only once the ring is a quarter full. Even looking has a cost. */
 static __always_inline bool send_record(const struct control *settings,
-					struct image *image,
+					struct instance_state *instance,
 					struct pause_record *record, __u64 size)
 {
-	bool wake = image->submitted % RECORDS_PER_LOOK == 0 &&
+	bool wake = instance->submitted % RECORDS_PER_LOOK == 0 &&
 		    bpf_ringbuf_query(&pauses, BPF_RB_AVAIL_DATA) >=
 			    settings->wakeup_bytes;
 
 	if (bpf_ringbuf_output(&pauses, record, size,
 			       wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
 		return false;
-	__sync_fetch_and_add(&image->submitted, 1);
+	__sync_fetch_and_add(&instance->submitted, 1);
 	return true;
 }
 
 /* For a record that was built in the ring. A few large ones can fill it between
  * two looks, so each one that crosses a quarter's mark wakes the daemon too. */
 static __always_inline void send_reserved(const struct control *settings,
-					  struct image *image, void *reserved,
-					  __u64 size)
+					  struct instance_state *instance,
+					  void *reserved, __u64 size)
 {
 	__u64 used = bpf_ringbuf_query(&pauses, BPF_RB_AVAIL_DATA);
 	bool wake = used >= settings->wakeup_bytes &&
-		    (image->submitted % RECORDS_PER_LOOK == 0 ||
+		    (instance->submitted % RECORDS_PER_LOOK == 0 ||
 		     used % settings->wakeup_bytes < size + RING_HEADER_BYTES);
 
 	bpf_ringbuf_submit(reserved,
 			   wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
-	__sync_fetch_and_add(&image->submitted, 1);
+	__sync_fetch_and_add(&instance->submitted, 1);
 }

@@ -367,7 +367,7 @@ static void spoil_process(struct process *process, uint64_t *seed)
 		for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
 			spoil(figures[i], seed);
 	}
-	VECTOR_FOREACH(share, &process->particulars.causes) {
+	VECTOR_FOREACH(share, &process->details.causes) {
 		spoil(&share->collections, seed);
 		spoil(&share->total_ns, seed);
 	}

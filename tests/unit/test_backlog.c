@@ -249,11 +249,11 @@ TEST(top_keeps_only_the_worst_of_those_that_end_in_a_long_interval)
 	VECTOR_PUSH(&rig.outputs.sinks, history_sink_new(&history, rig.stream));
 	run_short_processes(&rig, 1, count);
 	assert_true(history.tracks.count <=
-		    AGGREGATE_DETACHED_KEPT + MOST_ENDED);
+		    AGGREGATE_DETACHED_KEPT + MAX_ENDED);
 	outputs_end_interval(&rig.outputs);
 
-	assert_int_equal(history.tracks.count, MOST_ENDED);
-	for (int rank = 0; rank < MOST_ENDED; rank++)
+	assert_int_equal(history.tracks.count, MAX_ENDED);
+	for (int rank = 0; rank < MAX_ENDED; rank++)
 		assert_int_equal(history.tracks.items[rank]->recent.max_ns,
 				 count - rank);
 	assert_int_equal(rig_close(&rig), 0);

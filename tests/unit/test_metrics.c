@@ -38,10 +38,10 @@ static void run_script(struct metrics *metrics, int script, int64_t ns,
 
 static const char *page_of(const struct metrics *metrics, struct text *page)
 {
-	static const struct census censuses[32];
+	static const struct process_counts processes[32];
 
 	text_clear(page);
-	metrics_write(metrics, censuses, page);
+	metrics_write(metrics, processes, page);
 	return page->data;
 }
 
@@ -71,7 +71,7 @@ TEST(services_beyond_the_limit_are_other_until_old_ones_are_long_gone)
 	struct metrics *metrics = metrics_new();
 	struct text page = { 0 };
 
-	for (int script = 0; script < MOST_LABEL_SETS / 3 + 7; script++)
+	for (int script = 0; script < MAX_LABEL_SETS / 3 + 7; script++)
 		run_script(metrics, script, 1, 0);
 	run_script(metrics, 0, 1, HOUR - 1);
 	assert_contains(page_of(metrics, &page),

@@ -137,7 +137,7 @@ TEST(garbage_tables_agree_with_their_beginnings)
 }
 
 struct sample {
-	struct python_place place;
+	struct source_location place;
 	uint16_t file[4];
 	uint32_t function[2];
 	uint8_t lines[4];
@@ -162,7 +162,7 @@ static void expect_place(const struct sample *sample, size_t size,
 {
 	struct text where = { 0 };
 
-	assert_int_equal(python_describe_place(sample, size, &where),
+	assert_int_equal(python_decode_location(sample, size, &where),
 			 expected != NULL);
 	if (expected)
 		assert_string_equal(where.data, expected);
@@ -207,7 +207,7 @@ TEST(damaged_places_are_whole_strings_or_unknown)
 			((uint8_t *)&sample)[next_random(&seed) %
 					     sizeof(sample)] =
 				(uint8_t)next_random(&seed);
-		if (python_describe_place(&sample, sizeof(sample), &where)) {
+		if (python_decode_location(&sample, sizeof(sample), &where)) {
 			assert_int_equal(strlen(where.data), where.length);
 			known++;
 		}

@@ -26,58 +26,58 @@ static bool read_id(const char *variable, unsigned int *id)
 }
 
 /* The static file cannot see an account in LDAP and the like. */
-static void take_account_from_sudo(struct invoker *invoker)
+static void take_account_from_sudo(struct sudo_user *sudo_user)
 {
 	const char *name = getenv("SUDO_USER"), *home = getenv("SUDO_HOME");
 
 	if (!name || !home)
 		return;
-	invoker->name = xstrdup(name);
-	invoker->home = xstrdup(home);
+	sudo_user->name = xstrdup(name);
+	sudo_user->home = xstrdup(home);
 }
 
-static void read_account(struct invoker *invoker)
+static void read_account(struct sudo_user *sudo_user)
 {
-	const struct passwd *account = getpwuid(invoker->uid);
+	const struct passwd *account = getpwuid(sudo_user->uid);
 
 	if (!account) {
-		take_account_from_sudo(invoker);
+		take_account_from_sudo(sudo_user);
 		return;
 	}
-	invoker->name = xstrdup(account->pw_name);
-	invoker->home = xstrdup(account->pw_dir);
-	while (getgrouplist(invoker->name, invoker->gid, invoker->groups,
-			    &invoker->group_count) < 0)
-		invoker->groups =
-			xrealloc(invoker->groups,
-				 (size_t)invoker->group_count * sizeof(gid_t));
+	sudo_user->name = xstrdup(account->pw_name);
+	sudo_user->home = xstrdup(account->pw_dir);
+	while (getgrouplist(sudo_user->name, sudo_user->gid, sudo_user->groups,
+			    &sudo_user->group_count) < 0)
+		sudo_user->groups = xrealloc(sudo_user->groups,
+					     (size_t)sudo_user->group_count *
+						     sizeof(gid_t));
 }
 
-void invoker_find(struct invoker *invoker)
+void sudo_user_find(struct sudo_user *sudo_user)
 {
-	*invoker = (struct invoker){ 0 };
-	invoker->under_sudo =
-		geteuid() == 0 && read_id("SUDO_UID", &invoker->uid) &&
-		read_id("SUDO_GID", &invoker->gid) && invoker->uid != 0;
-	if (!invoker->under_sudo)
+	*sudo_user = (struct sudo_user){ 0 };
+	sudo_user->under_sudo =
+		geteuid() == 0 && read_id("SUDO_UID", &sudo_user->uid) &&
+		read_id("SUDO_GID", &sudo_user->gid) && sudo_user->uid != 0;
+	if (!sudo_user->under_sudo)
 		return;
-	invoker->groups = xcalloc(1, sizeof(gid_t));
-	invoker->groups[0] = invoker->gid;
-	invoker->group_count = 1;
-	read_account(invoker);
+	sudo_user->groups = xcalloc(1, sizeof(gid_t));
+	sudo_user->groups[0] = sudo_user->gid;
+	sudo_user->group_count = 1;
+	read_account(sudo_user);
 }
 
-void invoker_free(struct invoker *invoker)
+void sudo_user_free(struct sudo_user *sudo_user)
 {
-	free(invoker->groups);
-	free(invoker->name);
-	free(invoker->home);
+	free(sudo_user->groups);
+	free(sudo_user->name);
+	free(sudo_user->home);
 }
 
 /* Returns NULL, or what kept the thread from taking the invoker's identity.
  * setfsuid and setfsgid report no failure: they return the previous id. So each
  * is called twice, and the second call tells whether the first took effect. */
-static const char *take_file_identity(const struct invoker *invoker)
+static const char *take_file_identity(const struct sudo_user *sudo_user)
 {
 	int securebits = prctl(PR_GET_SECUREBITS);
 
@@ -85,38 +85,38 @@ static const char *take_file_identity(const struct invoker *invoker)
 	if (securebits > 0 && securebits & SECBIT_NO_SETUID_FIXUP)
 		return "the securebit no_setuid_fixup is set";
 	/* glibc's setgroups would change every thread. */
-	if (syscall(SYS_setgroups, invoker->group_count, invoker->groups))
+	if (syscall(SYS_setgroups, sudo_user->group_count, sudo_user->groups))
 		return "setgroups was refused";
-	setfsgid(invoker->gid);
-	if ((gid_t)setfsgid(invoker->gid) != invoker->gid)
+	setfsgid(sudo_user->gid);
+	if ((gid_t)setfsgid(sudo_user->gid) != sudo_user->gid)
 		return "setfsgid was refused";
-	setfsuid(invoker->uid);
-	if ((uid_t)setfsuid(invoker->uid) != invoker->uid)
+	setfsuid(sudo_user->uid);
+	if ((uid_t)setfsuid(sudo_user->uid) != sudo_user->uid)
 		return "setfsuid was refused";
 	return NULL;
 }
 
-int invoker_enter(const struct invoker *invoker, struct problem *problem)
+int sudo_user_enter(const struct sudo_user *sudo_user, struct problem *problem)
 {
 	const char *obstacle =
-		invoker->under_sudo ? take_file_identity(invoker) : NULL;
+		sudo_user->under_sudo ? take_file_identity(sudo_user) : NULL;
 
 	if (!obstacle)
 		return 0;
-	invoker_leave(invoker);
+	sudo_user_leave(sudo_user);
 	return FAIL(
 		problem,
 		"cannot open files as user %u, who ran sudo: %s; run gctrace "
 		"with CAP_SETUID, CAP_SETGID and no securebits, or unset "
 		"SUDO_UID to open them as root",
-		invoker->uid, obstacle);
+		sudo_user->uid, obstacle);
 }
 
-void invoker_leave(const struct invoker *invoker)
+void sudo_user_leave(const struct sudo_user *sudo_user)
 {
 	int saved_errno = errno;
 
-	if (!invoker->under_sudo)
+	if (!sudo_user->under_sudo)
 		return;
 	setfsuid(geteuid());
 	setfsgid(getegid());
@@ -125,17 +125,17 @@ void invoker_leave(const struct invoker *invoker)
 	errno = saved_errno;
 }
 
-int invoker_become(const struct invoker *invoker)
+int sudo_user_become(const struct sudo_user *sudo_user)
 {
-	if (!invoker->under_sudo)
+	if (!sudo_user->under_sudo)
 		return 0;
-	if (setgroups((size_t)invoker->group_count, invoker->groups) ||
-	    setgid(invoker->gid) || setuid(invoker->uid))
+	if (setgroups((size_t)sudo_user->group_count, sudo_user->groups) ||
+	    setgid(sudo_user->gid) || setuid(sudo_user->uid))
 		return -1;
-	if (!invoker->name)
+	if (!sudo_user->name)
 		return 0;
-	if (setenv("HOME", invoker->home, 1) ||
-	    setenv("USER", invoker->name, 1))
+	if (setenv("HOME", sudo_user->home, 1) ||
+	    setenv("USER", sudo_user->name, 1))
 		return -1;
-	return setenv("LOGNAME", invoker->name, 1);
+	return setenv("LOGNAME", sudo_user->name, 1);
 }

@@ -7,7 +7,7 @@
 
 #include "base/log.h"
 
-struct invoker {
+struct sudo_user {
 	bool under_sudo; /* If not, the functions below change nothing. */
 	uid_t uid;
 	gid_t gid;
@@ -17,15 +17,15 @@ struct invoker {
 	char *home;
 };
 
-void invoker_find(struct invoker *invoker);
-void invoker_free(struct invoker *invoker);
+void sudo_user_find(struct sudo_user *sudo_user);
+void sudo_user_free(struct sudo_user *sudo_user);
 
 /* Limits the calling thread's file access to the invoker's. Returns -1 if the
  * kernel refuses; the thread is then still root, and must open nothing. */
-int invoker_enter(const struct invoker *invoker, struct problem *problem)
+int sudo_user_enter(const struct sudo_user *sudo_user, struct problem *problem)
 	__attribute__((warn_unused_result));
 /* Gives the calling thread root's file access back. */
-void invoker_leave(const struct invoker *invoker);
+void sudo_user_leave(const struct sudo_user *sudo_user);
 
 /* Makes the process the invoker's for good. Returns 0, or -1 with errno. */
-int invoker_become(const struct invoker *invoker);
+int sudo_user_become(const struct sudo_user *sudo_user);

@@ -8,9 +8,9 @@
 #include "binary/instruction.h"
 #include "binary/routine.h"
 
-#define MOST_SEGMENTS 256
+#define MAX_SEGMENTS 256
 #define LONGEST_STRING 4096
-#define MOST_BYTES_SEARCHED ((uint64_t)(64 * MIB))
+#define MAX_BYTES_SEARCHED ((uint64_t)(64 * MIB))
 
 static void add_program_header(struct binary *binary, const Elf64_Phdr *header)
 {
@@ -63,7 +63,7 @@ static int read_headers(struct binary *binary, struct problem *problem)
 		return FAIL(problem, "it is not built for " ARCHITECTURE);
 	binary->native = header.e_machine == ARCHITECTURE_MACHINE;
 	binary->fixed_address = binary->is_program = header.e_type == ET_EXEC;
-	if (header.e_phnum > MOST_SEGMENTS || header.e_phoff > binary->size ||
+	if (header.e_phnum > MAX_SEGMENTS || header.e_phoff > binary->size ||
 	    header.e_phnum * sizeof(Elf64_Phdr) > binary->size - header.e_phoff)
 		return FAIL(problem, "its program headers are damaged");
 	for (size_t i = 0; i < header.e_phnum; i++) {
@@ -161,7 +161,7 @@ static uint64_t find_in_segment(const struct binary *binary,
 	const uint8_t *start = binary->bytes + segment->offset;
 	uint64_t skipped =
 		after < segment->address ? 0 : after - segment->address + 1;
-	uint64_t size = MIN(segment->size, MOST_BYTES_SEARCHED);
+	uint64_t size = MIN(segment->size, MAX_BYTES_SEARCHED);
 	const uint8_t *found;
 
 	if (segment->executable) {

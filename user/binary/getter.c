@@ -2,8 +2,8 @@
 
 #include "binary/routine.h"
 
-#define MOST_STEPS 200
-#define MOST_FORKS 4
+#define MAX_STEPS 200
+#define MAX_FORKS 4
 #define DEEPEST_CALL 3
 
 /* What is known of a register. */
@@ -23,7 +23,7 @@ struct path {
 
 struct evaluation {
 	struct binary *binary;
-	struct path untried[MOST_FORKS];
+	struct path untried[MAX_FORKS];
 	int untried_count;
 	int steps;
 };
@@ -100,7 +100,7 @@ static bool run(struct evaluation *evaluation, struct path *path)
 {
 	struct instruction instruction;
 
-	while (evaluation->steps++ < MOST_STEPS &&
+	while (evaluation->steps++ < MAX_STEPS &&
 	       binary_decode(evaluation->binary, path->address, &instruction)) {
 		path->address += instruction.size;
 		switch (instruction.operation) {
@@ -119,7 +119,7 @@ static bool run(struct evaluation *evaluation, struct path *path)
 					.address;
 			break;
 		case OP_BRANCH:
-			if (evaluation->untried_count < MOST_FORKS) {
+			if (evaluation->untried_count < MAX_FORKS) {
 				evaluation->untried[evaluation->untried_count] =
 					*path;
 				evaluation->untried[evaluation->untried_count++]

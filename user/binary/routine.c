@@ -4,11 +4,11 @@
 
 #include "binary/unwind.h"
 
-#define MOST_PARTS 16
+#define MAX_PARTS 16
 #define WIDEST_GAP 256
 #define LONGEST_INSTRUCTION 15
 /* For one file. Real ones need a twentieth of this. */
-#define MOST_DECODED 1000000
+#define MAX_DECODED 1000000
 
 bool binary_decode(struct binary *binary, uint64_t address,
 		   struct instruction *instruction)
@@ -17,7 +17,7 @@ bool binary_decode(struct binary *binary, uint64_t address,
 	uint64_t available;
 
 	if (!address || !segment || !segment->executable || !binary->native ||
-	    binary->decoded >= MOST_DECODED)
+	    binary->decoded >= MAX_DECODED)
 		return false;
 	if (!binary->decoder)
 		binary->decoder = decoder_new();
@@ -140,7 +140,7 @@ static bool mark_targets(struct routine *routine)
 static bool decode_routine(struct binary *binary, struct routine *routine)
 {
 	for (size_t i = 0; i < routine->parts.count; i++)
-		if (i == MOST_PARTS ||
+		if (i == MAX_PARTS ||
 		    !decode_part(binary, routine, routine->parts.items[i]))
 			return false;
 	if (!routine->code.count)

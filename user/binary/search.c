@@ -5,7 +5,7 @@
 /* A fragment can be reached by way of another. */
 #define DEEPEST_FRAGMENT 3
 /* Far more than any real file has. It keeps a hostile one quick. */
-#define MOST_CANDIDATES 64
+#define MAX_CANDIDATES 64
 
 typedef VECTOR(const struct function *) function_list;
 
@@ -72,7 +72,7 @@ static void add_parents(struct binary *binary, function_list *family)
 						  part->start, part->end },
 				&parents);
 		VECTOR_FOREACH(parent, &parents)
-			if (family->count < MOST_CANDIDATES &&
+			if (family->count < MAX_CANDIDATES &&
 			    !is_listed(family, *parent))
 				VECTOR_PUSH(family, *parent);
 		VECTOR_FREE(&parents);
@@ -118,10 +118,10 @@ static bool add_confirmed(struct binary *binary, function_list *candidates,
 			  routine_test_fn *test, uint64_t value,
 			  routine_list *found)
 {
-	bool complete = candidates->count <= MOST_CANDIDATES;
+	bool complete = candidates->count <= MAX_CANDIDATES;
 	routine_list routines = { 0 };
 
-	for (size_t i = 0; i < candidates->count && i < MOST_CANDIDATES; i++)
+	for (size_t i = 0; i < candidates->count && i < MAX_CANDIDATES; i++)
 		complete &= routines_containing(
 			binary, candidates->items[i]->start, &routines);
 	VECTOR_FOREACH(routine, &routines)

@@ -2,25 +2,26 @@
 
 #define CLIENT_TIMEOUT (10 * SECOND)
 
-static void count_process(void *context, const struct finding *finding)
+static void count_process(void *context, const struct process_status *finding)
 {
-	struct census *censuses = context;
+	struct process_counts *processes = context;
 	enum process_state state =
 		finding->reason ? STATE_REFUSED : STATE_TRACED;
 
 	if (finding->plan && !finding->is_repeat)
-		censuses[finding->plan->runtime]
+		processes[finding->plan->runtime]
 			.counts[finding->left_out ? STATE_LEFT_OUT : state]++;
 }
 
 static void write_page(void *context, struct text *page)
 {
-	struct census *censuses = xcalloc(runtime_count, sizeof(*censuses));
+	struct process_counts *processes =
+		xcalloc(runtime_count, sizeof(*processes));
 	const struct exporter *exporter = context;
 
-	tracer_findings(exporter->tracer, count_process, censuses);
-	metrics_write(exporter->metrics, censuses, page);
-	free(censuses);
+	tracer_visit_statuses(exporter->tracer, count_process, processes);
+	metrics_write(exporter->metrics, processes, page);
+	free(processes);
 }
 
 int exporter_open(struct exporter *exporter, struct event_base *base,

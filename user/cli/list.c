@@ -11,7 +11,7 @@ struct listing {
 	struct tracer_options tracer;
 	struct selection_options selection;
 	bool json;
-	VECTOR(struct finding) findings;
+	VECTOR(struct process_status) findings;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -50,29 +50,29 @@ static const struct argp parser = {
 						 { 0 } },
 };
 
-static void keep(void *context, const struct finding *finding)
+static void keep(void *context, const struct process_status *finding)
 {
 	VECTOR_PUSH(&((struct listing *)context)->findings, *finding);
 }
 
 static int compare_pids(const void *one, const void *other)
 {
-	const struct finding *first = one, *second = other;
+	const struct process_status *first = one, *second = other;
 
 	return (first->pid > second->pid) - (first->pid < second->pid);
 }
 
-static const char *runtime_of(const struct finding *finding)
+static const char *runtime_of(const struct process_status *finding)
 {
 	return finding->plan ? runtimes[finding->plan->runtime]->name : NULL;
 }
 
-static const char *version_of(const struct finding *finding)
+static const char *version_of(const struct process_status *finding)
 {
 	return finding->plan ? finding->plan->version : NULL;
 }
 
-static const char *method_of(const struct finding *finding)
+static const char *method_of(const struct process_status *finding)
 {
 	return finding->reason ? NULL : method_name(finding->plan->method);
 }
@@ -98,7 +98,7 @@ static void add_json(struct text *text, const struct listing *listing)
 }
 
 static void add_line(struct text *text, const struct terminal *terminal,
-		     const struct finding *finding)
+		     const struct process_status *finding)
 {
 	struct text version = { 0 };
 	size_t start = text->length;
@@ -134,11 +134,11 @@ static void add_text(struct text *text, const struct listing *listing)
 		log_line("no process runs a collector that gctrace knows");
 }
 
-static int print_findings(struct listing *listing, const struct tracer *tracer)
+static int print_statuses(struct listing *listing, const struct tracer *tracer)
 {
 	struct text text = { 0 };
 
-	tracer_findings(tracer, keep, listing);
+	tracer_visit_statuses(tracer, keep, listing);
 	VECTOR_SORT(&listing->findings, compare_pids);
 	(listing->json ? add_json : add_text)(&text, listing);
 	VECTOR_FREE(&listing->findings);
@@ -161,7 +161,7 @@ int command_list(int argc, char **argv)
 	base = tracer_event_base();
 	tracer = tracer_new(base, &listing.tracer, &problem);
 	if (tracer) {
-		status = print_findings(&listing, tracer);
+		status = print_statuses(&listing, tracer);
 		tracer_free(tracer);
 	} else {
 		log_line("%s", problem.text);

@@ -298,8 +298,8 @@ static void parse_with(const struct argp *parser, const char *name,
 	*options = (struct options){ .interval_ns = SECOND };
 	selection_options_init(&options->selection, &options->tracer);
 	parse_arguments(parser, name, argc, argv, options);
-	invoker_find(&options->invoker);
-	options->tracer.run_as = options->as_root ? NULL : &options->invoker;
+	sudo_user_find(&options->sudo_user);
+	options->tracer.run_as = options->as_root ? NULL : &options->sudo_user;
 }
 
 void options_parse(struct options *options, int argc, char **argv)
@@ -327,5 +327,5 @@ void options_parse_top(struct options *options, int argc, char **argv)
 void options_free(struct options *options)
 {
 	selection_options_free(&options->selection);
-	invoker_free(&options->invoker);
+	sudo_user_free(&options->sudo_user);
 }

@@ -7,7 +7,7 @@
 struct options {
 	struct tracer_options tracer;
 	struct selection_options selection;
-	struct invoker invoker;
+	struct sudo_user sudo_user;
 	int64_t interval_ns;
 	int64_t duration_ns; /* 0 for no limit. */
 	int64_t min_pause_ns;

@@ -40,12 +40,12 @@ static struct stream *open_csv(struct outputs *outputs,
 					header, NULL, NULL };
 
 	if (!is_standard_output(path)) {
-		if (invoker_enter(&options->invoker, problem))
+		if (sudo_user_enter(&options->sudo_user, problem))
 			return NULL;
 		target = (struct stream_target){ opener(path, header, problem),
 						 path, header, csv_file_append,
-						 &options->invoker };
-		invoker_leave(&options->invoker);
+						 &options->sudo_user };
+		sudo_user_leave(&options->sudo_user);
 	}
 	return target.fd < 0 ? NULL : add_stream(outputs, &target);
 }
@@ -146,7 +146,7 @@ void outputs_await_readers(const struct options *options)
 	struct stat status;
 
 	/* outputs_open reports this failure, if there is a file to open. */
-	if (invoker_enter(&options->invoker, &problem))
+	if (sudo_user_enter(&options->sudo_user, &problem))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
 		if (paths[i] && !is_standard_output(paths[i]) &&
@@ -154,7 +154,7 @@ void outputs_await_readers(const struct options *options)
 		    open(paths[i], O_WRONLY | O_CLOEXEC) < 0)
 			log_verbose("cannot open %s: %s", paths[i],
 				    strerror(errno));
-	invoker_leave(&options->invoker);
+	sudo_user_leave(&options->sudo_user);
 }
 
 int outputs_open(struct outputs *outputs, const struct options *options,
@@ -228,11 +228,11 @@ static void flush_streams(struct outputs *outputs)
 	flush_stream(outputs->errors);
 }
 
-static struct ending ending_now(const struct outputs *outputs)
+static struct interval_end interval_end_now(const struct outputs *outputs)
 {
 	int64_t clock = clock_monotonic();
 
-	return (struct ending){
+	return (struct interval_end){
 		.aggregate = &outputs->aggregate,
 		.processes = &outputs->aggregate.current,
 		.time = clock + clock_wall_offset(CLOCK_MONOTONIC),
@@ -245,34 +245,35 @@ static struct ending ending_now(const struct outputs *outputs)
 static void forget_process(void *context, const struct process *process)
 {
 	struct outputs *outputs = context;
-	struct ending ending = ending_now(outputs);
+	struct interval_end end = interval_end_now(outputs);
 
 	outputs->forgotten++;
 	VECTOR_FOREACH(sink, &outputs->sinks)
 		if ((*sink)->forget)
-			(*sink)->forget(*sink, process, &ending);
+			(*sink)->forget(*sink, process, &end);
 }
 
-static void end_interval(struct outputs *outputs, const struct ending *ending)
+static void end_interval(struct outputs *outputs,
+			 const struct interval_end *end)
 {
-	aggregate_end_interval(&outputs->aggregate, ending->clock);
+	aggregate_end_interval(&outputs->aggregate, end->clock);
 	VECTOR_FOREACH(sink, &outputs->sinks)
 		if ((*sink)->interval)
-			(*sink)->interval(*sink, ending);
+			(*sink)->interval(*sink, end);
 	aggregate_next_interval(&outputs->aggregate, forget_process, outputs);
 }
 
 /* Otherwise a long interval would keep every process that ended in it. */
 static void end_interval_of_detached(struct outputs *outputs)
 {
-	struct ending ending = ending_now(outputs);
+	struct interval_end end = interval_end_now(outputs);
 	struct process_list detached;
 
 	aggregate_take_detached(&outputs->aggregate, &detached);
-	ending.processes = &detached;
+	end.processes = &detached;
 	VECTOR_FOREACH(sink, &outputs->sinks)
 		if ((*sink)->early_interval)
-			(*sink)->early_interval(*sink, &ending);
+			(*sink)->early_interval(*sink, &end);
 	aggregate_retire(&outputs->aggregate, &detached, forget_process,
 			 outputs);
 }
@@ -299,28 +300,28 @@ void outputs_flush(struct outputs *outputs)
 
 void outputs_end_interval(struct outputs *outputs)
 {
-	struct ending ending = ending_now(outputs);
+	struct interval_end end = interval_end_now(outputs);
 
-	end_interval(outputs, &ending);
+	end_interval(outputs, &end);
 	outputs_flush(outputs);
 }
 
 void outputs_end_run(struct outputs *outputs, bool with_summary)
 {
-	struct ending ending;
+	struct interval_end end;
 
 	outputs->run_has_ended = true;
-	ending = ending_now(outputs);
-	end_interval(outputs, &ending);
+	end = interval_end_now(outputs);
+	end_interval(outputs, &end);
 	VECTOR_FOREACH(sink, &outputs->sinks)
 		if ((*sink)->summary && with_summary)
-			(*sink)->summary(*sink, &ending);
+			(*sink)->summary(*sink, &end);
 	flush_streams(outputs);
 }
 
 void outputs_reopen(struct outputs *outputs)
 {
-	struct ending now = ending_now(outputs);
+	struct interval_end now = interval_end_now(outputs);
 
 	VECTOR_FOREACH(sink, &outputs->sinks) {
 		struct text introduction = { 0 };

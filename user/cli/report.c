@@ -115,7 +115,7 @@ int command_report(int argc, char **argv)
 {
 	struct reporting reporting = { .pid = UNKNOWN, .out = "-" };
 	struct problem problem;
-	struct draft draft;
+	struct atomic_file output;
 	int result;
 
 	parse_arguments(&parser, "gctrace report", argc, argv, &reporting);
@@ -125,13 +125,13 @@ int command_report(int argc, char **argv)
 				    "read; name another file",
 				    *path);
 	/* pystats may find, at the very end, that its rows are not wanted. */
-	result = draft_begin(&draft, reporting.out,
-			     formats[reporting.format].new_writer ==
-				     pystats_report_new,
-			     &problem);
+	result = atomic_file_begin(&output, reporting.out,
+				   formats[reporting.format].new_writer ==
+					   pystats_report_new,
+				   &problem);
 	if (!result)
-		result = write_report(&reporting, draft.file, &problem);
-	result = draft_end(&draft, result, &problem);
+		result = write_report(&reporting, output.file, &problem);
+	result = atomic_file_end(&output, result, &problem);
 	if (result)
 		log_line("%s", problem.text);
 	VECTOR_FREE(&reporting.paths);

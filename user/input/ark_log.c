@@ -13,7 +13,7 @@
 #include "base/clock.h"
 #include "input/readers.h"
 
-#define MOST_PHASES 8
+#define MAX_PHASES 8
 #define LONGEST_TIME (366 * DAY)
 /* A log has no year. This one has a 29 February. */
 #define FIRST_YEAR 1972
@@ -31,7 +31,7 @@ struct entry {
 	struct {
 		char name[32];
 		int64_t ns;
-	} phases[MOST_PHASES];
+	} phases[MAX_PHASES];
 	size_t phase_count;
 };
 
@@ -202,7 +202,7 @@ static bool take_pauses(const char **at, struct entry *entry)
 		if (!take_time(at, &entry->phases[0].ns))
 			return false;
 	}
-	while (entry->phase_count < MOST_PHASES && take(at, "phase:")) {
+	while (entry->phase_count < MAX_PHASES && take(at, "phase:")) {
 		size_t next = entry->phase_count++;
 
 		if (!take_word(at, entry->phases[next].name,
@@ -265,9 +265,9 @@ static bool parse_line(const char *line, struct entry *entry)
 
 struct log_reader {
 	struct lines *lines;
-	struct roster *roster;
+	struct process_index *index;
 	struct problem *problem;
-	struct member *member;
+	struct saved_process *saved;
 	int year, month;
 	int64_t collections;
 	int64_t first_unparsed;
@@ -289,36 +289,38 @@ static int64_t time_of_entry(struct log_reader *reader,
 	       entry->time_of_day;
 }
 
-static struct member *member_of_log(struct log_reader *reader, int64_t time)
+static struct saved_process *process_of_log(struct log_reader *reader,
+					    int64_t time)
 {
-	struct roster *roster = reader->roster;
+	struct process_index *index = reader->index;
 	/* A log is a process of its own, so it gets a start of its own. */
-	struct identity identity = { UNKNOWN, (int64_t)roster->source,
-				     names_keep(roster->report->names, "ark"),
+	struct identity identity = { UNKNOWN, (int64_t)index->source,
+				     names_keep(index->report->names, "ark"),
 				     NULL };
-	struct member *member =
-		identity.runtime ? roster_member(roster, &identity, SOURCE_LOG,
-						 time, reader->problem) :
-				   NULL;
+	struct saved_process *saved =
+		identity.runtime ?
+			process_index_find(index, &identity, SOURCE_LOG, time,
+					   reader->problem) :
+			NULL;
 
-	if (!member)
+	if (!saved)
 		return NULL;
-	member->process->started = UNKNOWN;
-	member->process->has_written_times = true;
-	string_replace(&member->process->command, reader->lines->name);
-	return member;
+	saved->process->started = UNKNOWN;
+	saved->process->has_written_times = true;
+	string_replace(&saved->process->command, reader->lines->name);
+	return saved;
 }
 
 static int add_entry(struct log_reader *reader, struct entry *entry)
 {
-	struct names_pool *names = reader->roster->report->names;
+	struct names_pool *names = reader->index->report->names;
 	int64_t time = time_of_entry(reader, entry);
 	struct gc_event event = gc_event_new(EVENT_PAUSE, NULL, time, time);
 
 	for (char *letter = entry->type; *letter; letter++)
 		*letter = (char)tolower(*letter);
-	if (!reader->member)
-		reader->member = member_of_log(reader, time);
+	if (!reader->saved)
+		reader->saved = process_of_log(reader, time);
 	event.tid = entry->tid;
 	event.generation = *entry->type ? names_keep(names, entry->type) : NULL;
 	event.cause = names_keep(names, entry->cause);
@@ -332,9 +334,9 @@ static int add_entry(struct log_reader *reader, struct entry *entry)
 			continue;
 		event.phase = names_keep(names, entry->phases[i].name);
 		event.total_ns = event.max_ns = entry->phases[i].ns;
-		if (!reader->member || !event.phase || !event.cause ||
-		    roster_add_event(reader->roster, reader->member, &event,
-				     reader->problem))
+		if (!reader->saved || !event.phase || !event.cause ||
+		    process_index_add_event(reader->index, reader->saved,
+					    &event, reader->problem))
 			return FAIL_AT(
 				reader->lines, reader->problem,
 				"the log has more names or more time than any "
@@ -348,7 +350,7 @@ static int add_entry(struct log_reader *reader, struct entry *entry)
 
 static int read_line(struct log_reader *reader)
 {
-	struct source *source = roster_source(reader->roster);
+	struct source *source = process_index_source(reader->index);
 	struct entry entry;
 
 	if (!looks_like_ark_line(reader->lines->text))
@@ -359,15 +361,15 @@ static int read_line(struct log_reader *reader)
 		return 0;
 	}
 	source->rows++;
-	return roster_wants(reader->roster, UNKNOWN) ?
+	return process_index_wants(reader->index, UNKNOWN) ?
 		       add_entry(reader, &entry) :
 		       0;
 }
 
-int read_ark_log(struct lines *lines, struct roster *roster,
+int read_ark_log(struct lines *lines, struct process_index *index,
 		 struct problem *problem)
 {
-	struct log_reader reader = { lines, roster, problem,
+	struct log_reader reader = { lines, index, problem,
 				     .year = FIRST_YEAR };
 	int64_t unparsed;
 	int result;
@@ -375,7 +377,7 @@ int read_ark_log(struct lines *lines, struct roster *roster,
 	while (!(result = read_line(&reader)) &&
 	       (result = lines_next(lines, problem)) > 0)
 		continue;
-	unparsed = roster_source(roster)->unparsed;
+	unparsed = process_index_source(index)->unparsed;
 	if (result || !unparsed)
 		return result;
 	problem_set(problem,
@@ -383,7 +385,7 @@ int read_ark_log(struct lines *lines, struct roster *roster,
 		    "but does not parse; %" PRId64 " such line%s left out",
 		    lines->name, reader.first_unparsed, unparsed,
 		    unparsed == 1 ? " is" : "s are");
-	if (!roster_source(roster)->rows)
+	if (!process_index_source(index)->rows)
 		return -1;
 	log_line("%s", problem->text);
 	return 0;

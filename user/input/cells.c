@@ -142,12 +142,11 @@ static const char *new_name(struct table *table, enum column column,
 		name = names_keep(table->names, cell);
 	}
 	if (!name && (cell || needed))
-		cell_refuse(
-			table, column,
-			"a name that gctrace writes: those are printable "
-			"ASCII, up to " STRINGIFY(
-				LONGEST_NAME) " long, and fewer "
-					      "than " STRINGIFY(MOST_NAMES));
+		cell_refuse(table, column,
+			    "a name that gctrace writes: those are printable "
+			    "ASCII, up to " STRINGIFY(
+				    LONGEST_NAME) " long, and fewer "
+						  "than " STRINGIFY(MAX_NAMES));
 	return name;
 }
 
@@ -209,7 +208,7 @@ static char *take_counter(struct table *table, char *pair)
 	pair = equals ? take_number(equals + 1 + negative, INT64_MAX,
 				    &counter.value) :
 			NULL;
-	if (!pair || table->counters.count == MOST_NAMES)
+	if (!pair || table->counters.count == MAX_NAMES)
 		return NULL;
 	if (negative)
 		counter.value = -counter.value;

@@ -62,34 +62,34 @@ static int open_next(struct opened *files, size_t next, const char *path,
 	return recognise(file, problem);
 }
 
-static int read_file(struct opened *file, struct roster *roster,
+static int read_file(struct opened *file, struct process_index *index,
 		     struct problem *problem)
 {
 	int result;
 
-	roster_begin_source(roster, file->lines.name, file->kind);
+	process_index_begin_source(index, file->lines.name, file->kind);
 	result = file->kind == SOURCE_LOG ?
-			 read_ark_log(&file->lines, roster, problem) :
-			 read_saved_rows(&file->table, roster);
-	roster_end_source(roster);
+			 read_ark_log(&file->lines, index, problem) :
+			 read_saved_rows(&file->table, index);
+	process_index_end_source(index);
 	return result;
 }
 
 /* Snapshots come last, so that a process that has both is told by its
  * recording. */
-static int read_files(struct opened *files, struct roster *roster,
+static int read_files(struct opened *files, struct process_index *index,
 		      struct problem *problem)
 {
 	for (int late = 0; late < 2; late++)
-		for (size_t i = 0; i < roster->request->path_count; i++)
+		for (size_t i = 0; i < index->request->path_count; i++)
 			if ((files[i].kind == SOURCE_SNAPSHOTS) == late &&
-			    read_file(&files[i], roster, problem))
+			    read_file(&files[i], index, problem))
 				return -1;
-	if (roster->request->pid != UNKNOWN && !roster->report->processes.count)
+	if (index->request->pid != UNKNOWN && !index->report->processes.count)
 		return FAIL(problem,
 			    "no process has pid %" PRId64
 			    "; a report without -p lists them",
-			    roster->request->pid);
+			    index->request->pid);
 	return 0;
 }
 
@@ -97,18 +97,18 @@ int input_read(const struct input_request *request, struct report *report,
 	       struct problem *problem)
 {
 	struct opened *files = xcalloc(request->path_count, sizeof(*files));
-	struct roster roster;
+	struct process_index index;
 	size_t opened = 0;
 	int result = 0;
 
 	*report = (struct report){ .names = names_pool_new() };
-	roster_init(&roster, request, report);
+	process_index_init(&index, request, report);
 	for (; opened < request->path_count && !result; opened++)
 		result = open_next(files, opened, request->paths[opened],
 				   report->names, problem);
 	if (!result)
-		result = read_files(files, &roster, problem);
-	roster_finish(&roster);
+		result = read_files(files, &index, problem);
+	process_index_finish(&index);
 	while (opened--) {
 		table_free(&files[opened].table);
 		lines_close(&files[opened].lines);

@@ -6,7 +6,7 @@
 #include "model/report.h"
 
 /* Further processes are pooled, in one for each runtime. */
-#define MOST_REPORTED_PROCESSES 10000
+#define MAX_REPORTED_PROCESSES 10000
 
 struct input_request {
 	char *const *paths; /* "-" is standard input. */

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-#define SLOTS (4 * (size_t)MOST_NAMES)
+#define SLOTS (4 * (size_t)MAX_NAMES)
 
 struct names_pool {
 	char *slots[SLOTS];
@@ -46,7 +46,7 @@ const char *names_keep(struct names_pool *pool, const char *name)
 	for (; pool->slots[slot]; slot = (slot + 1) % SLOTS)
 		if (!strcmp(pool->slots[slot], name))
 			return pool->slots[slot];
-	if (pool->count == MOST_NAMES || !is_plain(name))
+	if (pool->count == MAX_NAMES || !is_plain(name))
 		return NULL;
 	pool->count++;
 	return pool->slots[slot] = xstrdup(name);

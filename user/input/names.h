@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define MOST_NAMES 1024
+#define MAX_NAMES 1024
 #define LONGEST_NAME 80
 
 struct names_pool;

@@ -8,8 +8,8 @@
 #include "input/names.h"
 
 /* Below these, no sum or percentile overflows. The first is 146 years. */
-#define MOST_TIME (INT64_C(1) << 62)
-#define MOST_COUNTED (INT64_C(1) << 50)
+#define MAX_TIME (INT64_C(1) << 62)
+#define MAX_COUNTED (INT64_C(1) << 50)
 
 static int compare_numbers(int64_t one, int64_t other)
 {
@@ -30,12 +30,14 @@ static int compare_identities(const void *one, const void *other)
 			      second->host ? second->host : "");
 }
 
-void roster_init(struct roster *roster, const struct input_request *request,
-		 struct report *report)
+void process_index_init(struct process_index *index,
+			const struct input_request *request,
+			struct report *report)
 {
-	*roster = (struct roster){ .report = report,
-				   .request = request,
-				   .members.compare = compare_identities };
+	*index = (struct process_index){ .report = report,
+					 .request = request,
+					 .processes.compare =
+						 compare_identities };
 }
 
 static int compare_longest(const void *one, const void *other)
@@ -49,213 +51,218 @@ static int compare_longest(const void *one, const void *other)
 	return order ? order : compare_numbers(first->started, second->started);
 }
 
-void roster_finish(struct roster *roster)
+void process_index_finish(struct process_index *index)
 {
-	tdestroy(roster->members.root, free);
-	VECTOR_SORT(&roster->report->processes, compare_longest);
+	tdestroy(index->processes.root, free);
+	VECTOR_SORT(&index->report->processes, compare_longest);
 }
 
-struct source *roster_source(const struct roster *roster)
+struct source *process_index_source(const struct process_index *index)
 {
-	return &roster->report->sources.items[roster->source];
+	return &index->report->sources.items[index->source];
 }
 
-void roster_begin_source(struct roster *roster, const char *name,
-			 enum source_kind kind)
+void process_index_begin_source(struct process_index *index, const char *name,
+				enum source_kind kind)
 {
-	struct report_listener *listener = roster->request->listener;
+	struct report_listener *listener = index->request->listener;
 
-	roster->source = roster->report->sources.count;
-	roster->latest_time = 0;
-	VECTOR_PUSH(&roster->report->sources,
+	index->source = index->report->sources.count;
+	index->latest_time = 0;
+	VECTOR_PUSH(&index->report->sources,
 		    ((struct source){ .name = name, .kind = kind }));
 	if (listener && listener->source)
-		listener->source(listener, roster_source(roster));
+		listener->source(listener, process_index_source(index));
 }
 
-static void observe_for(struct member *member, int64_t ns)
+static void observe_for(struct saved_process *saved, int64_t ns)
 {
-	int64_t *observed = &member->process->run.observed_ns;
+	int64_t *observed = &saved->process->run.observed_ns;
 
-	*observed += MIN(MAX(ns, 0), MOST_TIME - *observed);
+	*observed += MIN(MAX(ns, 0), MAX_TIME - *observed);
 }
 
 /* After an exec, the new program's attach can precede the old one's detach. */
-static void stop_observing(struct member *member, int64_t time)
+static void stop_observing(struct saved_process *saved, int64_t time)
 {
-	if (member->open_since == UNKNOWN)
+	if (saved->open_since == UNKNOWN)
 		return;
-	observe_for(member, time - member->open_since);
-	member->closed_at = MAX(member->closed_at, time);
-	member->open_since =
-		member->attached_at >= time &&
-				member->attached_at > member->open_since ?
-			member->attached_at :
+	observe_for(saved, time - saved->open_since);
+	saved->closed_at = MAX(saved->closed_at, time);
+	saved->open_since =
+		saved->attached_at >= time &&
+				saved->attached_at > saved->open_since ?
+			saved->attached_at :
 			UNKNOWN;
 }
 
 static void stop_at_end_of_file(const void *node, VISIT visit, void *argument)
 {
-	struct member *member = *(struct member *const *)node;
+	struct saved_process *saved = *(struct saved_process *const *)node;
 
 	if (visit != postorder && visit != leaf)
 		return;
-	stop_observing(member, ((struct roster *)argument)->latest_time);
-	member->open_since = member->attached_at = UNKNOWN;
-	member->closed_at = 0;
+	stop_observing(saved, ((struct process_index *)argument)->latest_time);
+	saved->open_since = saved->attached_at = UNKNOWN;
+	saved->closed_at = 0;
 }
 
-void roster_end_source(struct roster *roster)
+void process_index_end_source(struct process_index *index)
 {
-	twalk_r(roster->members.root, stop_at_end_of_file, roster);
+	twalk_r(index->processes.root, stop_at_end_of_file, index);
 }
 
-bool roster_wants(const struct roster *roster, int64_t pid)
+bool process_index_wants(const struct process_index *index, int64_t pid)
 {
-	return roster->request->pid == UNKNOWN || roster->request->pid == pid;
+	return index->request->pid == UNKNOWN || index->request->pid == pid;
 }
 
-static struct member *add_member(struct roster *roster,
-				 const struct identity *identity,
-				 enum source_kind kind, int64_t time)
+static struct saved_process *add_saved_process(struct process_index *index,
+					       const struct identity *identity,
+					       enum source_kind kind,
+					       int64_t time)
 {
-	struct member *member = xcalloc(1, sizeof(*member));
+	struct saved_process *saved = xcalloc(1, sizeof(*saved));
 	struct process *process = process_new();
 
-	*member = (struct member){ .identity = *identity,
-				   .process = process,
-				   .kind = kind,
-				   .source = roster->source,
-				   .first_source = roster->source,
-				   .first_time = time,
-				   .last_time = UNKNOWN,
-				   .open_since = UNKNOWN,
-				   .attached_at = UNKNOWN };
-	member->identity.host =
-		names_keep_text(roster->report->names, identity->host);
+	*saved = (struct saved_process){ .identity = *identity,
+					 .process = process,
+					 .kind = kind,
+					 .source = index->source,
+					 .first_source = index->source,
+					 .first_time = time,
+					 .last_time = UNKNOWN,
+					 .open_since = UNKNOWN,
+					 .attached_at = UNKNOWN };
+	saved->identity.host =
+		names_keep_text(index->report->names, identity->host);
 	process->pid = identity->pid;
 	process->started = identity->started;
 	process->runtime = identity->runtime;
-	process->host = member->identity.host;
-	index_add(&roster->members, member);
-	VECTOR_PUSH(&roster->report->processes, process);
-	return member;
+	process->host = saved->identity.host;
+	index_add(&index->processes, saved);
+	VECTOR_PUSH(&index->report->processes, process);
+	return saved;
 }
 
-static struct member *pool_for(struct roster *roster, const char *runtime,
-			       enum source_kind kind)
+static struct saved_process *pool_for(struct process_index *index,
+				      const char *runtime,
+				      enum source_kind kind)
 {
 	/* No process has these numbers, and each kind of row has a pool. */
 	struct identity identity = { -2, kind, runtime, NULL };
-	struct member *pool = index_find(&roster->members, &identity);
+	struct saved_process *pool = index_find(&index->processes, &identity);
 
-	if (!roster->told_of_pooling)
+	if (!index->told_of_pooling)
 		log_line("there are over %d processes, so the later ones are "
 			 "added up as one; choose one with -p",
-			 MOST_REPORTED_PROCESSES);
-	roster->told_of_pooling = true;
+			 MAX_REPORTED_PROCESSES);
+	index->told_of_pooling = true;
 	if (pool)
 		return pool;
-	pool = add_member(roster, &identity, kind, UNKNOWN);
+	pool = add_saved_process(index, &identity, kind, UNKNOWN);
 	pool->process->pid = pool->process->started = UNKNOWN;
 	pool->process->command = xstrdup("(further processes)");
 	return pool;
 }
 
-struct member *roster_member(struct roster *roster,
-			     const struct identity *identity,
-			     enum source_kind kind, int64_t time,
-			     struct problem *problem)
+struct saved_process *process_index_find(struct process_index *index,
+					 const struct identity *identity,
+					 enum source_kind kind, int64_t time,
+					 struct problem *problem)
 {
-	struct member *member = index_find(&roster->members, identity);
-	const struct source *sources = roster->report->sources.items;
+	struct saved_process *saved = index_find(&index->processes, identity);
+	const struct source *sources = index->report->sources.items;
 
-	if (!member)
-		return roster->members.count < MOST_REPORTED_PROCESSES ?
-			       add_member(roster, identity, kind, time) :
-			       pool_for(roster, identity->runtime, kind);
-	if (member->source != roster->source && member->kind == kind &&
-	    member->first_time == time) {
+	if (!saved)
+		return index->processes.count < MAX_REPORTED_PROCESSES ?
+			       add_saved_process(index, identity, kind, time) :
+			       pool_for(index, identity->runtime, kind);
+	if (saved->source != index->source && saved->kind == kind &&
+	    saved->first_time == time) {
 		problem_set(problem,
 			    "it begins as %s does, and would be counted twice; "
 			    "give only one of them",
-			    sources[member->first_source].name);
+			    sources[saved->first_source].name);
 		return NULL;
 	}
-	member->source = roster->source;
-	return member;
+	saved->source = index->source;
+	return saved;
 }
 
 /* A run's recording and its snapshots hold the same pauses. */
-static bool is_counted_already(struct roster *roster,
-			       const struct member *member, bool is_snapshot)
+static bool is_counted_already(struct process_index *index,
+			       const struct saved_process *saved,
+			       bool is_snapshot)
 {
-	if ((member->kind == SOURCE_SNAPSHOTS) == is_snapshot)
+	if ((saved->kind == SOURCE_SNAPSHOTS) == is_snapshot)
 		return false;
-	if (!roster->told_of_both)
+	if (!index->told_of_both)
 		log_line("pid %" PRId64
 			 " is in a recording and in snapshots; such processes "
 			 "are reported from %s alone",
-			 member->process->pid,
+			 saved->process->pid,
 			 is_snapshot ? "the recording" : "the snapshots");
-	roster->told_of_both = true;
+	index->told_of_both = true;
 	return true;
 }
 
-static int add_to_sums(struct roster *roster, int64_t ns, int64_t count,
+static int add_to_sums(struct process_index *index, int64_t ns, int64_t count,
 		       struct problem *problem)
 {
-	if (ns > MOST_TIME - roster->sum_of_times ||
-	    count > MOST_COUNTED - roster->sum_of_counts)
+	if (ns > MAX_TIME - index->sum_of_times ||
+	    count > MAX_COUNTED - index->sum_of_counts)
 		return FAIL(problem, "its numbers are too large to add up; use "
 				     "the file as gctrace wrote it");
-	roster->sum_of_times += MAX(ns, 0);
-	roster->sum_of_counts += count;
+	index->sum_of_times += MAX(ns, 0);
+	index->sum_of_counts += count;
 	return 0;
 }
 
 /* A file that has been cut or filtered may lack the attach row. */
-static bool begins_observation(const struct member *member,
+static bool begins_observation(const struct saved_process *saved,
 			       const struct gc_event *event)
 {
-	bool is_news = event->time > member->closed_at;
+	bool is_news = event->time > saved->closed_at;
 
-	if (member->open_since == UNKNOWN)
+	if (saved->open_since == UNKNOWN)
 		return is_news || event->kind == EVENT_ATTACH;
 	return is_news && event->kind == EVENT_PAUSE &&
-	       event->time < member->open_since;
+	       event->time < saved->open_since;
 }
 
-static void follow_observation(struct roster *roster, struct member *member,
+static void follow_observation(struct process_index *index,
+			       struct saved_process *saved,
 			       const struct gc_event *event)
 {
 	bool has_span =
 		event->kind == EVENT_PAUSE || event->kind == EVENT_UNFINISHED;
 
-	roster->latest_time =
-		MAX(roster->latest_time,
+	index->latest_time =
+		MAX(index->latest_time,
 		    event->time + (has_span ? event->total_ns : 0));
 	if (event->kind == EVENT_ATTACH)
-		member->attached_at = event->time;
+		saved->attached_at = event->time;
 	if (event->kind == EVENT_DETACH)
-		stop_observing(member, event->time);
-	else if (begins_observation(member, event))
-		member->open_since = event->time;
+		stop_observing(saved, event->time);
+	else if (begins_observation(saved, event))
+		saved->open_since = event->time;
 }
 
-int roster_add_event(struct roster *roster, struct member *member,
-		     struct gc_event *event, struct problem *problem)
+int process_index_add_event(struct process_index *index,
+			    struct saved_process *saved, struct gc_event *event,
+			    struct problem *problem)
 {
-	struct report_listener *listener = roster->request->listener;
-	struct process *process = member->process;
+	struct report_listener *listener = index->request->listener;
+	struct process *process = saved->process;
 
-	if (is_counted_already(roster, member, false))
+	if (is_counted_already(index, saved, false))
 		return 0;
-	if (add_to_sums(roster, event->total_ns,
+	if (add_to_sums(index, event->total_ns,
 			event->pauses + event->collections, problem))
 		return -1;
 	event->process = process;
-	follow_observation(roster, member, event);
+	follow_observation(index, saved, event);
 	if (event->pauses) {
 		stats_list_add(&process->run.generations, event);
 		process_note(process, event);
@@ -268,25 +275,27 @@ int roster_add_event(struct roster *roster, struct member *member,
 	return 0;
 }
 
-int roster_add_snapshot(struct roster *roster, struct member *member,
-			struct snapshot *snapshot, struct problem *problem)
+int process_index_add_snapshot(struct process_index *index,
+			       struct saved_process *saved,
+			       struct snapshot *snapshot,
+			       struct problem *problem)
 {
-	struct report_listener *listener = roster->request->listener;
+	struct report_listener *listener = index->request->listener;
 	const struct stats *stats = snapshot->stats;
-	struct process *process = member->process;
+	struct process *process = saved->process;
 	struct gc_event longest = gc_event_new(EVENT_LOST, process,
 					       snapshot->time, snapshot->time);
 
-	if (is_counted_already(roster, member, true))
+	if (is_counted_already(index, saved, true))
 		return 0;
-	if (add_to_sums(roster, stats->total_ns,
+	if (add_to_sums(index, stats->total_ns,
 			stats->pauses + stats->collections, problem))
 		return -1;
 	snapshot->process = process;
 	/* Each generation has a row of the interval. */
-	if (snapshot->time != member->last_time)
-		observe_for(member, snapshot->interval_ns);
-	member->last_time = snapshot->time;
+	if (snapshot->time != saved->last_time)
+		observe_for(saved, snapshot->interval_ns);
+	saved->last_time = snapshot->time;
 	if (stats->pauses) {
 		stats_merge(stats_list_entry(&process->run.generations,
 					     stats->generation),

@@ -13,7 +13,7 @@ struct identity {
 	const char *host;
 };
 
-struct member {
+struct saved_process {
 	struct identity identity;
 	struct process *process;
 	enum source_kind kind; /* Of the rows that it is made from. */
@@ -26,10 +26,10 @@ struct member {
 	int64_t closed_at;
 };
 
-struct roster {
+struct process_index {
 	struct report *report;
 	const struct input_request *request;
-	struct index members;
+	struct index processes;
 	size_t source;
 	int64_t latest_time; /* In this file. */
 	int64_t sum_of_times;
@@ -38,26 +38,30 @@ struct roster {
 	bool told_of_both;
 };
 
-void roster_init(struct roster *roster, const struct input_request *request,
-		 struct report *report);
+void process_index_init(struct process_index *index,
+			const struct input_request *request,
+			struct report *report);
 /* Hands the processes to the report, in its order. */
-void roster_finish(struct roster *roster);
+void process_index_finish(struct process_index *index);
 
-void roster_begin_source(struct roster *roster, const char *name,
-			 enum source_kind kind);
+void process_index_begin_source(struct process_index *index, const char *name,
+				enum source_kind kind);
 /* Those that were never detached were observed until the file's end. */
-void roster_end_source(struct roster *roster);
-struct source *roster_source(const struct roster *roster);
+void process_index_end_source(struct process_index *index);
+struct source *process_index_source(const struct process_index *index);
 
-bool roster_wants(const struct roster *roster, int64_t pid);
+bool process_index_wants(const struct process_index *index, int64_t pid);
 /* For a row of that time. NULL, with the problem, if it was read before. */
-struct member *roster_member(struct roster *roster,
-			     const struct identity *identity,
-			     enum source_kind kind, int64_t time,
-			     struct problem *problem);
+struct saved_process *process_index_find(struct process_index *index,
+					 const struct identity *identity,
+					 enum source_kind kind, int64_t time,
+					 struct problem *problem);
 
 /* Both fail if the totals would overflow. */
-int roster_add_event(struct roster *roster, struct member *member,
-		     struct gc_event *event, struct problem *problem);
-int roster_add_snapshot(struct roster *roster, struct member *member,
-			struct snapshot *snapshot, struct problem *problem);
+int process_index_add_event(struct process_index *index,
+			    struct saved_process *saved, struct gc_event *event,
+			    struct problem *problem);
+int process_index_add_snapshot(struct process_index *index,
+			       struct saved_process *saved,
+			       struct snapshot *snapshot,
+			       struct problem *problem);

@@ -5,9 +5,9 @@
 #include "input/table.h"
 
 /* saved_rows.c. From the row after the header on. */
-int read_saved_rows(struct table *table, struct roster *roster);
+int read_saved_rows(struct table *table, struct process_index *index);
 
 /* ark_log.c. From the current line on. */
 bool looks_like_ark_line(const char *line);
-int read_ark_log(struct lines *lines, struct roster *roster,
+int read_ark_log(struct lines *lines, struct process_index *index,
 		 struct problem *problem);

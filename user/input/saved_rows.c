@@ -6,27 +6,29 @@
 #include "input/readers.h"
 
 /* Only attach rows say which process a PID stands for. */
-struct holder {
+struct pid_owner {
 	int64_t pid;
 	const char *runtime;
-	struct member *current;
-	struct member *previous;
+	struct saved_process *current;
+	struct saved_process *previous;
 	int64_t since;
 };
 
 struct reader {
 	struct table *table;
-	struct roster *roster;
-	struct index holders;
-	struct holder *recent[64]; /* By PID, to spare most rows the search. */
-	struct holder unlisted; /* Stands for any that is not in the index. */
+	struct process_index *index;
+	struct index owners;
+	struct pid_owner
+		*recent[64]; /* By PID, to spare most rows the search. */
+	struct pid_owner
+		unlisted; /* Stands for any that is not in the index. */
 	struct histogram histogram;
 	const char *pause; /* The pool's copy of the commonest event's name. */
 };
 
-static int compare_holders(const void *one, const void *other)
+static int compare_owners(const void *one, const void *other)
 {
-	const struct holder *first = one, *second = other;
+	const struct pid_owner *first = one, *second = other;
 
 	if (first->pid != second->pid)
 		return first->pid < second->pid ? -1 : 1;
@@ -64,71 +66,70 @@ static void describe(struct table *table, struct process *process)
 	replace_if_given(&process->command, cell_text(table, COLUMN_command));
 }
 
-static struct member *identify(struct reader *reader, struct identity identity,
-			       int64_t time)
+static struct saved_process *identify(struct reader *reader,
+				      struct identity identity, int64_t time)
 {
 	struct table *table = reader->table;
-	struct member *member;
+	struct saved_process *saved;
 
 	identity.host = cell_text(table, COLUMN_host);
 	identity.started = cell_time(table, COLUMN_started, false);
 	if (table->failed)
 		return NULL;
-	member = roster_member(reader->roster, &identity, table->kind, time,
-			       table->problem);
-	if (member)
-		describe(table, member->process);
+	saved = process_index_find(reader->index, &identity, table->kind, time,
+				   table->problem);
+	if (saved)
+		describe(table, saved->process);
 	else
 		table->failed = blame_row(table);
-	return table->failed ? NULL : member;
+	return table->failed ? NULL : saved;
 }
 
-static struct holder *holder_of(struct reader *reader,
-				const struct identity *identity)
+static struct pid_owner *owner_of(struct reader *reader,
+				  const struct identity *identity)
 {
-	struct holder key = { .pid = identity->pid,
-			      .runtime = identity->runtime };
-	struct holder **recent =
+	struct pid_owner key = { .pid = identity->pid,
+				 .runtime = identity->runtime };
+	struct pid_owner **recent =
 		&reader->recent[(size_t)key.pid % ARRAY_SIZE(reader->recent)];
-	struct holder *holder = *recent;
+	struct pid_owner *owner = *recent;
 
-	if (holder && holder->pid == key.pid && holder->runtime == key.runtime)
-		return holder;
-	holder = index_find(&reader->holders, &key);
-	if (!holder) {
-		bool has_room =
-			reader->holders.count <= MOST_REPORTED_PROCESSES;
+	if (owner && owner->pid == key.pid && owner->runtime == key.runtime)
+		return owner;
+	owner = index_find(&reader->owners, &key);
+	if (!owner) {
+		bool has_room = reader->owners.count <= MAX_REPORTED_PROCESSES;
 
-		holder = has_room ? xcalloc(1, sizeof(*holder)) :
-				    &reader->unlisted;
-		*holder = key;
+		owner = has_room ? xcalloc(1, sizeof(*owner)) :
+				   &reader->unlisted;
+		*owner = key;
 		if (has_room)
-			index_add(&reader->holders, holder);
+			index_add(&reader->owners, owner);
 	}
-	return *recent = holder;
+	return *recent = owner;
 }
 
 /* A PID's next process can be attached before the last one's rows are out. */
-static struct member *member_for(struct reader *reader,
-				 const struct identity *identity,
-				 const struct gc_event *event)
+static struct saved_process *saved_process_for(struct reader *reader,
+					       const struct identity *identity,
+					       const struct gc_event *event)
 {
-	struct holder *holder = holder_of(reader, identity);
+	struct pid_owner *owner = owner_of(reader, identity);
 
-	if (event->kind == EVENT_ATTACH || !holder->current) {
-		struct member *member =
+	if (event->kind == EVENT_ATTACH || !owner->current) {
+		struct saved_process *saved =
 			identify(reader, *identity, event->time);
 
-		if (member != holder->current)
-			*holder = (struct holder){ holder->pid, holder->runtime,
-						   member, holder->current,
-						   event->time };
-		return member;
+		if (saved != owner->current)
+			*owner = (struct pid_owner){ owner->pid, owner->runtime,
+						     saved, owner->current,
+						     event->time };
+		return saved;
 	}
-	if (holder->previous && holder->previous->open_since != UNKNOWN &&
-	    event->time < holder->since + (event->kind == EVENT_DETACH))
-		return holder->previous;
-	return holder->current;
+	if (owner->previous && owner->previous->open_since != UNKNOWN &&
+	    event->time < owner->since + (event->kind == EVENT_DETACH))
+		return owner->previous;
+	return owner->current;
 }
 
 static enum event_kind kind_of(const struct reader *reader)
@@ -196,7 +197,7 @@ static int read_event(struct reader *reader, const struct identity *identity,
 {
 	struct table *table = reader->table;
 	struct gc_event event = gc_event_new(kind_of(reader), NULL, time, time);
-	struct member *member;
+	struct saved_process *saved;
 
 	event.tid = cell_number(table, COLUMN_tid, false);
 	event.generation = cell_name(table, COLUMN_generation, false);
@@ -209,11 +210,12 @@ static int read_event(struct reader *reader, const struct identity *identity,
 		read_pauses(table, &event);
 	event.counters = table->counters.items;
 	event.counter_count = table->counters.count;
-	member = table->failed ? NULL : member_for(reader, identity, &event);
-	if (!member)
+	saved = table->failed ? NULL :
+				saved_process_for(reader, identity, &event);
+	if (!saved)
 		return -1;
-	return roster_add_event(reader->roster, member, &event,
-				table->problem) ?
+	return process_index_add_event(reader->index, saved, &event,
+				       table->problem) ?
 		       blame_row(table) :
 		       0;
 }
@@ -260,16 +262,16 @@ static int read_snapshot(struct reader *reader, const struct identity *identity,
 					     table, COLUMN_interval_ns, true),
 				     .stats = &stats };
 	int64_t rss_bytes = cell_number(table, COLUMN_rss_bytes, false);
-	struct member *member;
+	struct saved_process *saved;
 
 	read_stats(reader, &stats);
-	member = identify(reader, *identity, time);
-	if (!member)
+	saved = identify(reader, *identity, time);
+	if (!saved)
 		return -1;
 	if (rss_bytes != UNKNOWN)
-		member->process->rss_bytes = rss_bytes;
-	return roster_add_snapshot(reader->roster, member, &snapshot,
-				   table->problem) ?
+		saved->process->rss_bytes = rss_bytes;
+	return process_index_add_snapshot(reader->index, saved, &snapshot,
+					  table->problem) ?
 		       blame_row(table) :
 		       0;
 }
@@ -284,19 +286,19 @@ static int read_row(struct reader *reader)
 	identity.runtime = cell_name(table, COLUMN_runtime, true);
 	if (table->failed)
 		return -1;
-	roster_source(reader->roster)->rows++;
-	if (!roster_wants(reader->roster, identity.pid))
+	process_index_source(reader->index)->rows++;
+	if (!process_index_wants(reader->index, identity.pid))
 		return 0;
 	return (table->kind == SOURCE_RECORDING ? read_event : read_snapshot)(
 		reader, &identity, time);
 }
 
-int read_saved_rows(struct table *table, struct roster *roster)
+int read_saved_rows(struct table *table, struct process_index *index)
 {
 	struct reader reader = {
 		.table = table,
-		.roster = roster,
-		.holders.compare = compare_holders,
+		.index = index,
+		.owners.compare = compare_owners,
 		.pause = names_keep(table->names, gc_event_name(EVENT_PAUSE))
 	};
 	int result;
@@ -304,7 +306,7 @@ int read_saved_rows(struct table *table, struct roster *roster)
 	while ((result = table_next_row(table)) > 0 &&
 	       !(result = read_row(&reader)))
 		continue;
-	tdestroy(reader.holders.root, free);
+	tdestroy(reader.owners.root, free);
 	histogram_free(&reader.histogram);
 	return result;
 }

@@ -5,12 +5,12 @@
 
 #include "base/text.h"
 
-static struct share *room_for_share(breakdown *shares)
+static struct breakdown_row *room_for_share(breakdown *shares)
 {
-	struct share *least = shares->items;
+	struct breakdown_row *least = shares->items;
 
-	if (shares->count < MOST_SHARES) {
-		VECTOR_PUSH(shares, (struct share){ 0 });
+	if (shares->count < MAX_BREAKDOWN_ROWS) {
+		VECTOR_PUSH(shares, (struct breakdown_row){ 0 });
 		return &shares->items[shares->count - 1];
 	}
 	VECTOR_FOREACH(share, shares)
@@ -20,11 +20,11 @@ static struct share *room_for_share(breakdown *shares)
 	return least;
 }
 
-static struct share *share_of(breakdown *shares, const char *generation,
-			      const char *name)
+static struct breakdown_row *share_of(breakdown *shares, const char *generation,
+				      const char *name)
 {
 	uint32_t hash = string_hash(name);
-	struct share *added;
+	struct breakdown_row *added;
 
 	VECTOR_FOREACH(share, shares)
 		if (share->hash == hash &&
@@ -32,13 +32,14 @@ static struct share *share_of(breakdown *shares, const char *generation,
 		    !strcmp(share->name, name))
 			return share;
 	added = room_for_share(shares);
-	*added = (struct share){ .generation = generation,
-				 .name = xstrdup(name),
-				 .hash = hash };
+	*added = (struct breakdown_row){ .generation = generation,
+					 .name = xstrdup(name),
+					 .hash = hash };
 	return added;
 }
 
-static void add_objects(struct share *share, const struct gc_event *pause)
+static void add_objects(struct breakdown_row *share,
+			const struct gc_event *pause)
 {
 	int64_t examined = pause->examined;
 
@@ -51,7 +52,7 @@ static void add_objects(struct share *share, const struct gc_event *pause)
 	share->collected += (double)pause->collected;
 }
 
-static void add_pause(struct share *share, const struct gc_event *pause)
+static void add_pause(struct breakdown_row *share, const struct gc_event *pause)
 {
 	share->collections += pause->collections;
 	share->pauses += pause->pauses;
@@ -70,7 +71,7 @@ void breakdown_add(breakdown *shares, const char *generation, const char *name,
 void breakdown_add_lasting(breakdown *shares, const char *generation,
 			   const char *name, const struct gc_event *pause)
 {
-	struct share *found = NULL;
+	struct breakdown_row *found = NULL;
 
 	if (!name)
 		return;
@@ -86,7 +87,7 @@ void breakdown_add_lasting(breakdown *shares, const char *generation,
 
 static int compare_times(const void *one, const void *other)
 {
-	const struct share *first = one, *second = other;
+	const struct breakdown_row *first = one, *second = other;
 
 	if (first->total_ns == second->total_ns)
 		return strcmp(first->name, second->name);

@@ -4,9 +4,9 @@
 #include "model/event.h"
 
 /* Beyond this many, a new name takes the place of the one with least time. */
-#define MOST_SHARES 256
+#define MAX_BREAKDOWN_ROWS 256
 
-struct share {
+struct breakdown_row {
 	const char *generation;
 	char *name;
 	const char *lasting_name; /* The caller's own, or NULL. */
@@ -21,7 +21,7 @@ struct share {
 };
 
 /* All zeroes is empty. */
-typedef VECTOR(struct share) breakdown;
+typedef VECTOR(struct breakdown_row) breakdown;
 
 /* Does nothing for a name that is NULL. The generation may be. */
 void breakdown_add(breakdown *shares, const char *generation, const char *name,

@@ -15,22 +15,22 @@ struct process *process_new(void)
 	return process;
 }
 
-static void particulars_free(struct particulars *particulars)
+static void pause_details_free(struct pause_details *details)
 {
-	breakdown_free(&particulars->phases);
-	breakdown_free(&particulars->causes);
-	breakdown_free(&particulars->places);
-	VECTOR_FOREACH(pause, &particulars->longest)
+	breakdown_free(&details->phases);
+	breakdown_free(&details->causes);
+	breakdown_free(&details->places);
+	VECTOR_FOREACH(pause, &details->longest)
 		free(pause->where);
-	VECTOR_FREE(&particulars->longest);
-	VECTOR_FREE(&particulars->spacings);
+	VECTOR_FREE(&details->longest);
+	VECTOR_FREE(&details->gaps_by_generation);
 }
 
 void process_free(struct process *process)
 {
 	period_free(&process->interval);
 	period_free(&process->run);
-	particulars_free(&process->particulars);
+	pause_details_free(&process->details);
 	free(process->version);
 	free(process->container);
 	free(process->unit);
@@ -38,17 +38,17 @@ void process_free(struct process *process)
 	free(process);
 }
 
-static void note_if_long(struct particulars *particulars,
+static void note_if_long(struct pause_details *details,
 			 const struct gc_event *event)
 {
-	size_t at = particulars->longest.count;
+	size_t at = details->longest.count;
 	struct long_pause *kept;
 
 	if (at < LONGEST_KEPT)
-		VECTOR_PUSH(&particulars->longest, (struct long_pause){ 0 });
-	else if (event->max_ns <= particulars->longest.items[--at].ns)
+		VECTOR_PUSH(&details->longest, (struct long_pause){ 0 });
+	else if (event->max_ns <= details->longest.items[--at].ns)
 		return;
-	kept = particulars->longest.items;
+	kept = details->longest.items;
 	free(kept[at].where);
 	for (; at && kept[at - 1].ns < event->max_ns; at--)
 		kept[at] = kept[at - 1];
@@ -62,70 +62,70 @@ static void note_if_long(struct particulars *particulars,
 						       NULL };
 }
 
-static struct spacing *spacing_of(const struct particulars *particulars,
-				  const char *generation)
+static struct collection_gaps *gaps_of(const struct pause_details *details,
+				       const char *generation)
 {
-	VECTOR_FOREACH(spacing, &particulars->spacings)
-		if (same_string(spacing->generation, generation))
-			return spacing;
+	VECTOR_FOREACH(gaps, &details->gaps_by_generation)
+		if (same_string(gaps->generation, generation))
+			return gaps;
 	return NULL;
 }
 
-static void note_start(struct particulars *particulars,
+static void note_start(struct pause_details *details,
 		       const struct gc_event *event)
 {
-	struct spacing *spacing = spacing_of(particulars, event->generation);
+	struct collection_gaps *gaps = gaps_of(details, event->generation);
 	int64_t gap;
 
-	if (!spacing) {
-		VECTOR_PUSH(&particulars->spacings,
-			    ((struct spacing){ event->generation, event->clock,
-					       event->collections, 0, 0,
-					       INT64_MAX, 0 }));
+	if (!gaps) {
+		VECTOR_PUSH(&details->gaps_by_generation,
+			    ((struct collection_gaps){
+				    event->generation, event->clock,
+				    event->collections, 0, 0, INT64_MAX, 0 }));
 		return;
 	}
-	gap = event->clock - spacing->last_start;
-	spacing->starts += event->collections;
+	gap = event->clock - gaps->last_start;
+	gaps->starts += event->collections;
 	/* Threads that collect side by side report out of order. */
 	if (gap < 0)
 		return;
-	spacing->last_start = event->clock;
-	spacing->gaps++;
-	spacing->total_ns += gap;
-	spacing->min_ns = MIN(spacing->min_ns, gap);
-	spacing->max_ns = MAX(spacing->max_ns, gap);
+	gaps->last_start = event->clock;
+	gaps->count++;
+	gaps->total_ns += gap;
+	gaps->min_ns = MIN(gaps->min_ns, gap);
+	gaps->max_ns = MAX(gaps->max_ns, gap);
 }
 
 void process_note(struct process *process, const struct gc_event *event)
 {
-	struct particulars *particulars = &process->particulars;
+	struct pause_details *details = &process->details;
 
 	process->longest_ns = MAX(process->longest_ns, event->max_ns);
-	note_if_long(particulars, event);
+	note_if_long(details, event);
 	if (event->kind != EVENT_PAUSE)
 		return;
-	breakdown_add_lasting(&particulars->phases, event->generation,
-			      event->phase, event);
-	breakdown_add_lasting(&particulars->causes, event->generation,
-			      event->cause, event);
-	breakdown_add(&particulars->places, NULL, event->where, event);
+	breakdown_add_lasting(&details->phases, event->generation, event->phase,
+			      event);
+	breakdown_add_lasting(&details->causes, event->generation, event->cause,
+			      event);
+	breakdown_add(&details->places, NULL, event->where, event);
 	if (event->collections)
-		note_start(particulars, event);
+		note_start(details, event);
 }
 
-struct spacing process_spacing(const struct process *process,
-			       const struct stats *stats)
+struct collection_gaps process_collection_gaps(const struct process *process,
+					       const struct stats *stats)
 {
-	const struct spacing *seen =
-		spacing_of(&process->particulars, stats->generation);
-	struct spacing by_rate = { .generation = stats->generation,
-				   .min_ns = UNKNOWN,
-				   .max_ns = UNKNOWN };
+	const struct collection_gaps *seen =
+		gaps_of(&process->details, stats->generation);
+	struct collection_gaps by_rate = { .generation = stats->generation,
+					   .min_ns = UNKNOWN,
+					   .max_ns = UNKNOWN };
 
-	if (seen && seen->gaps && seen->starts == stats->collections)
+	if (seen && seen->count && seen->starts == stats->collections)
 		return *seen;
 	if (stats->collections > 1) {
-		by_rate.gaps = stats->collections;
+		by_rate.count = stats->collections;
 		by_rate.total_ns = process->run.observed_ns;
 	}
 	return by_rate;

@@ -29,11 +29,11 @@ struct long_pause {
 };
 
 /* The times from the start of one collection to that of the next. */
-struct spacing {
+struct collection_gaps {
 	const char *generation;
 	int64_t last_start;
 	int64_t starts;
-	int64_t gaps;
+	int64_t count;
 	int64_t total_ns;
 	int64_t min_ns;
 	int64_t max_ns;
@@ -41,12 +41,12 @@ struct spacing {
 
 /* What single pauses tell. Those that were lost or omitted, or that come from
  * snapshots, are only among the longest. */
-struct particulars {
+struct pause_details {
 	breakdown phases; /* Like the causes, by generation. */
 	breakdown causes;
 	breakdown places;
 	VECTOR(struct long_pause) longest; /* The longest first. */
-	VECTOR(struct spacing) spacings;
+	VECTOR(struct collection_gaps) gaps_by_generation;
 };
 
 struct process {
@@ -76,7 +76,7 @@ struct process {
 	struct period interval;
 	struct period run; /* Closed intervals only. */
 	int64_t longest_ns;
-	struct particulars particulars; /* Of the whole run. */
+	struct pause_details details; /* Of the whole run. */
 };
 
 TAILQ_HEAD(process_list, process);
@@ -88,8 +88,8 @@ void process_free(struct process *process);
 void process_note(struct process *process, const struct gc_event *event);
 /* The mean time between a generation's collections, and its range. Where some
  * were not seen singly, the mean comes from their rate, without a range. */
-struct spacing process_spacing(const struct process *process,
-			       const struct stats *stats);
+struct collection_gaps process_collection_gaps(const struct process *process,
+					       const struct stats *stats);
 /* A moment in its life, for people: local time, or as its log has it. */
 struct label process_time_label(const struct process *process, int64_t time);
 

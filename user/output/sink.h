@@ -7,7 +7,7 @@
 #include "output/io/stream.h"
 
 /* The end of an interval or of the run. */
-struct ending {
+struct interval_end {
 	const struct aggregate *aggregate;
 	const struct process_list *processes; /* Those whose interval ends. */
 	int64_t time;			      /* Since 1970. */
@@ -21,16 +21,17 @@ struct sink {
 	struct stream *stream;
 
 	void (*event)(struct sink *sink, const struct gc_event *event);
-	void (*interval)(struct sink *sink, const struct ending *ending);
+	void (*interval)(struct sink *sink, const struct interval_end *end);
 	/* So many processes have ended that their interval closes now, ahead of
 	 * that of the others. */
-	void (*early_interval)(struct sink *sink, const struct ending *ending);
+	void (*early_interval)(struct sink *sink,
+			       const struct interval_end *end);
 	/* A process that has ended will not be in the summary's aggregate. */
 	void (*forget)(struct sink *sink, const struct process *process,
-		       const struct ending *ending);
-	void (*summary)(struct sink *sink, const struct ending *ending);
+		       const struct interval_end *end);
+	void (*summary)(struct sink *sink, const struct interval_end *end);
 	/* What a new file needs after its header to stand on its own. */
-	void (*introduce)(struct sink *sink, const struct ending *now,
+	void (*introduce)(struct sink *sink, const struct interval_end *now,
 			  struct text *text);
 };
 

@@ -12,7 +12,7 @@ static bool try_method(struct binary *binary, planner_fn *planner,
 		       struct problem *problem)
 {
 	plan->method = method;
-	plan->site_count = plan->limits = 0;
+	plan->site_count = plan->limitations = 0;
 	memset(plan->layout, 0, sizeof(plan->layout));
 	if (!planner)
 		problem_set(problem,
@@ -32,13 +32,13 @@ static void add_attempt(struct text *tried, const char *method,
 static enum verdict accept(const struct runtime *runtime,
 			   const struct plan *plan, struct text *reason)
 {
-	if (plan->method != METHOD_CODE && runtime->usdt_limits)
+	if (plan->method != METHOD_CODE && runtime->usdt_limitations)
 		text_addf(reason, "with its USDT probes, %s",
-			  runtime->usdt_limits);
-	for (size_t i = 0; i < runtime->limits.count; i++)
-		if (plan->limits & 1U << i)
+			  runtime->usdt_limitations);
+	for (size_t i = 0; i < runtime->limitations.count; i++)
+		if (plan->limitations & 1U << i)
 			text_addf(reason, "%s%s", reason->length ? "; " : "",
-				  runtime->limits.items[i]);
+				  runtime->limitations.items[i]);
 	return VERDICT_ACCEPTED;
 }
 

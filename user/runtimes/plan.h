@@ -42,8 +42,9 @@ struct plan {
 	char version[32]; /* Empty if the file does not say. */
 	/* It may yet load a library that collects in its place. */
 	uint32_t collector_is_pluggable;
-	uint32_t deep;	 /* Given to the planner: --deep's probes are wanted. */
-	uint32_t limits; /* A bit for each of the runtime's that applies. */
+	uint32_t deep; /* Given to the planner: --deep's probes are wanted. */
+	uint32_t
+		limitations; /* A bit for each of the runtime's that applies. */
 	uint32_t allows_shadow_stack;
 	struct startup startup;
 	uint32_t site_count;

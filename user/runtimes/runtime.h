@@ -54,7 +54,7 @@ struct runtime {
 			    struct problem *problem);
 	bool prefers_usdt;  /* Its probes are as good a bracket as its code. */
 	const char *remedy; /* For a file that both refuse. */
-	const char *usdt_limits;
+	const char *usdt_limitations;
 	/* Its probes are hit so often that it is traced only on request, and
 	 * never through probes on its file. */
 	bool hot;
@@ -72,14 +72,14 @@ struct runtime {
 	struct names causes;
 	struct names counters;
 	struct names failed_checks;
-	struct names
-		limits; /* What a file cannot give, each with its remedy. */
+	struct names limitations; /* What a file cannot give, each with its
+				     remedy. */
 
 	/* Optional, for --stacks. Says where the program was, from the bytes
 	 * that follow a record's counters. They are the target's, and may be
 	 * anything. False if the place is not known. */
-	bool (*describe_place)(const void *extra, size_t size,
-			       struct text *where);
+	bool (*decode_location)(const void *extra, size_t size,
+				struct text *where);
 
 	/* Optional. The first is called about once an interval and when an
 	 * observation ends. The second, only when tracing stops. */

@@ -20,14 +20,14 @@ static bool has_news(const struct file *file)
 }
 
 static void visit_target(const struct status *status,
-			 const struct target *target, finding_fn *visit,
+			 const struct target *target, status_fn *visit,
 			 void *context)
 {
 	bool unexamined = false;
 	uint32_t seen = 0;
 
 	VECTOR_FOREACH(mapped, &target->files) {
-		struct finding finding = {
+		struct process_status finding = {
 			target->key.pid,
 			target->command,
 			target->cgroups,
@@ -51,7 +51,7 @@ static void visit_target(const struct status *status,
 	}
 }
 
-void status_visit(const struct status *status, finding_fn *visit, void *context)
+void status_visit(const struct status *status, status_fn *visit, void *context)
 {
 	FOR_EACH_TARGET(target, status)
 		visit_target(status, target, visit, context);
@@ -82,7 +82,7 @@ static void add_version(struct tally *tally, const struct plan *plan)
 	text_free(&version);
 }
 
-static void count_finding(void *context, const struct finding *finding)
+static void count_finding(void *context, const struct process_status *finding)
 {
 	struct tally *tally = context;
 

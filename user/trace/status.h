@@ -12,8 +12,7 @@ struct status {
 	size_t left_out_told;
 };
 
-void status_visit(const struct status *status, finding_fn *visit,
-		  void *context);
+void status_visit(const struct status *status, status_fn *visit, void *context);
 /* Fails if no process named by -p, and no descendant, can be traced. */
 int status_check_roots(const struct status *status, struct problem *problem);
 /* The line that scripts wait for. */

@@ -36,7 +36,7 @@ struct tracer {
 	struct event *signals;
 	struct event *progress;
 	int64_t scanned_at;
-	struct tallies tallies; /* As last read. */
+	struct probe_stats probe_stats; /* As last read. */
 	bool live;
 	bool reported_end;
 };
@@ -117,18 +117,18 @@ static enum readiness readiness_of(void *context, uint32_t pid)
 
 static void report_shortages(struct tracer *tracer)
 {
-	struct tallies now = kernel_tallies(tracer->layers.kernel);
+	struct probe_stats now = kernel_probe_stats(tracer->layers.kernel);
 
-	if (now.untracked_hits && !tracer->tallies.untracked_hits)
+	if (now.untracked_hits && !tracer->probe_stats.untracked_hits)
 		log_line("some pauses are not counted: the limit of %d traced "
 			 "processes is reached, or the kernel is out of "
 			 "memory; narrow the run with -p or -r",
-			 MAX_IMAGES);
-	if (now.lost_lifecycle && !tracer->tallies.lost_lifecycle)
+			 MAX_INSTANCES);
+	if (now.lost_lifecycle && !tracer->probe_stats.lost_lifecycle)
 		log_line("processes came and went faster than gctrace could "
 			 "note them; their pauses are counted, but some lack a "
 			 "command line");
-	tracer->tallies = now;
+	tracer->probe_stats = now;
 }
 
 static void scan(struct tracer *tracer)
@@ -168,7 +168,7 @@ static void on_timer(evutil_socket_t fd, short what, void *argument)
 	mapwatch_poll(tracer->mapwatch);
 	if (clock_monotonic() - tracer->scanned_at >= SCAN_AT_LEAST_EVERY) {
 		scan(tracer);
-		instance_table_read_images(tracer->layers.instances);
+		instance_table_read_states(tracer->layers.instances);
 	}
 	process_table_tick(tracer->layers.processes);
 	instance_table_announce_forks(tracer->layers.instances,
@@ -311,7 +311,7 @@ static int fork_command(struct tracer *tracer, struct problem *problem)
 	struct launch_setup *setup = &tracer->launch_setup;
 
 	setup->command = tracer->options->command;
-	setup->invoker = tracer->options->run_as;
+	setup->sudo_user = tracer->options->run_as;
 	setup->mapped = on_held_after_mapping;
 	setup->stepped = on_stepped;
 	setup->readiness = readiness_of;
@@ -349,7 +349,7 @@ void tracer_sync(struct tracer *tracer)
 {
 	if (clock_monotonic() - tracer->scanned_at >= SCAN_AT_MOST_EVERY)
 		scan(tracer);
-	instance_table_read_images(tracer->layers.instances);
+	instance_table_read_states(tracer->layers.instances);
 	drain(tracer);
 }
 
@@ -409,12 +409,12 @@ int tracer_command_status(const struct tracer *tracer)
 
 uint64_t tracer_probe_hits(const struct tracer *tracer, uint64_t *in_bystanders)
 {
-	*in_bystanders = tracer->tallies.unselected_hits;
-	return tracer->tallies.hits;
+	*in_bystanders = tracer->probe_stats.unselected_hits;
+	return tracer->probe_stats.hits;
 }
 
-void tracer_findings(const struct tracer *tracer, finding_fn *visit,
-		     void *context)
+void tracer_visit_statuses(const struct tracer *tracer, status_fn *visit,
+			   void *context)
 {
 	status_visit(&tracer->status, visit, context);
 }

@@ -15,7 +15,7 @@ struct tracer_options {
 	/* With neither of these, the whole host is traced. */
 	pid_list pids;
 	char **command;
-	const struct invoker *run_as; /* For the command; may be NULL. */
+	const struct sudo_user *run_as; /* For the command; may be NULL. */
 
 	struct analysis_request wanted;
 	const regex_t *match; /* NULL for any, like the cgroup. */
@@ -62,7 +62,7 @@ uint64_t tracer_probe_hits(const struct tracer *tracer,
 			   uint64_t *in_bystanders);
 
 /* A process with a runtime, or with a file that could not be examined. */
-struct finding {
+struct process_status {
 	uint32_t pid;
 	const char *command;
 	const char *cgroups;
@@ -73,6 +73,6 @@ struct finding {
 	bool is_repeat; /* The process has another file of that runtime. */
 };
 
-typedef void finding_fn(void *context, const struct finding *finding);
-void tracer_findings(const struct tracer *tracer, finding_fn *visit,
-		     void *context);
+typedef void status_fn(void *context, const struct process_status *finding);
+void tracer_visit_statuses(const struct tracer *tracer, status_fn *visit,
+			   void *context);

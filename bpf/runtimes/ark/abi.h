@@ -3,7 +3,7 @@
 
 #include "bpf/abi.h"
 
-#define ARK_MOST_PAUSES 8
+#define ARK_MAX_PAUSES 8
 #define ARK_TYPES 4
 #define ARK_PHASES 3
 #define ARK_CAUSES 10

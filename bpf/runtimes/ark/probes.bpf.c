@@ -32,7 +32,7 @@ struct ark_thread {
 	__s64 logged_ns;
 	bool times_stops;
 	__u32 held_count;
-	struct held_pause held[ARK_MOST_PAUSES];
+	struct held_pause held[ARK_MAX_PAUSES];
 };
 
 static __always_inline void forget_collection(struct ark_thread *thread)
@@ -84,11 +84,11 @@ static __always_inline void on_pause_end(const struct hit *hit,
 	}
 	barrier_var(place);
 	if (!thread->task ||
-	    !check(hit, ARK_CHECK_ROOM, place < ARK_MOST_PAUSES)) {
+	    !check(hit, ARK_CHECK_ROOM, place < ARK_MAX_PAUSES)) {
 		pause_submit(hit, ARK_COUNTERS);
 		return;
 	}
-	thread->held[place % ARK_MOST_PAUSES] =
+	thread->held[place % ARK_MAX_PAUSES] =
 		(struct held_pause){ record->start, record->pause_ns,
 				     thread->logged_ns, record->phase };
 	thread->held_count++;
@@ -122,7 +122,7 @@ static __always_inline void submit_held(const struct hit *hit,
 	name_collection(hit, thread, record);
 	record->known_counters = thread->times_stops << ARK_LOGGED_NS;
 	UNROLLED
-	for (__u32 i = 0; i < ARK_MOST_PAUSES; i++) {
+	for (__u32 i = 0; i < ARK_MAX_PAUSES; i++) {
 		const struct held_pause *held = &thread->held[i];
 
 		if (i >= thread->held_count)

@@ -5,9 +5,9 @@
 #include "bpf/runtimes/ghc/abi.h"
 
 #define WORD_BYTES 8
-#define MOST_WORDS (1ULL << 44)
-#define MOST_THREADS 0xffff
-#define MOST_GENERATIONS 0xffff
+#define MAX_WORDS (1ULL << 44)
+#define MAX_THREADS 0xffff
+#define MAX_SAVED_GENERATIONS 0xffff
 #define LONGEST_LIST (1 << 20)
 #define LARGEST_TABLE (1 << 22)
 #define SLOTS_PER_READ 64 /* The table's size is a multiple of this. */
@@ -299,8 +299,8 @@ static __always_inline void read_results(const struct hit *hit,
 	if (threads != 1)
 		record->cpu_ns = NOT_KNOWN;
 	if (!check(hit, GHC_CHECK_ARGUMENTS,
-		   (live | copied) < MOST_WORDS && threads - 1 < MOST_THREADS &&
-			   generation < MOST_GENERATIONS))
+		   (live | copied) < MAX_WORDS && threads - 1 < MAX_THREADS &&
+			   generation < MAX_SAVED_GENERATIONS))
 		return;
 	record->heap_bytes = (__s64)(live * WORD_BYTES);
 	pause_count(record, GHC_COPIED_BYTES, (__s64)(copied * WORD_BYTES));

@@ -139,7 +139,7 @@ static __always_inline struct pause_record *make_it_a_pause(
 	pause_begin(hit, safepoint->operation.generation);
 	record->phase = safepoint->phase;
 	record->collections = safepoint->operation.kind == STARTS;
-	record->start = hit->image->open_since = safepoint->start;
+	record->start = hit->instance->open_since = safepoint->start;
 	hit->thread->off_cpu_at_start = safepoint->off_cpu_at_start;
 	check(hit, JVM_CHECK_OPERATION, record->phase);
 	return record;

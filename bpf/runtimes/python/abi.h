@@ -87,7 +87,7 @@ struct python_part {
 };
 
 /* With --stacks, this and then its parts follow a record's counters. */
-struct python_place {
+struct source_location {
 	struct python_part file;
 	struct python_part function;
 	struct python_part lines;

@@ -6,7 +6,7 @@
 #define LINK_FLAGS 3ULL
 
 /* The walk holds up the target, by 0.1 to 0.4 us an object. */
-#define MOST_OBJECTS_WALKED 4000000
+#define MAX_OBJECTS_WALKED 4000000
 
 struct list_walk {
 	__u64 head;
@@ -39,7 +39,7 @@ VERIFIED_ONCE int count_objects(struct call *call,
 		struct list_walk walk = { head, head };
 		/* From 6.7 the verifier would unroll a count kept by the
 		 * callback. */
-		long steps = bpf_loop(MOST_OBJECTS_WALKED + 1 - objects,
+		long steps = bpf_loop(MAX_OBJECTS_WALKED + 1 - objects,
 				      walk_one_object, &walk, 0);
 
 		if (steps <= 0 || walk.link != head)

@@ -25,10 +25,10 @@
 #define CODE_TYPE_NAME 0x65646f63 /* "code", and its NUL. */
 #define CODE_TYPE_NAME_MASK 0xffffffffff
 
-#define MOST_FRAMES_SEARCHED 8
-#define MOST_TEXT_BYTES 4096
-#define MOST_LINES_BYTES (256 << 10)
-#define MOST_INSTRUCTION (1 << 30)
+#define MAX_FRAMES_SEARCHED 8
+#define MAX_TEXT_BYTES 4096
+#define MAX_LINES_BYTES (256 << 10)
+#define MAX_INSTRUCTION (1 << 30)
 
 enum place_result {
 	PLACE_FOUND,
@@ -129,7 +129,7 @@ VERIFIED_ONCE int read_frame(struct call *call,
 	if (result != PLACE_FOUND)
 		return result;
 	instruction = instruction_of(search, frames, code);
-	if (instruction < -CODE_UNIT_BYTES || instruction > MOST_INSTRUCTION)
+	if (instruction < -CODE_UNIT_BYTES || instruction > MAX_INSTRUCTION)
 		return PLACE_UNKNOWN;
 	first = (int)WORD_AT(search->object_copy, frames->first_traceable);
 	if (frames->owner && owner != OWNED_BY_GENERATOR &&
@@ -161,8 +161,8 @@ static __always_inline __u8 measure_string(const struct python_frames *frames,
 		return 0;
 	flags = head.flags >> (frames->width_bit & 31);
 	width = flags & STRING_WIDTH;
-	if (head.length > MOST_TEXT_BYTES ||
-	    head.length * width > MOST_TEXT_BYTES)
+	if (head.length > MAX_TEXT_BYTES ||
+	    head.length * width > MAX_TEXT_BYTES)
 		return 0;
 	part->bytes = head.length * width;
 	/* An instance of a subclass keeps its characters apart. */
@@ -178,7 +178,7 @@ static __always_inline __u8 measure_string(const struct python_frames *frames,
 VERIFIED_ONCE int measure_parts(struct place_search *search,
 				const struct python_frames *frames)
 {
-	struct python_place *place;
+	struct source_location *place;
 	__u64 bytes;
 
 	if (!search || !frames)
@@ -193,9 +193,8 @@ VERIFIED_ONCE int measure_parts(struct place_search *search,
 		return PLACE_UNKNOWN;
 	search->lines += frames->type + BYTES_DATA;
 	place->line_format = frames->line_format;
-	place->lines_are_cut = bytes > MOST_LINES_BYTES;
-	place->lines.bytes =
-		bytes > MOST_LINES_BYTES ? MOST_LINES_BYTES : bytes;
+	place->lines_are_cut = bytes > MAX_LINES_BYTES;
+	place->lines.bytes = bytes > MAX_LINES_BYTES ? MAX_LINES_BYTES : bytes;
 	return PLACE_FOUND;
 }
 
@@ -213,7 +212,7 @@ VERIFIED_ONCE int find_place(struct call *call,
 				     target_word(top + frames->top_in_c_frame) :
 				     top;
 	UNROLLED
-	for (int i = 0; i < MOST_FRAMES_SEARCHED; i++) {
+	for (int i = 0; i < MAX_FRAMES_SEARCHED; i++) {
 		result = read_frame(call, frames);
 		if (result != PLACE_IN_CALLER)
 			break;
@@ -228,7 +227,7 @@ struct room {
 	__u32 lines;
 };
 
-static __always_inline bool fits(const struct python_place *place,
+static __always_inline bool fits(const struct source_location *place,
 				 const struct room room)
 {
 	return place->file.bytes <= room.file &&
@@ -238,15 +237,15 @@ static __always_inline bool fits(const struct python_place *place,
 
 static __always_inline enum place_result send_in(
 	const struct room room, const struct place_search *search,
-	const struct pause_record *record, struct image *image,
+	const struct pause_record *record, struct instance_state *instance,
 	const struct control *settings)
 {
-	const __u32 file = sizeof(struct python_place),
+	const __u32 file = sizeof(struct source_location),
 		    function = file + room.file,
 		    lines = function + room.function;
 	const __u64 size = RECORD_BYTES(PYTHON_COUNTERS) + lines + room.lines;
 	__u64 *reserved = bpf_ringbuf_reserve(&pauses, size, 0);
-	struct python_place *place;
+	struct source_location *place;
 	__u8 *parts;
 
 	if (!reserved)
@@ -262,20 +261,21 @@ static __always_inline enum place_result send_in(
 		return PLACE_UNKNOWN;
 	}
 	__builtin_memcpy(reserved, record, RECORD_BYTES(PYTHON_COUNTERS));
-	place = (struct python_place *)parts;
+	place = (struct source_location *)parts;
 	*place = search->place;
 	place->file.start = file;
 	place->function.start = function;
 	place->lines.start = lines;
-	send_reserved(settings, image, reserved, size);
+	send_reserved(settings, instance, reserved, size);
 	return PLACE_FOUND;
 }
 
-#define SEND_IF_IT_FITS(...)                                                   \
-	do {                                                                   \
-		const struct room room = { __VA_ARGS__ };                      \
-		if (fits(&search->place, room))                                \
-			return send_in(room, search, record, image, settings); \
+#define SEND_IF_IT_FITS(...)                                           \
+	do {                                                           \
+		const struct room room = { __VA_ARGS__ };              \
+		if (fits(&search->place, room))                        \
+			return send_in(room, search, record, instance, \
+				       settings);                      \
 	} while (0)
 
 /* The parts are copied straight into the ring, since a buffer for each thread
@@ -283,17 +283,17 @@ static __always_inline enum place_result send_in(
  * reserves only constant sizes. Returns a place_result. */
 VERIFIED_ONCE int send_with_place(const struct place_search *search,
 				  const struct pause_record *record,
-				  struct image *image,
+				  struct instance_state *instance,
 				  const struct control *settings)
 {
-	if (!search || !record || !image || !settings)
+	if (!search || !record || !instance || !settings)
 		return PLACE_UNKNOWN;
 	SEND_IF_IT_FITS(128, 64, 256);
 	SEND_IF_IT_FITS(256, 128, 1 << 10);
 	SEND_IF_IT_FITS(512, 256, 4 << 10);
-	SEND_IF_IT_FITS(MOST_TEXT_BYTES, MOST_TEXT_BYTES, 16 << 10);
-	SEND_IF_IT_FITS(MOST_TEXT_BYTES, MOST_TEXT_BYTES, 64 << 10);
-	SEND_IF_IT_FITS(MOST_TEXT_BYTES, MOST_TEXT_BYTES, MOST_LINES_BYTES);
+	SEND_IF_IT_FITS(MAX_TEXT_BYTES, MAX_TEXT_BYTES, 16 << 10);
+	SEND_IF_IT_FITS(MAX_TEXT_BYTES, MAX_TEXT_BYTES, 64 << 10);
+	SEND_IF_IT_FITS(MAX_TEXT_BYTES, MAX_TEXT_BYTES, MAX_LINES_BYTES);
 	return PLACE_UNKNOWN;
 }
 
@@ -306,7 +306,7 @@ static __always_inline bool submit_with_place(const struct hit *hit,
 
 	if (result == PLACE_FOUND)
 		result = send_with_place(&call->search, &hit->thread->record,
-					 hit->image, hit->settings);
+					 hit->instance, hit->settings);
 	check(hit, PYTHON_CHECK_FRAMES, result != PLACE_MALFORMED);
 	check(hit, PYTHON_CHECK_ROOM, result != PLACE_NO_ROOM);
 	return result == PLACE_FOUND;

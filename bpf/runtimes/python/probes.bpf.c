@@ -45,7 +45,7 @@ static __always_inline void on_entry(const struct hit *hit, struct call *call)
 /* Subinterpreters count apart, and may collect at once. */
 static __always_inline __s64 next_collection(const struct hit *hit)
 {
-	return (__s64)__sync_fetch_and_add(&hit->image->state[0], 1) + 1;
+	return (__s64)__sync_fetch_and_add(&hit->instance->own[0], 1) + 1;
 }
 
 static __always_inline void submit(const struct hit *hit, struct call *call)

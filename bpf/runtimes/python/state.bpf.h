@@ -21,7 +21,7 @@ struct totals {
 
 /* A place whose parts are still in the target. */
 struct place_search {
-	struct python_place place;
+	struct source_location place;
 	__u64 frame; /* The next to look at. */
 	__u64 file;
 	__u64 function;

@@ -109,7 +109,7 @@ static struct series *series_of(struct metrics *metrics,
 static bool make_room(struct metrics *metrics, int64_t now)
 {
 	for (size_t i = metrics->services.count;
-	     i-- > 0 && metrics->label_sets >= MOST_LABEL_SETS;) {
+	     i-- > 0 && metrics->label_sets >= MAX_LABEL_SETS;) {
 		struct service *service = metrics->services.items[i];
 
 		if (service->processes ||
@@ -120,7 +120,7 @@ static bool make_room(struct metrics *metrics, int64_t now)
 			metrics->services.items[--metrics->services.count];
 		service_free(service);
 	}
-	return metrics->label_sets < MOST_LABEL_SETS;
+	return metrics->label_sets < MAX_LABEL_SETS;
 }
 
 static struct service *find_service(const struct metrics *metrics,
@@ -162,7 +162,7 @@ static struct service *service_named(struct metrics *metrics, const char *name,
 			"the metrics have reached their limit of %d sets of "
 			"labels, so further services are counted as \"other\"; "
 			"narrow the run with -r, --match or --cgroup",
-			MOST_LABEL_SETS);
+			MAX_LABEL_SETS);
 	metrics->told_of_limit = true;
 	service = find_service(metrics, runtime, "other");
 	return service ? service : add_service(metrics, runtime, "other");
@@ -326,8 +326,8 @@ static void add_family(struct text *text, const struct metrics *metrics,
 	text_free(&labels);
 }
 
-void metrics_write(const struct metrics *metrics, const struct census *censuses,
-		   struct text *text)
+void metrics_write(const struct metrics *metrics,
+		   const struct process_counts *processes, struct text *text)
 {
 	static const char *const states[STATE_COUNT] = { "traced", "refused",
 							 "left_out" };
@@ -342,5 +342,5 @@ void metrics_write(const struct metrics *metrics, const struct census *censuses,
 				  "gctrace_processes{runtime=\"%s\",state=\"%"
 				  "s\"} %" PRId64 "\n",
 				  runtimes[runtime]->name, states[state],
-				  censuses[runtime].counts[state]);
+				  processes[runtime].counts[state]);
 }

@@ -6,7 +6,7 @@
 #include "model/process.h"
 
 /* Further services are counted as "other". */
-#define MOST_LABEL_SETS 600
+#define MAX_LABEL_SETS 600
 
 enum process_state {
 	STATE_TRACED,
@@ -16,7 +16,7 @@ enum process_state {
 };
 
 /* How many processes of one runtime there are. */
-struct census {
+struct process_counts {
 	int64_t counts[STATE_COUNT];
 };
 
@@ -26,5 +26,5 @@ struct metrics *metrics_new(void);
 void metrics_free(struct metrics *metrics);
 void metrics_add(struct metrics *metrics, const struct gc_event *event);
 /* There is a census for each of the table's runtimes. */
-void metrics_write(const struct metrics *metrics, const struct census *censuses,
-		   struct text *text);
+void metrics_write(const struct metrics *metrics,
+		   const struct process_counts *processes, struct text *text);

@@ -14,7 +14,7 @@
 #include "base/memory.h"
 
 #define PATH "/metrics"
-#define MOST_CONNECTIONS 64
+#define MAX_CONNECTIONS 64
 #define LONGEST_REQUEST 16384
 #define SWEEPS_PER_TIMEOUT 10
 /* However often it is asked for, writing the page takes this part of the time
@@ -34,7 +34,7 @@ struct server {
 	/* libevent 2.1 has no limit on connections. Here each new one ends the
 	 * one that came so many before it. Each entry holds a reference, which
 	 * keeps the socket and its unsent reply until the next sweep. */
-	struct bufferevent *connections[MOST_CONNECTIONS];
+	struct bufferevent *connections[MAX_CONNECTIONS];
 	size_t accepted;
 	bool reply_was_abandoned; /* Since the heap was last trimmed. */
 	struct text url;
@@ -106,7 +106,7 @@ static void on_sweep(evutil_socket_t fd, short what, void *argument)
 	if (server->reply_was_abandoned)
 		malloc_trim(0);
 	server->reply_was_abandoned = false;
-	for (size_t i = 0; i < MOST_CONNECTIONS; i++) {
+	for (size_t i = 0; i < MAX_CONNECTIONS; i++) {
 		struct bufferevent **slot = &server->connections[i];
 
 		had_connections |= *slot != NULL;
@@ -122,7 +122,7 @@ static struct bufferevent *on_connection(struct event_base *base,
 {
 	struct server *server = argument;
 	struct bufferevent **slot =
-		&server->connections[server->accepted++ % MOST_CONNECTIONS];
+		&server->connections[server->accepted++ % MAX_CONNECTIONS];
 
 	end_connection(server, slot);
 	*slot = bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
@@ -280,7 +280,7 @@ void server_free(struct server *server)
 	if (!server)
 		return;
 	evhttp_free(server->http);
-	for (size_t i = 0; i < MOST_CONNECTIONS; i++)
+	for (size_t i = 0; i < MAX_CONNECTIONS; i++)
 		end_connection(server, &server->connections[i]);
 	event_free(server->sweep);
 	event_free(server->resume);

@@ -23,57 +23,58 @@ bool is_same_file(const char *one, const char *other)
 	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
-static int failure(const struct draft *draft, struct problem *problem)
+static int failure(const struct atomic_file *output, struct problem *problem)
 {
 	return FAIL(problem,
 		    "cannot write %s: %s; check the path, its permissions and "
 		    "the free space",
-		    draft->name, strerror(errno));
+		    output->name, strerror(errno));
 }
 
 /* A new file gets mode 0600, since command lines hold secrets. */
-static FILE *open_beside(struct draft *draft, const char *path)
+static FILE *open_beside(struct atomic_file *output, const char *path)
 {
 	struct text temporary = { 0 };
 	struct stat status;
 	int fd;
 
-	draft->path = realpath(path, NULL);
-	if (!draft->path)
-		draft->path = xstrdup(path);
-	text_addf(&temporary, "%s.XXXXXX", draft->path);
+	output->path = realpath(path, NULL);
+	if (!output->path)
+		output->path = xstrdup(path);
+	text_addf(&temporary, "%s.XXXXXX", output->path);
 	fd = mkstemp(temporary.data);
 	if (fd < 0) {
 		text_free(&temporary);
 		return NULL;
 	}
-	draft->temporary = temporary.data;
+	output->temporary = temporary.data;
 	if (is_regular(path, &status))
 		fchmod(fd, status.st_mode & ACCESSPERMS);
 	return fdopen(fd, "w");
 }
 
-int draft_begin(struct draft *draft, const char *path, bool held_back,
-		struct problem *problem)
+int atomic_file_begin(struct atomic_file *output, const char *path,
+		      bool held_back, struct problem *problem)
 {
 	bool is_standard = !strcmp(path, "-");
 	struct stat status;
 
-	*draft = (struct draft){ .name = is_standard ? "standard output" :
-						       path };
+	*output =
+		(struct atomic_file){ .name = is_standard ? "standard output" :
+							    path };
 	if (is_standard)
-		draft->file = stdout;
+		output->file = stdout;
 	else if (!stat(path, &status) &&
 		 (!S_ISREG(status.st_mode) ||
 		  !strncmp(path, "/dev/", strlen("/dev/"))))
-		draft->file = fopen(path, "w");
+		output->file = fopen(path, "w");
 	else
-		draft->file = open_beside(draft, path);
-	if (draft->file && held_back && !draft->temporary) {
-		draft->destination = draft->file;
-		draft->file = tmpfile();
+		output->file = open_beside(output, path);
+	if (output->file && held_back && !output->temporary) {
+		output->destination = output->file;
+		output->file = tmpfile();
 	}
-	return draft->file ? 0 : failure(draft, problem);
+	return output->file ? 0 : failure(output, problem);
 }
 
 static bool copy_all(FILE *from, FILE *to)
@@ -87,26 +88,27 @@ static bool copy_all(FILE *from, FILE *to)
 	return !ferror(from) && !fflush(to) && !ferror(to);
 }
 
-static bool put_in_place(const struct draft *draft)
+static bool put_in_place(const struct atomic_file *output)
 {
-	if (fflush(draft->file) || ferror(draft->file))
+	if (fflush(output->file) || ferror(output->file))
 		return false;
-	if (draft->destination)
-		return copy_all(draft->file, draft->destination);
-	return !draft->temporary || !rename(draft->temporary, draft->path);
+	if (output->destination)
+		return copy_all(output->file, output->destination);
+	return !output->temporary || !rename(output->temporary, output->path);
 }
 
-int draft_end(struct draft *draft, int result, struct problem *problem)
+int atomic_file_end(struct atomic_file *output, int result,
+		    struct problem *problem)
 {
-	if (!result && !put_in_place(draft))
-		result = failure(draft, problem);
-	if (result && draft->temporary)
-		unlink(draft->temporary);
-	if (draft->file && draft->file != stdout)
-		fclose(draft->file);
-	if (draft->destination && draft->destination != stdout)
-		fclose(draft->destination);
-	free(draft->temporary);
-	free(draft->path);
+	if (!result && !put_in_place(output))
+		result = failure(output, problem);
+	if (result && output->temporary)
+		unlink(output->temporary);
+	if (output->file && output->file != stdout)
+		fclose(output->file);
+	if (output->destination && output->destination != stdout)
+		fclose(output->destination);
+	free(output->temporary);
+	free(output->path);
 	return result;
 }

@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 
-struct draft {
+struct atomic_file {
 	FILE *file;
 	const char *name;
 	FILE *destination; /* If the draft is copied there at the end. */
@@ -16,10 +16,11 @@ struct draft {
 
 /* The path may be "-". That, a pipe or a device is written at once, unless
  * `held_back`. End the draft whether or not this fails. */
-int draft_begin(struct draft *draft, const char *path, bool held_back,
-		struct problem *problem);
+int atomic_file_begin(struct atomic_file *output, const char *path,
+		      bool held_back, struct problem *problem);
 /* Keeps it if the result so far is 0. Returns the result in the end. */
-int draft_end(struct draft *draft, int result, struct problem *problem);
+int atomic_file_end(struct atomic_file *output, int result,
+		    struct problem *problem);
 
 /* Whether both name one regular file. Either may be NULL or "-". */
 bool is_same_file(const char *one, const char *other);

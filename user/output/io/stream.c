@@ -14,7 +14,7 @@
 #define CONGESTED_BYTES (16 * MIB)
 #define FULL_BYTES (24 * MIB)
 /* Messages have room beyond the rows, so that they can tell of dropped rows. */
-#define MOST_BYTES_FOR_MESSAGES (32 * MIB)
+#define MAX_BYTES_FOR_MESSAGES (32 * MIB)
 #define LARGEST_KEPT_BUFFER ((size_t)4 * MIB)
 
 struct chunk {
@@ -138,7 +138,7 @@ void stream_flush(struct stream *stream)
 
 void stream_post(struct stream *stream, const char *lines, size_t length)
 {
-	if (stream->backlog < MOST_BYTES_FOR_MESSAGES)
+	if (stream->backlog < MAX_BYTES_FOR_MESSAGES)
 		enqueue(stream, lines, length, false);
 	else
 		stream->skipped++;

@@ -17,7 +17,7 @@ struct stream_target {
 	const char *name;   /* Its path, or words such as "standard output". */
 	const char *header; /* If not NULL, what an empty file starts with. */
 	stream_opener_fn *reopen; /* NULL if it cannot be reopened. */
-	const struct invoker *invoker;
+	const struct sudo_user *sudo_user;
 };
 
 struct stream *stream_new(const struct stream_target *target);

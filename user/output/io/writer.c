@@ -213,11 +213,11 @@ void writer_write(struct writer *writer, const char *bytes, size_t length)
 	writer->disk_is_full = false;
 }
 
-static int enter_invoker(const struct writer *writer, struct problem *problem)
+static int enter_sudo_user(const struct writer *writer, struct problem *problem)
 {
-	const struct invoker *invoker = writer->target.invoker;
+	const struct sudo_user *sudo_user = writer->target.sudo_user;
 
-	return invoker ? invoker_enter(invoker, problem) : 0;
+	return sudo_user ? sudo_user_enter(sudo_user, problem) : 0;
 }
 
 void writer_begin(struct writer *writer)
@@ -225,7 +225,7 @@ void writer_begin(struct writer *writer)
 	struct problem problem;
 
 	/* Root would write past the user's quota, and into reserved blocks. */
-	if (enter_invoker(writer, &problem)) {
+	if (enter_sudo_user(writer, &problem)) {
 		log_line("%s", problem.text);
 		writer->fatal_errno = EPERM;
 	}
@@ -238,7 +238,7 @@ void writer_reopen(struct writer *writer, const char *introduction,
 {
 	const struct stream_target *target = &writer->target;
 	struct problem problem;
-	int fd = enter_invoker(writer, &problem) ?
+	int fd = enter_sudo_user(writer, &problem) ?
 			 -1 :
 			 target->reopen(target->name, target->header, &problem);
 

@@ -12,14 +12,14 @@ static json_t *moment(const struct process *process, int64_t time)
 	return json_moment(time);
 }
 
-static json_t *object_of_spacing(struct spacing spacing)
+static json_t *object_of_gaps(struct collection_gaps gaps)
 {
-	if (!spacing.gaps)
+	if (!gaps.count)
 		return json_null();
 	return json_pack("{so so so}", "mean_ns",
-			 json_count(spacing.total_ns / spacing.gaps), "min_ns",
-			 json_count(spacing.min_ns), "max_ns",
-			 json_count(spacing.max_ns));
+			 json_count(gaps.total_ns / gaps.count), "min_ns",
+			 json_count(gaps.min_ns), "max_ns",
+			 json_count(gaps.max_ns));
 }
 
 static json_t *object_of_generation(const struct process *process,
@@ -51,8 +51,9 @@ static json_t *object_of_generation(const struct process *process,
 	json_object_set_new(object, "paused_percent",
 			    json_real(percent_of(stats->total_ns,
 						 process->run.observed_ns)));
-	json_object_set_new(object, "between",
-			    object_of_spacing(process_spacing(process, stats)));
+	json_object_set_new(
+		object, "between",
+		object_of_gaps(process_collection_gaps(process, stats)));
 	return object;
 }
 
@@ -70,7 +71,7 @@ static json_t *array_of_longest(const struct process *process)
 {
 	json_t *array = json_array();
 
-	VECTOR_FOREACH(pause, &process->particulars.longest)
+	VECTOR_FOREACH(pause, &process->details.longest)
 		json_array_append_new(
 			array,
 			json_pack("{so so sb so so so so}", "pause_ns",
@@ -120,7 +121,7 @@ static json_t *array_of_advice(const struct process *process)
 
 static json_t *object_of_process(const struct process *process)
 {
-	const struct particulars *particulars = &process->particulars;
+	const struct pause_details *details = &process->details;
 	counter_list counters = period_counters(&process->run);
 	const struct {
 		const char *key;
@@ -140,9 +141,9 @@ static json_t *object_of_process(const struct process *process)
 				       process->run.observed_ns)) },
 		{ "generations", array_of_generations(process) },
 		{ "longest", array_of_longest(process) },
-		{ "causes", array_of_shares(&particulars->causes, "cause") },
-		{ "phases", array_of_shares(&particulars->phases, "phase") },
-		{ "places", array_of_shares(&particulars->places, "where") },
+		{ "causes", array_of_shares(&details->causes, "cause") },
+		{ "phases", array_of_shares(&details->phases, "phase") },
+		{ "places", array_of_shares(&details->places, "where") },
 		{ "counters", json_counters(counters.items, counters.count) },
 		{ "advice", array_of_advice(process) },
 	};

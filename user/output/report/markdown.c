@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "output/report/format.h"
 
-#define MOST_COLUMNS 512
+#define MAX_COLUMNS 512
 
 struct figures {
 	int64_t count;
@@ -65,7 +65,7 @@ static void add_to_column(struct tally *tally, const struct column *added)
 			return;
 		}
 	}
-	if (tally->columns.count < MOST_COLUMNS)
+	if (tally->columns.count < MAX_COLUMNS)
 		VECTOR_PUSH(&tally->columns, *added);
 }
 

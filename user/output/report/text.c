@@ -59,9 +59,10 @@ static int finish(struct report_writer *writer, const struct report *report,
 
 		if (!process->run.generations.count)
 			continue;
-		portrait_add_totals(&text, &terminal, process);
-		portrait_add_particulars(&text, &terminal, process);
-		portrait_add_answers(&text, &terminal, process, PLACES_SHOWN);
+		process_summary_add_totals(&text, &terminal, process);
+		process_summary_add_pause_details(&text, &terminal, process);
+		process_summary_add_answers(&text, &terminal, process,
+					    PLACES_SHOWN);
 	}
 	if (rest.pauses)
 		text_addf(&text,

@@ -12,8 +12,8 @@
 /* Linux's own limit. Numbers from here up are ours to hand out. */
 #define ID_LIMIT (INT64_C(1) << 22)
 /* Further threads share their process's track for pauses with no thread. */
-#define MOST_THREADS 32768
-#define MOST_LANES 8
+#define MAX_THREADS 32768
+#define MAX_LANES 8
 #define NAME_COLUMNS 120
 
 /* A viewer drops a slice that overlaps part of another on its track, so a
@@ -93,7 +93,7 @@ static struct thread *thread_of(struct trace_writer *trace,
 	if (!whole)
 		whole = add_thread(trace, process, UNKNOWN,
 				   take_id(trace, process->pid));
-	if (tid < 0 || trace->threads.count >= MOST_THREADS)
+	if (tid < 0 || trace->threads.count >= MAX_THREADS)
 		return whole;
 	return add_thread(trace, process, tid, whole->process_id);
 }
@@ -140,7 +140,7 @@ static const struct lane *lane_for(struct trace_writer *trace,
 	int64_t length = ns / MICROSECOND + (ns % MICROSECOND > 0);
 	int64_t slack = thread->process->has_written_times ? 1000 : 2;
 
-	for (size_t i = 0; i < MOST_LANES; i++) {
+	for (size_t i = 0; i < MAX_LANES; i++) {
 		if (i == thread->lanes.count)
 			add_lane(trace, thread);
 		if (lane_takes(&thread->lanes.items[i], start, length, slack))

@@ -198,20 +198,20 @@ static void write_event(struct sink *sink, const struct gc_event *event)
 		add_measurement(recording, held, event);
 }
 
-static void end_interval(struct sink *sink, const struct ending *ending)
+static void end_interval(struct sink *sink, const struct interval_end *end)
 {
 	struct recording *recording = recording_of(sink);
 	struct process *process;
 
 	if (stream_congested(sink->stream))
 		return;
-	TAILQ_FOREACH(process, ending->processes, link)
+	TAILQ_FOREACH(process, end->processes, link)
 		if (!process->detached)
 			release(recording, held_back_for(recording, process),
-				ending->time, ending->clock);
+				end->time, end->clock);
 }
 
-static void introduce(struct sink *sink, const struct ending *now,
+static void introduce(struct sink *sink, const struct interval_end *now,
 		      struct text *text)
 {
 	struct process *process;

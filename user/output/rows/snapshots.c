@@ -25,16 +25,16 @@ static struct period_sink *periods_of(struct sink *sink)
 static void write_or_drop(struct sink *sink, const char *type,
 			  const struct process *process,
 			  const struct period *period,
-			  const struct ending *ending)
+			  const struct interval_end *end)
 {
-	if (stream_full(sink->stream) && !ending->is_last)
+	if (stream_full(sink->stream) && !end->is_last)
 		stream_count_dropped(
 			sink->stream,
 			(int64_t)MAX(period->generations.count, 1));
 	else
 		rows_of_period(stream_text(sink->stream),
 			       periods_of(sink)->format, type, process, period,
-			       ending->time);
+			       end->time);
 }
 
 static void hold_back(struct period_sink *periods,
@@ -52,47 +52,47 @@ static void hold_back(struct period_sink *periods,
 
 /* Writes the process's interval, together with any that were held back. */
 static void write_snapshot(struct sink *sink, const struct process *process,
-			   const struct ending *ending)
+			   const struct interval_end *end)
 {
 	struct index *held_back = &periods_of(sink)->held_back;
 	struct held_back *held = index_find(held_back, &process);
 
 	if (!held) {
 		write_or_drop(sink, "snapshot", process, &process->interval,
-			      ending);
+			      end);
 		return;
 	}
 	period_merge(&held->period, &process->interval);
-	write_or_drop(sink, "snapshot", process, &held->period, ending);
+	write_or_drop(sink, "snapshot", process, &held->period, end);
 	index_remove(held_back, held);
 	period_free(&held->period);
 	free(held);
 }
 
-static void write_interval(struct sink *sink, const struct ending *ending)
+static void write_interval(struct sink *sink, const struct interval_end *end)
 {
-	bool must_wait = stream_congested(sink->stream) && !ending->is_last;
+	bool must_wait = stream_congested(sink->stream) && !end->is_last;
 	const struct process *process;
 
-	TAILQ_FOREACH(process, ending->processes, link)
+	TAILQ_FOREACH(process, end->processes, link)
 		if (must_wait && !process->detached)
 			hold_back(periods_of(sink), process);
 		else
-			write_snapshot(sink, process, ending);
+			write_snapshot(sink, process, end);
 }
 
 static void write_run(struct sink *sink, const struct process *process,
-		      const struct ending *ending)
+		      const struct interval_end *end)
 {
-	write_or_drop(sink, "summary", process, &process->run, ending);
+	write_or_drop(sink, "summary", process, &process->run, end);
 }
 
-static void write_summary(struct sink *sink, const struct ending *ending)
+static void write_summary(struct sink *sink, const struct interval_end *end)
 {
 	const struct process *process;
 
-	TAILQ_FOREACH(process, &ending->aggregate->ended, link)
-		write_run(sink, process, ending);
+	TAILQ_FOREACH(process, &end->aggregate->ended, link)
+		write_run(sink, process, end);
 }
 
 static struct sink *period_sink_new(struct stream *stream,

@@ -96,11 +96,11 @@ static void write_event(struct sink *sink, const struct gc_event *event)
 		add_pause(each, stream_text(sink->stream), event);
 }
 
-static void end_interval(struct sink *sink, const struct ending *ending)
+static void end_interval(struct sink *sink, const struct interval_end *end)
 {
 	struct each *each = CONTAINER_OF(sink, struct each, sink);
 
-	(void)ending;
+	(void)end;
 	each->terminal = terminal_measure(stream_fd(sink->stream));
 }
 

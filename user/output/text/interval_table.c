@@ -83,15 +83,15 @@ static void add_process(struct table *table, const struct process *process)
 	add_line(table, process, &open, "(in progress) ");
 }
 
-static void write_interval(struct sink *sink, const struct ending *ending)
+static void write_interval(struct sink *sink, const struct interval_end *end)
 {
 	struct table *table = CONTAINER_OF(sink, struct table, sink);
 	const struct process *process;
 
 	table->is_skipping = stream_congested(sink->stream);
 	table->terminal = terminal_measure(stream_fd(sink->stream));
-	table->time = time_of_day_label(ending->time, 0);
-	TAILQ_FOREACH(process, ending->processes, link)
+	table->time = time_of_day_label(end->time, 0);
+	TAILQ_FOREACH(process, end->processes, link)
 		add_process(table, process);
 }
 

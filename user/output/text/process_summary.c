@@ -90,7 +90,7 @@ static void add_shares(struct text *text, const struct terminal *terminal,
 		text_addf(text, "  %7s %7s %7s %7s  %s\n", "PAUSES", "PAUSED",
 			  "MEAN", "MAX", heading);
 	for (size_t i = 0; i < MIN(ranked.count, most); i++) {
-		const struct share *share = &ranked.items[i];
+		const struct breakdown_row *share = &ranked.items[i];
 
 		text_addf(text, "  %7" PRId64 " %7s %7s", share->pauses,
 			  duration_label(share->total_ns).text,
@@ -167,15 +167,16 @@ static void add_others(struct text *text, const struct terminal *terminal,
 	text_free(&item);
 }
 
-void portrait_add_totals(struct text *text, const struct terminal *terminal,
-			 const struct process *process)
+void process_summary_add_totals(struct text *text,
+				const struct terminal *terminal,
+				const struct process *process)
 {
 	counter_list counters = period_counters(&process->run);
 
 	add_title(text, terminal, process);
 	add_generations(text, terminal, process);
-	add_shares(text, terminal, "GEN, PHASE", &process->particulars.phases,
-		   MOST_SHARES);
+	add_shares(text, terminal, "GEN, PHASE", &process->details.phases,
+		   MAX_BREAKDOWN_ROWS);
 	add_roots(text, &counters);
 	add_others(text, terminal, &counters);
 	VECTOR_FREE(&counters);
@@ -185,7 +186,7 @@ static void add_longest(struct text *text, const struct terminal *terminal,
 			const struct process *process)
 {
 	text_addf(text, "  %7s  %-23s  GEN, CAUSE, PHASE\n", "LONGEST", "AT");
-	VECTOR_FOREACH(pause, &process->particulars.longest) {
+	VECTOR_FOREACH(pause, &process->details.longest) {
 		text_add_char(text, ' ');
 		terminal_add_pause(text, terminal, 7, pause->ns);
 		text_addf(text, " %c%-23s  %s",
@@ -204,14 +205,15 @@ static void add_longest(struct text *text, const struct terminal *terminal,
 	}
 }
 
-static void add_spacings(struct text *text, const struct process *process)
+static void add_gaps(struct text *text, const struct process *process)
 {
 	bool has_heading = false;
 
 	VECTOR_FOREACH(stats, &process->run.generations) {
-		struct spacing spacing = process_spacing(process, stats);
+		struct collection_gaps gaps =
+			process_collection_gaps(process, stats);
 
-		if (!spacing.gaps)
+		if (!gaps.count)
 			continue;
 		if (!has_heading)
 			text_addf(text, "  %-22s %7s %8s %7s\n",
@@ -220,28 +222,29 @@ static void add_spacings(struct text *text, const struct process *process)
 		has_heading = true;
 		text_addf(text, "  %-22s %7s %8s %7s\n",
 			  name_or_dash(stats->generation),
-			  duration_label(spacing.total_ns / spacing.gaps).text,
-			  duration_or_dash(spacing.min_ns).text,
-			  duration_or_dash(spacing.max_ns).text);
+			  duration_label(gaps.total_ns / gaps.count).text,
+			  duration_or_dash(gaps.min_ns).text,
+			  duration_or_dash(gaps.max_ns).text);
 	}
 }
 
-void portrait_add_particulars(struct text *text,
-			      const struct terminal *terminal,
-			      const struct process *process)
+void process_summary_add_pause_details(struct text *text,
+				       const struct terminal *terminal,
+				       const struct process *process)
 {
 	add_longest(text, terminal, process);
-	add_shares(text, terminal, "GEN, CAUSE", &process->particulars.causes,
-		   MOST_SHARES);
-	add_spacings(text, process);
+	add_shares(text, terminal, "GEN, CAUSE", &process->details.causes,
+		   MAX_BREAKDOWN_ROWS);
+	add_gaps(text, process);
 }
 
-void portrait_add_answers(struct text *text, const struct terminal *terminal,
-			  const struct process *process, size_t places)
+void process_summary_add_answers(struct text *text,
+				 const struct terminal *terminal,
+				 const struct process *process, size_t places)
 {
 	advice_list list = advice_for(process);
 
-	add_shares(text, terminal, "SET OFF AT", &process->particulars.places,
+	add_shares(text, terminal, "SET OFF AT", &process->details.places,
 		   places);
 	VECTOR_FOREACH(advice, &list) {
 		terminal_add_bold(text, terminal, "  Advice (%s):", advice->id);

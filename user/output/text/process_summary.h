@@ -5,12 +5,14 @@
 #include "output/text/terminal.h"
 
 /* Its title, its generations, and what only some runtimes tell. */
-void portrait_add_totals(struct text *text, const struct terminal *terminal,
-			 const struct process *process);
+void process_summary_add_totals(struct text *text,
+				const struct terminal *terminal,
+				const struct process *process);
 /* Its longest pauses, their causes, and the time between collections. */
-void portrait_add_particulars(struct text *text,
-			      const struct terminal *terminal,
-			      const struct process *process);
+void process_summary_add_pause_details(struct text *text,
+				       const struct terminal *terminal,
+				       const struct process *process);
 /* The places that set collections off, up to so many, and the advice. */
-void portrait_add_answers(struct text *text, const struct terminal *terminal,
-			  const struct process *process, size_t places);
+void process_summary_add_answers(struct text *text,
+				 const struct terminal *terminal,
+				 const struct process *process, size_t places);

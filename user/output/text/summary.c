@@ -15,13 +15,13 @@ struct rest {
 	int64_t total_ns;
 };
 
-static void add_overview(struct text *text, const struct ending *ending)
+static void add_overview(struct text *text, const struct interval_end *end)
 {
-	const struct aggregate *all = ending->aggregate;
+	const struct aggregate *all = end->aggregate;
 	int64_t idle = all->processes - all->paused_processes;
 
 	text_addf(text, "\n%s, %" PRId64 " process%s",
-		  duration_label(ending->run_ns).text, all->processes,
+		  duration_label(end->run_ns).text, all->processes,
 		  all->processes == 1 ? "" : "es");
 	if (idle)
 		text_addf(text, " (%" PRId64 " idle)", idle);
@@ -32,8 +32,8 @@ static void add_overview(struct text *text, const struct ending *ending)
 static void add_process(struct text *text, const struct terminal *terminal,
 			const struct process *process, struct rest *rest)
 {
-	portrait_add_totals(text, terminal, process);
-	portrait_add_answers(text, terminal, process, PLACES_SHOWN);
+	process_summary_add_totals(text, terminal, process);
+	process_summary_add_answers(text, terminal, process, PLACES_SHOWN);
 	VECTOR_FOREACH(stats, &process->run.generations) {
 		rest->pauses -= stats->pauses;
 		rest->total_ns -= stats->total_ns;
@@ -57,9 +57,9 @@ static void add_longest(struct text *text, const struct longest_pause *longest)
 	text_add_char(text, '\n');
 }
 
-static void write_summary(struct sink *sink, const struct ending *ending)
+static void write_summary(struct sink *sink, const struct interval_end *end)
 {
-	const struct aggregate *all = ending->aggregate;
+	const struct aggregate *all = end->aggregate;
 	struct terminal terminal = terminal_measure(stream_fd(sink->stream));
 	struct text *text = stream_text(sink->stream);
 	struct rest rest = { all->paused_processes, all->pauses,
@@ -67,7 +67,7 @@ static void write_summary(struct sink *sink, const struct ending *ending)
 	const struct process *process;
 	int shown = 0;
 
-	add_overview(text, ending);
+	add_overview(text, end);
 	TAILQ_FOREACH(process, &all->ended, link)
 		if (process->longest_ns != UNKNOWN && shown++ < PROCESSES_SHOWN)
 			add_process(text, &terminal, process, &rest);

@@ -15,7 +15,7 @@
 #define PLAIN "\033[0m"
 
 #define WIDEST_PARAGRAPH 100
-#define FEWEST_COMMAND_COLUMNS 8
+#define MIN_COMMAND_COLUMNS 8
 
 static bool colour_is_wanted(void)
 {
@@ -108,7 +108,7 @@ void terminal_add_command(struct text *text, const char *command,
 	    !strncmp(shown, launcher, strlen(launcher)))
 		shown = without_folders(space + 1);
 	text_add_fitted(text, *shown ? shown : "-",
-			MAX(columns, FEWEST_COMMAND_COLUMNS));
+			MAX(columns, MIN_COMMAND_COLUMNS));
 }
 
 const char *name_or_dash(const char *name)

@@ -225,7 +225,7 @@ static int longest_first(const void *one, const void *other)
 static bool lingers(struct track *track, int *ended)
 {
 	return track->intervals_since_end++ < ENDED_STAY_INTERVALS &&
-	       track->recent.pauses && ++*ended <= MOST_ENDED;
+	       track->recent.pauses && ++*ended <= MAX_ENDED;
 }
 
 static void drop_the_faded(struct history *history)
@@ -243,20 +243,20 @@ static void drop_the_faded(struct history *history)
 	history->tracks.count = kept;
 }
 
-static void on_interval(struct sink *sink, const struct ending *ending)
+static void on_interval(struct sink *sink, const struct interval_end *end)
 {
 	struct history *history = history_of(sink);
 	const struct process *process;
 
-	TAILQ_FOREACH(process, ending->processes, link)
+	TAILQ_FOREACH(process, end->processes, link)
 		close_slice(history, process);
 	VECTOR_FOREACH(track, &history->tracks)
 		slide(*track);
 	drop_the_faded(history);
 	memmove(history->ends + 1, history->ends,
 		WINDOW_INTERVALS * sizeof(*history->ends));
-	history->ends[0] = ending->run_ns;
-	history->time = ending->time;
+	history->ends[0] = end->run_ns;
+	history->time = end->time;
 	history->changes++;
 }
 
@@ -277,20 +277,19 @@ static int highest_peak_first(const void *one, const void *other)
 
 /* The window does not move. Of the processes that have ended in this interval,
  * only those stay that its end could keep: the ones with the longest pauses. */
-static void on_early_interval(struct sink *sink, const struct ending *ending)
+static void on_early_interval(struct sink *sink, const struct interval_end *end)
 {
 	struct history *history = history_of(sink);
 	const struct process *process;
 	size_t kept = 0;
 	int ended = 0;
 
-	TAILQ_FOREACH(process, ending->processes, link)
+	TAILQ_FOREACH(process, end->processes, link)
 		close_slice(history, process);
 	VECTOR_SORT(&history->tracks, highest_peak_first);
 	VECTOR_FOREACH(track, &history->tracks)
 		if ((*track)->process || (*track)->intervals_since_end ||
-		    (*track)->serial == history->pinned ||
-		    ++ended <= MOST_ENDED)
+		    (*track)->serial == history->pinned || ++ended <= MAX_ENDED)
 			history->tracks.items[kept++] = *track;
 		else
 			track_free(*track);

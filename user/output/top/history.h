@@ -7,7 +7,7 @@
 #define LONGEST_PER_INTERVAL 3
 /* Processes that have ended stay so long, and no more than so many. */
 #define ENDED_STAY_INTERVALS 15
-#define MOST_ENDED 100
+#define MAX_ENDED 100
 
 /* One interval of one process. */
 struct slice {

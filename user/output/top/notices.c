@@ -26,7 +26,7 @@ static void hold(void *context, const char *line, size_t length)
 
 	words[strcspn(words, "\n")] = '\0';
 	pthread_mutex_lock(&notices->lock);
-	if (notices->lines.count == MOST_NOTICES)
+	if (notices->lines.count == MAX_NOTICES)
 		drop_oldest(notices);
 	VECTOR_PUSH(&notices->lines, words);
 	notices->warnings += is_warning(words);

@@ -7,7 +7,7 @@
 #include "output/io/stream.h"
 
 /* The latest so many are kept. */
-#define MOST_NOTICES 200
+#define MAX_NOTICES 200
 
 struct notices {
 	pthread_mutex_t lock;

@@ -9,7 +9,7 @@
 
 /* A shorter run shows little but a program's start. */
 #define SHORTEST_RUN_NS SECOND
-#define FEWEST_PAUSES 5
+#define MIN_PAUSES 5
 #define LEAST_WAIT_NS (100 * MILLISECOND)
 
 /* Pauses in which several threads collect have no CPU time, so are left out. */
@@ -25,7 +25,7 @@ static void advise_on_waiting(const struct process *process, advice_list *list)
 		pauses += known(stats->pauses);
 	}
 	wait_ns = wall_ns - cpu_ns;
-	if (pauses < FEWEST_PAUSES || wait_ns <= cpu_ns ||
+	if (pauses < MIN_PAUSES || wait_ns <= cpu_ns ||
 	    wait_ns < LEAST_WAIT_NS ||
 	    !are_costly(process,
 			(struct tally){ pauses, pauses, wait_ns, wait_ns }))

@@ -91,20 +91,20 @@ static struct tally tally_shares(const struct process *process,
 struct tally tally_causes(const struct process *process, const char *generation,
 			  const char *pattern)
 {
-	return tally_shares(process, &process->particulars.causes, generation,
+	return tally_shares(process, &process->details.causes, generation,
 			    pattern);
 }
 
 struct tally tally_phases(const struct process *process, const char *generation,
 			  const char *pattern)
 {
-	return tally_shares(process, &process->particulars.phases, generation,
+	return tally_shares(process, &process->details.phases, generation,
 			    pattern);
 }
 
 bool has_causes(const struct process *process)
 {
-	return process->particulars.causes.count > 0;
+	return process->details.causes.count > 0;
 }
 
 bool are_long(struct tally tally)

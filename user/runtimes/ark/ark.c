@@ -186,7 +186,7 @@ static const char *const failed_checks[] = {
 	[ARK_CHECK_ROOM] = "a collection had over 8 pauses, so the generation "
 			   "and cause of the later ones are left empty",
 };
-_Static_assert(ARK_MOST_PAUSES == 8, "a warning states the limit");
+_Static_assert(ARK_MAX_PAUSES == 8, "a warning states the limit");
 
 const struct runtime ark_runtime = {
 	.name = "ark",

@@ -4,11 +4,11 @@
 #include "runtimes/advice/figures.h"
 #include "runtimes/ghc/ghc.h"
 
-#define FEWEST_MINORS_A_SECOND 100
+#define MIN_MINORS_A_SECOND 100
 #define LEAST_MINOR_PERCENT 10
 #define FIRST_WITH_AREA_OF_4M 902
 
-#define FEWEST_IDLE 5
+#define MIN_IDLE 5
 #define FIRST_WITH_IDLE_WAIT 900
 
 static const char *default_area(const struct process *process)
@@ -27,7 +27,7 @@ static void advise_on_area(const struct process *process, advice_list *list)
 				      tally_generation(process, "0");
 	char remedy[sizeof(list->items->remedy)];
 
-	if (per_second(process, minors.collections) < FEWEST_MINORS_A_SECOND ||
+	if (per_second(process, minors.collections) < MIN_MINORS_A_SECOND ||
 	    percent_of_run(process, minors.wall_ns) < LEAST_MINOR_PERCENT)
 		return;
 	snprintf(remedy, sizeof(remedy),
@@ -52,7 +52,7 @@ static void advise_on_idling(const struct process *process, advice_list *list)
 {
 	struct tally idle = tally_causes(process, NULL, "idle");
 
-	if (idle.collections < FEWEST_IDLE || !are_costly(process, idle))
+	if (idle.collections < MIN_IDLE || !are_costly(process, idle))
 		return;
 	advice_add(list, "ghc-idle",
 		   release_of(process) < FIRST_WITH_IDLE_WAIT ?

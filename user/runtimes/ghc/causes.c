@@ -3,7 +3,7 @@
 #include "binary/search.h"
 #include "runtimes/ghc/ghc.h"
 
-#define FEWEST_IN_THE_LOOP 3
+#define MIN_IN_THE_LOOP 3
 
 /* Those after the first, which is the capability. */
 static const uint8_t arguments[] = { 4, 1, 2, 8, 9 };
@@ -129,7 +129,7 @@ static bool sort_callers(struct ghc *ghc, const routine_list *callers,
 	int loops = 0, exits = 0, when_idle = 0;
 
 	VECTOR_FOREACH(caller, callers) {
-		if (requests_in(ghc, *caller) >= FEWEST_IN_THE_LOOP) {
+		if (requests_in(ghc, *caller) >= MIN_IN_THE_LOOP) {
 			loop = *caller;
 			loops++;
 		} else if (is_the_exit(ghc, *caller)) {
@@ -174,7 +174,7 @@ int ghc_find_causes(struct ghc *ghc)
 				ghc->plan, ghc->binary, requests.items[i].call,
 				cookie_for(&requests.items[i]), ghc->problem);
 	} else {
-		ghc->plan->limits |= 1U << GHC_LACKS_CAUSES;
+		ghc->plan->limitations |= 1U << GHC_LACKS_CAUSES;
 	}
 	VECTOR_FREE(&callers);
 	VECTOR_FREE(&requests);

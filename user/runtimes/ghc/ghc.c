@@ -152,7 +152,7 @@ static const char *const failed_checks[] = {
 			   "so that class's count is left out of that pause",
 };
 
-static const char *const limits[] = {
+static const char *const limitations[] = {
 	[GHC_LACKS_SYNC] = "the start of the wait for other threads was not "
 			   "found, so sync_ns is left out (an unstripped build "
 			   "has it)",
@@ -179,6 +179,6 @@ const struct runtime ghc_runtime = {
 	.causes = NAMES(causes),
 	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
-	.limits = NAMES(limits),
+	.limitations = NAMES(limitations),
 	.advise = ghc_advise,
 };

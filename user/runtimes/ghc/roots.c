@@ -225,7 +225,7 @@ int ghc_find_roots(struct ghc *ghc)
 	unsigned int expected = (1U << GHC_CLASSES) - 1;
 
 	if (!ghc_named(ghc, "GarbageCollect")) {
-		ghc->plan->limits |= 1U << GHC_LACKS_SYMBOLS;
+		ghc->plan->limitations |= 1U << GHC_LACKS_SYMBOLS;
 		return 0;
 	}
 	if (for_each_visit(ghc, add_beginning) ||
@@ -237,6 +237,6 @@ int ghc_find_roots(struct ghc *ghc)
 	if (!ghc_named(ghc, "markScheduler"))
 		expected &= ~(1U << GHC_SCHED);
 	if (layout->counted_classes != expected)
-		ghc->plan->limits |= 1U << GHC_LACKS_A_CLASS;
+		ghc->plan->limitations |= 1U << GHC_LACKS_A_CLASS;
 	return 0;
 }

@@ -250,7 +250,7 @@ static int find_nonmoving_sync(const struct ghc *ghc,
 	if ((start && end) || find_timed_pair(ghc, clock, &start, &end))
 		return add_entry(ghc, start, GHC_NONMOVING_START) ?:
 			       add_entry(ghc, end, GHC_NONMOVING_END);
-	ghc->plan->limits |= 1U << GHC_LACKS_NONMOVING_SYNC;
+	ghc->plan->limitations |= 1U << GHC_LACKS_NONMOVING_SYNC;
 	return 0;
 }
 
@@ -261,7 +261,7 @@ static int find_syncs(const struct ghc *ghc, const struct routine *start)
 			only_callee(ghc, ghc->requester, is_a_stopwatch, start);
 
 	if (!sync)
-		ghc->plan->limits |= 1U << GHC_LACKS_SYNC;
+		ghc->plan->limitations |= 1U << GHC_LACKS_SYNC;
 	else if (add_entry(ghc, sync, GHC_SYNC))
 		return -1;
 	return find_nonmoving_sync(ghc,

@@ -10,8 +10,8 @@
 #define FIRST_WITHOUT_TEXT 26
 #define TEXT_IN_MODULE 0xb0
 
-#define MOST_FUNCTIONS (1 << 24)
-#define MOST_CANDIDATES 16
+#define MAX_FUNCTIONS (1 << 24)
+#define MAX_CANDIDATES 16
 #define LARGEST_FUNCTION 65536
 
 struct signature {
@@ -196,7 +196,7 @@ static void find_headers_in(const struct binary *binary,
 	const uint64_t step = sizeof(*signature);
 
 	for (uint64_t at = -part->address % step;
-	     bytes && at + step <= part->size && found->count < MOST_CANDIDATES;
+	     bytes && at + step <= part->size && found->count < MAX_CANDIDATES;
 	     at += step)
 		if (!memcmp(bytes + at, signature, sizeof(*signature)))
 			VECTOR_PUSH(found, part->address + at);
@@ -241,7 +241,7 @@ static int read_header(struct go_table *table, uint64_t address, int minor,
 	struct header header;
 
 	if (!copy_from(table->binary, address, &header, sizeof(header)) ||
-	    header.function_count > MOST_FUNCTIONS ||
+	    header.function_count > MAX_FUNCTIONS ||
 	    !binary_bytes(table->binary, address, header.names) ||
 	    !binary_bytes(table->binary, address, header.entries) ||
 	    !binary_bytes(table->binary, address + header.entries,

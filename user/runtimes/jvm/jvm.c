@@ -27,7 +27,7 @@
 #define G1_PAUSE_TYPE "_ZN11G1NewTracer21report_young_gc_pauseE13G1GCPauseType"
 #define CAUSE_TO_STRING "_ZN7GCCause9to_stringENS_5CauseE"
 
-enum limit {
+enum limitation {
 	NO_SYMBOLS,
 	NO_CAUSES
 };
@@ -288,7 +288,7 @@ static int add_labels(struct binary *binary, struct jvm_layout *layout,
 		      struct plan *plan, struct problem *problem)
 {
 	if (!read_causes(binary, layout))
-		plan->limits |= 1U << NO_CAUSES;
+		plan->limitations |= 1U << NO_CAUSES;
 	PLAN_SET_LAYOUT(plan, *layout);
 	if (add_entry(binary, manager_end_symbol(binary), JVM_MANAGER_END, plan,
 		      problem) ||
@@ -350,7 +350,7 @@ static int plan_by_usdt(struct binary *binary, struct plan *plan,
 		return -1;
 	if (find_labels(binary, &layout))
 		return add_labels(binary, &layout, plan, problem);
-	plan->limits |= 1U << NO_SYMBOLS;
+	plan->limitations |= 1U << NO_SYMBOLS;
 	if (plan_add_usdt(plan, binary, "hotspot", "mem__pool__gc__begin",
 			  JVM_POOL_BEGIN, problem))
 		return -1;
@@ -382,7 +382,7 @@ static const char *const failed_checks[] = {
 	[JVM_CHECK_MANAGER] = "a memory manager is not one that gctrace knows, "
 			      "so its collections are timed but not counted",
 };
-static const char *const limits[] = {
+static const char *const limitations[] = {
 	[NO_SYMBOLS] =
 		"it has no symbols, so causes, heap_bytes and sync_ns are "
 		"left out, and G1's mixed collections count as young "
@@ -406,5 +406,5 @@ const struct runtime jvm_runtime = {
 	.causes = NAMES(causes),
 	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
-	.limits = NAMES(limits),
+	.limitations = NAMES(limitations),
 };

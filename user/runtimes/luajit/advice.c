@@ -2,7 +2,7 @@
 #include "runtimes/advice/figures.h"
 #include "runtimes/luajit/luajit.h"
 
-#define FEWEST_CYCLES 3
+#define MIN_CYCLES 3
 /* Other steps take some microseconds. */
 #define LONG_ATOMIC_NS (2 * MILLISECOND)
 
@@ -11,7 +11,7 @@ void luajit_advise(const struct process *process, advice_list *list)
 	struct tally steps = tally_generation(process, "incremental");
 	struct tally atomic = tally_phases(process, "incremental", "atomic");
 
-	if (atomic.pauses < FEWEST_CYCLES ||
+	if (atomic.pauses < MIN_CYCLES ||
 	    ratio(atomic.work_ns, atomic.pauses) < LONG_ATOMIC_NS)
 		return;
 	advice_add(

@@ -153,15 +153,15 @@ static void find_own_counters(struct binary *binary,
 	layout->own_restores = restores;
 }
 
-static void note_limits(struct plan *plan, uint32_t totals)
+static void note_limitations(struct plan *plan, uint32_t totals)
 {
 	uint32_t jit = 1U << LUAJIT_ABORTS | 1U << LUAJIT_RESTORES;
 	uint32_t deep = 1U << LUAJIT_UNITS | 1U << LUAJIT_HITS;
 
 	if ((totals & jit) != jit)
-		plan->limits |= 1U << LIMIT_NO_JIT_COUNTS;
+		plan->limitations |= 1U << LIMIT_NO_JIT_COUNTS;
 	if (plan->deep && (totals & deep) != deep)
-		plan->limits |= 1U << LIMIT_NO_DEEP_COUNTS;
+		plan->limitations |= 1U << LIMIT_NO_DEEP_COUNTS;
 }
 
 static int plan_by_code(struct binary *binary, struct plan *plan,
@@ -177,7 +177,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	find_own_counters(binary, &layout);
 	if (!layout.own_freed) {
 		layout.totals = luajit_probe_counters(&code, plan);
-		note_limits(plan, layout.totals);
+		note_limitations(plan, layout.totals);
 	}
 	PLAN_SET_LAYOUT(plan, layout);
 	return 0;
@@ -206,7 +206,7 @@ static const char *const failed_checks[] = {
 	[LUAJIT_CHECK_STRINGS] = "the string table is not where expected, so "
 				 "its misses are left out",
 };
-static const char *const limits[] = {
+static const char *const limitations[] = {
 	[LIMIT_NO_JIT_COUNTS] =
 		"trace aborts or snapshot restores are left out, since their "
 		"code was not found; that is right for a build without the JIT",
@@ -227,7 +227,7 @@ const struct runtime luajit_runtime = {
 	.phases = NAMES(phases),
 	.causes = NAMES(causes),
 	.failed_checks = NAMES(failed_checks),
-	.limits = NAMES(limits),
+	.limitations = NAMES(limitations),
 	.poll = luajit_poll,
 	.advise = luajit_advise,
 };

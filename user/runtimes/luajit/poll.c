@@ -5,7 +5,7 @@
 #include "runtimes/luajit/luajit.h"
 
 #define READ_ATTEMPTS 16
-#define MOST_OBJECTS_WALKED 2000000
+#define MAX_OBJECTS_WALKED 2000000
 #define BLOCK_BYTES 4096
 #define FIRST_COUNTED_TYPE 10
 
@@ -174,7 +174,7 @@ static bool walk_objects(const struct poll *poll, uint64_t global,
 	/* After two sizes come four bytes of state and the sweep's position. */
 	uint64_t object = global + layout->total + 2 * width + 8;
 
-	for (int walked = 0; walked < MOST_OBJECTS_WALKED; walked++) {
+	for (int walked = 0; walked < MAX_OBJECTS_WALKED; walked++) {
 		unsigned int kind;
 
 		if (!read_header(poll, &block, object, header, width + 2))

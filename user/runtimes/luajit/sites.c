@@ -10,7 +10,7 @@
 #define STEP_BYTES 1024
 #define TRACE_EVENT_BIT 2
 #define FARTHEST_EVENT_TEST 40
-#define MOST_ABORT_TEXTS 32
+#define MAX_ABORT_TEXTS 32
 /* gc_onestep calls gc_finalize, which calls gc_call_finalizer. */
 #define FINALIZER_DEPTH 2
 
@@ -367,7 +367,7 @@ static const struct instruction *abort_site(struct binary *binary)
 	uint64_t text = 0;
 	int tried = 0;
 
-	while (!tests.count && tried < MOST_ABORT_TEXTS &&
+	while (!tests.count && tried < MAX_ABORT_TEXTS &&
 	       (text = binary_find_text(binary, "abort", false, text))) {
 		const char *string = binary_string(binary, text);
 

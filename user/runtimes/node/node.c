@@ -10,7 +10,7 @@
 #define V8_INITIALIZED "_ZN4node11per_process14v8_initializedE"
 #define OLDEST_MAJOR 18
 
-enum limit {
+enum limitation {
 	NO_STEPS,
 	NO_CAUSES
 };
@@ -55,7 +55,7 @@ static void add_steps(struct binary *binary, const struct routine *step,
 			      site_role(NODE_STEP_EXIT), &ignored))
 		return;
 	plan->site_count = site_count;
-	plan->limits |= 1U << NO_STEPS;
+	plan->limitations |= 1U << NO_STEPS;
 }
 
 /* --use-largepages copies the code before V8 is set up. A libnode cannot do
@@ -89,7 +89,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	plan_startup(binary, &plan->startup);
 	node_read_reasons(binary, found.print, &layout);
 	if (!layout.has_causes)
-		plan->limits |= 1U << NO_CAUSES;
+		plan->limitations |= 1U << NO_CAUSES;
 	PLAN_SET_LAYOUT(plan, layout);
 	return 0;
 }
@@ -113,7 +113,7 @@ static const char *const failed_checks[] = {
 	[NODE_CHECK_REASON] = "a collection's reason is not one that gctrace "
 			      "knows, so its cause is left empty",
 };
-static const char *const limits[] = {
+static const char *const limitations[] = {
 	[NO_STEPS] = "its incremental marking was not found, so those pauses "
 		     "are missed: use a build that is not stripped",
 	[NO_CAUSES] = "its table of reasons was not found, so causes are left "
@@ -132,5 +132,5 @@ const struct runtime node_runtime = {
 	.phases = NAMES(phases),
 	.causes = NAMES(node_causes),
 	.failed_checks = NAMES(failed_checks),
-	.limits = NAMES(limits),
+	.limitations = NAMES(limitations),
 };

@@ -9,7 +9,7 @@
 /* The same in every version, here and in V8. */
 #define ALLOCATION_FAILURE 1
 /* A table that names fewer is another switch's. */
-#define FEWEST_REASONS 20
+#define MIN_REASONS 20
 /* Between the load of the reason and that of the table, in instructions. */
 #define FARTHEST_LOAD 16
 
@@ -118,9 +118,9 @@ static bool read_table(const struct binary *binary,
 		    read.causes[reason] != ALLOCATION_FAILURE)
 			return false;
 	}
-	if (named >= FEWEST_REASONS)
+	if (named >= MIN_REASONS)
 		*layout = read;
-	return named >= FEWEST_REASONS;
+	return named >= MIN_REASONS;
 }
 
 /* Whether the switch is on the field that the handlers read. */

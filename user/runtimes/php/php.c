@@ -137,7 +137,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 		enter = site_with_register(PHP_ENTER, REGISTER_PROGRAM_COUNTER,
 					   (int32_t)distance);
 	else
-		plan->limits |= 1U << LIMIT_NO_GLOBALS;
+		plan->limitations |= 1U << LIMIT_NO_GLOBALS;
 	if (plan_add_site(plan, binary, entry, enter, problem) ||
 	    plan_add_site(plan, binary, cheap_entry(bailout),
 			  site_role(PHP_BAILOUT), problem))
@@ -158,7 +158,7 @@ static const char *const failed_checks[] = {
 		"the collector's state is not where expected, so causes are "
 		"left empty and each call counts as one collection",
 };
-static const char *const limits[] = {
+static const char *const limitations[] = {
 	[LIMIT_NO_GLOBALS] = "the collector's state was not found, as in a "
 			     "thread-safe build, so causes are left empty and "
 			     "each call counts as one collection",
@@ -177,5 +177,5 @@ const struct runtime php_runtime = {
 	.causes = NAMES(causes),
 	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
-	.limits = NAMES(limits),
+	.limitations = NAMES(limitations),
 };

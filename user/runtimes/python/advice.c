@@ -6,18 +6,18 @@
 #include "runtimes/advice/figures.h"
 #include "runtimes/python/python.h"
 
-#define FEWEST_FULL 3
+#define MIN_FULL 3
 /* Finalization makes up to so many full collections. */
-#define MOST_AT_EXIT 4
-#define MOST_FREED_PERCENT 10
+#define MAX_AT_EXIT 4
+#define MAX_FREED_PERCENT 10
 
-#define FEWEST_YOUNG_A_SECOND 100
+#define MIN_YOUNG_A_SECOND 100
 #define LEAST_YOUNG_PERCENT 5
 /* With this many objects to a collection, it has been raised already. */
 #define RAISED_THRESHOLD 10000
 #define FIRST_WITH_THRESHOLD_2000 313
 
-#define FEWEST_EXPLICIT 5
+#define MIN_EXPLICIT 5
 #define PLACE_BYTES 140
 
 static bool is_free_threaded(const struct process *process)
@@ -47,7 +47,7 @@ static struct objects objects_of_full(const struct process *process)
 	const struct stats *stats =
 		stats_list_find(&process->run.generations, "2");
 
-	VECTOR_FOREACH(share, &process->particulars.causes)
+	VECTOR_FOREACH(share, &process->details.causes)
 		if (same_string(share->generation, "2") &&
 		    same_string(share->name, "threshold"))
 			return (struct objects){ share->examined,
@@ -67,8 +67,8 @@ static void advise_freezing(const struct process *process, advice_list *list)
 
 	/* Without the GIL, frozen objects are still visited, and more often. */
 	if (is_free_threaded(process) || !are_long(full) ||
-	    full.collections < FEWEST_FULL + (by_cause ? 0 : MOST_AT_EXIT) ||
-	    objects.examined < 1 || freed_percent > MOST_FREED_PERCENT)
+	    full.collections < MIN_FULL + (by_cause ? 0 : MAX_AT_EXIT) ||
+	    objects.examined < 1 || freed_percent > MAX_FREED_PERCENT)
 		return;
 	advice_add(list, "python-freeze",
 		   "Call gc.freeze() once the long-lived data is loaded, and "
@@ -113,7 +113,7 @@ static void advise_threshold(const struct process *process, advice_list *list)
 		tally_sum(automatic(process, "0"), automatic(process, "1"));
 	char remedy[sizeof(list->items->remedy)];
 
-	if (per_second(process, young.collections) < FEWEST_YOUNG_A_SECOND ||
+	if (per_second(process, young.collections) < MIN_YOUNG_A_SECOND ||
 	    percent_of_run(process, young.wall_ns) < LEAST_YOUNG_PERCENT)
 		return;
 	if (youngest && !is_free_threaded(process) &&
@@ -139,14 +139,14 @@ static const char *place_of_calls(const struct process *process,
 {
 	double others_ns =
 		tally_generation(process, NULL).wall_ns - calls.wall_ns;
-	const struct share *top = NULL;
+	const struct breakdown_row *top = NULL;
 
-	VECTOR_FOREACH(place, &process->particulars.places)
+	VECTOR_FOREACH(place, &process->details.places)
 		if (!top || place->total_ns > top->total_ns)
 			top = place;
 	if (top && known(top->total_ns) > others_ns)
 		return top->name;
-	VECTOR_FOREACH(pause, &process->particulars.longest)
+	VECTOR_FOREACH(pause, &process->details.longest)
 		if (pause->where && same_string(pause->cause, "explicit"))
 			return pause->where;
 	return NULL;
@@ -175,7 +175,7 @@ static void advise_on_calls(const struct process *process, advice_list *list)
 	struct tally calls = tally_causes(process, NULL, "explicit");
 	const char *place = place_of_calls(process, calls);
 
-	if (calls.collections < FEWEST_EXPLICIT || !are_costly(process, calls))
+	if (calls.collections < MIN_EXPLICIT || !are_costly(process, calls))
 		return;
 	if (place)
 		advice_add(list, "python-explicit", STOP_CALLING,

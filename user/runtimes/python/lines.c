@@ -10,7 +10,7 @@
 #define ENTRY_START 0x80
 #define VARINT_BITS 6
 #define VARINT_GOES_ON 0x40
-#define VARINT_MOST_BYTES 6
+#define VARINT_MAX_BYTES 6
 
 /* The lower forms stay on their line. */
 enum entry_form {
@@ -63,7 +63,7 @@ static bool read_signed(const struct line_table *table, size_t at,
 {
 	int64_t bits = 0;
 
-	for (size_t i = 0; i < VARINT_MOST_BYTES && at + i < table->size; i++) {
+	for (size_t i = 0; i < VARINT_MAX_BYTES && at + i < table->size; i++) {
 		uint8_t byte = table->bytes[at + i];
 
 		if (byte & ENTRY_START)

@@ -43,10 +43,10 @@ static bool lies_within(struct python_part part, size_t size)
 	return part.start <= size && part.bytes <= size - part.start;
 }
 
-bool python_describe_place(const void *extra, size_t size, struct text *where)
+bool python_decode_location(const void *extra, size_t size, struct text *where)
 {
 	const uint8_t *bytes = extra;
-	struct python_place place;
+	struct source_location place;
 	int line;
 
 	if (size < sizeof(place))

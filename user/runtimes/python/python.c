@@ -10,7 +10,7 @@
 #define ANCHOR "gc: collecting generation %d"
 /* Stopping the world waits for the other threads in steps of this many ns. */
 #define STOP_WAIT_STEP 1000000
-#define MOST_CLONES 4
+#define MAX_CLONES 4
 
 /* CPython's string goes on with dots, and the copy in gctrace does not. */
 static uint64_t find_anchor(const struct binary *binary)
@@ -175,7 +175,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	/* Clones, and the original that BOLT leaves behind, all get probes. */
 	if (!routines_using_address(binary, anchor, &collectors))
 		result = FAIL(problem, "the collector's code does not decode");
-	else if (!collectors.count || collectors.count > MOST_CLONES)
+	else if (!collectors.count || collectors.count > MAX_CLONES)
 		result = FAIL(problem,
 			      "%zu functions with unwind records use the "
 			      "collector's debug message",
@@ -241,7 +241,7 @@ const struct runtime python_runtime = {
 	.plan_by_usdt = plan_by_usdt,
 	.remedy =
 		"use CPython 3.8 to 3.15, or a build configured --with-dtrace",
-	.usdt_limits = "causes and exact object counts are left empty",
+	.usdt_limitations = "causes and exact object counts are left empty",
 	.forks = true,
 	.roles = NAMES(roles),
 	.generations = NAMES(generations),
@@ -249,6 +249,6 @@ const struct runtime python_runtime = {
 	.causes = NAMES(causes),
 	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
-	.describe_place = python_describe_place,
+	.decode_location = python_decode_location,
 	.advise = python_advise,
 };

@@ -37,7 +37,7 @@ struct line_table {
 
 /* The instruction is an offset in bytes. The table may hold anything. */
 int python_line_at(const struct line_table *table, int instruction);
-bool python_describe_place(const void *extra, size_t size, struct text *where);
+bool python_decode_location(const void *extra, size_t size, struct text *where);
 
 /* advice.c */
 void python_advise(const struct process *process, advice_list *list);

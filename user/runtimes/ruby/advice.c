@@ -2,9 +2,9 @@
 #include "runtimes/advice/figures.h"
 #include "runtimes/ruby/ruby.h"
 
-#define FEWEST_BY_MALLOC 20
+#define MIN_BY_MALLOC 20
 #define LEAST_MALLOC_PERCENT 5
-#define FEWEST_BY_OLDMALLOC 5
+#define MIN_BY_OLDMALLOC 5
 
 #define OLDMALLOC_LIMITS                         \
 	"RUBY_GC_OLDMALLOC_LIMIT=536870912 and " \
@@ -17,7 +17,7 @@ static void advise_on_malloc(const struct process *process, advice_list *list)
 	struct tally minors = tally_causes(process, "minor", "malloc");
 	struct tally by_malloc = tally_causes(process, NULL, "malloc*");
 
-	if (minors.collections < FEWEST_BY_MALLOC ||
+	if (minors.collections < MIN_BY_MALLOC ||
 	    2 * by_malloc.collections < all.collections ||
 	    percent_of_run(process, minors.wall_ns) < LEAST_MALLOC_PERCENT)
 		return;
@@ -39,7 +39,7 @@ static void advise_on_oldmalloc(const struct process *process,
 	struct tally majors = tally_generation(process, "major");
 	struct tally forced = tally_causes(process, "major", "*/oldmalloc");
 
-	if (forced.collections < FEWEST_BY_OLDMALLOC ||
+	if (forced.collections < MIN_BY_OLDMALLOC ||
 	    2 * forced.collections < majors.collections ||
 	    !are_costly(process, forced))
 		return;

@@ -265,8 +265,9 @@ const struct runtime ruby_runtime = {
 	.plan_by_code = plan_by_code,
 	.plan_by_usdt = plan_by_usdt,
 	.remedy = "use CRuby 2.7 or later with its default collector",
-	.usdt_limits = "times are lower bounds, and generations and causes are "
-		       "left empty",
+	.usdt_limitations =
+		"times are lower bounds, and generations and causes are "
+		"left empty",
 	.forks = true,
 	.roles = NAMES(roles),
 	.generations = NAMES(generations),

@@ -11,7 +11,7 @@ struct file {
 	enum file_state state;
 	bool queued; /* As changed. */
 	bool hung;
-	bool limits_told;
+	bool limitations_told;
 	bool was_being_written; /* When it was analysed. */
 	int users;
 	int pins;

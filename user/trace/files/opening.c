@@ -64,7 +64,7 @@ static void keep_analysis(struct opening *opening)
 	file->analysis = NULL;
 	file->stamp = opening->open.stamp;
 	file->size = file->stamp.size;
-	file->limits_told = false;
+	file->limitations_told = false;
 	if (analysis->verdict == VERDICT_ACCEPTED ||
 	    analysis->verdict == VERDICT_REFUSED) {
 		file->analysis = analysis;

@@ -87,9 +87,9 @@ static void go_live(struct file *file)
 	file->idle_since = clock_monotonic();
 	file->table->live_runtimes |= 1U << analysis->plan.runtime;
 	file_set_state(file, FILE_LIVE);
-	if (*analysis->reason.text && !file->limits_told)
+	if (*analysis->reason.text && !file->limitations_told)
 		log_line("%s: %s", file_path(file), analysis->reason.text);
-	file->limits_told = true;
+	file->limitations_told = true;
 }
 
 static void submit(struct file *file, uint32_t owner, void (*run)(struct job *),

@@ -27,7 +27,7 @@ static void deliver(const struct reporter *reporter,
 
 void instance_free(struct instance *instance)
 {
-	free(instance->ledgers);
+	free(instance->overflows);
 	free(instance->memo);
 	free(instance);
 }
@@ -83,9 +83,9 @@ static const char *place_of(const struct runtime *runtime,
 {
 	size_t plain = RECORD_BYTES(runtime->counters.count);
 
-	if (size <= plain || !runtime->describe_place ||
-	    !runtime->describe_place((const char *)record + plain, size - plain,
-				     where))
+	if (size <= plain || !runtime->decode_location ||
+	    !runtime->decode_location((const char *)record + plain,
+				      size - plain, where))
 		return NULL;
 	return text_string(where);
 }
@@ -127,59 +127,62 @@ void instance_add_record(struct instance *instance,
 /* Returns the longest pause lost since the last read. BPF keeps two maxima and
  * switches between them at each read. A pause lost during the switch may change
  * neither; then the larger of the two is an upper bound. */
-static uint64_t longest_since(const struct ledger *earlier,
-			      const struct ledger *ledger)
+static uint64_t longest_since(const struct overflow_totals *earlier,
+			      const struct overflow_totals *overflow)
 {
 	uint64_t changed = 0, any = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(ledger->longest); i++) {
-		any = MAX(any, LONGEST_NS(ledger->longest[i]));
-		if (ledger->longest[i] != earlier->longest[i])
-			changed = MAX(changed, LONGEST_NS(ledger->longest[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(overflow->longest); i++) {
+		any = MAX(any, LONGEST_NS(overflow->longest[i]));
+		if (overflow->longest[i] != earlier->longest[i])
+			changed =
+				MAX(changed, LONGEST_NS(overflow->longest[i]));
 	}
 	return MIN(changed ? changed : any,
-		   ledger->total_ns - earlier->total_ns);
+		   overflow->total_ns - earlier->total_ns);
 }
 
 static void report_losses(struct instance *instance,
 			  const struct reporter *reporter,
-			  const struct image *image, int64_t now)
+			  const struct instance_state *state, int64_t now)
 {
 	for (size_t generation = 0; generation < MAX_GENERATIONS;
 	     generation++) {
-		const struct ledger *ledger = &image->ledgers[generation];
-		struct ledger *earlier;
+		const struct overflow_totals *overflow =
+			&state->overflows[generation];
+		struct overflow_totals *earlier;
 		struct gc_event event;
 
-		if (ledger->pauses ==
-		    (instance->ledgers ? instance->ledgers[generation].pauses :
-					 0))
+		if (overflow->pauses ==
+		    (instance->overflows ?
+			     instance->overflows[generation].pauses :
+			     0))
 			continue;
-		if (!instance->ledgers)
-			instance->ledgers =
-				xcalloc(MAX_GENERATIONS, sizeof(*ledger));
-		earlier = &instance->ledgers[generation];
+		if (!instance->overflows)
+			instance->overflows =
+				xcalloc(MAX_GENERATIONS, sizeof(*overflow));
+		earlier = &instance->overflows[generation];
 		event = event_at(instance, reporter, EVENT_LOST, now);
 		event.generation =
 			name_at(&runtime_of(instance)->generations, generation);
-		event.pauses = (int64_t)(ledger->pauses - earlier->pauses);
+		event.pauses = (int64_t)(overflow->pauses - earlier->pauses);
 		event.collections =
-			(int64_t)(ledger->collections - earlier->collections);
+			(int64_t)(overflow->collections - earlier->collections);
 		event.total_ns =
-			(int64_t)(ledger->total_ns - earlier->total_ns);
-		event.max_ns = (int64_t)longest_since(earlier, ledger);
-		*earlier = *ledger;
+			(int64_t)(overflow->total_ns - earlier->total_ns);
+		event.max_ns = (int64_t)longest_since(earlier, overflow);
+		*earlier = *overflow;
 		deliver(reporter, &event);
 	}
 }
 
 /* Once for each file, however many processes run it. */
 static void warn_of_failed_checks(struct instance *instance,
-				  const struct image *image)
+				  const struct instance_state *state)
 {
 	const struct names *checks = &runtime_of(instance)->failed_checks;
 	struct file_notes *notes = file_notes(instance->file);
-	uint32_t unreported = image->failed_checks & ~notes->warned_checks;
+	uint32_t unreported = state->failed_checks & ~notes->warned_checks;
 
 	for (size_t i = 0; i < checks->count; i++)
 		if (unreported & 1U << i)
@@ -188,26 +191,26 @@ static void warn_of_failed_checks(struct instance *instance,
 	notes->warned_checks |= unreported;
 }
 
-static int64_t open_pause_ns(const struct image *image, int64_t now)
+static int64_t open_pause_ns(const struct instance_state *state, int64_t now)
 {
-	return image->open_since && (int64_t)image->open_since < now ?
-		       now - (int64_t)image->open_since :
+	return state->open_since && (int64_t)state->open_since < now ?
+		       now - (int64_t)state->open_since :
 		       UNKNOWN;
 }
 
-void instance_read_image(struct instance *instance,
+void instance_read_state(struct instance *instance,
 			 const struct reporter *reporter,
-			 const struct image *image, int64_t now)
+			 const struct instance_state *state, int64_t now)
 {
 	struct process *process = instance->process;
 
-	report_losses(instance, reporter, image, now);
+	report_losses(instance, reporter, state, now);
 	if (!process)
 		return;
-	warn_of_failed_checks(instance, image);
-	process->open_pause_ns = open_pause_ns(image, now);
+	warn_of_failed_checks(instance, state);
+	process->open_pause_ns = open_pause_ns(state, now);
 	process->open_pause_generation = name_at(
-		&runtime_of(instance)->generations, image->open_generation);
+		&runtime_of(instance)->generations, state->open_generation);
 }
 
 void instance_add_sample(struct instance *instance,
@@ -223,17 +226,17 @@ void instance_add_sample(struct instance *instance,
 }
 
 void instance_close(struct instance *instance, const struct reporter *reporter,
-		    const struct image *image)
+		    const struct instance_state *state)
 {
 	struct gc_event event;
 
-	if (image)
-		instance_read_image(instance, reporter, image, instance->ended);
-	if (image && instance->process &&
+	if (state)
+		instance_read_state(instance, reporter, state, instance->ended);
+	if (state && instance->process &&
 	    instance->process->open_pause_ns != UNKNOWN) {
 		event = event_at(instance, reporter, EVENT_UNFINISHED,
-				 (int64_t)image->open_since);
-		event.tid = image->open_tid;
+				 (int64_t)state->open_since);
+		event.tid = state->open_tid;
 		event.generation = instance->process->open_pause_generation;
 		event.total_ns = event.max_ns =
 			instance->process->open_pause_ns;

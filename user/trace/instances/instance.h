@@ -28,7 +28,7 @@ struct cost_mark {
 };
 
 struct instance {
-	struct image_key key;
+	struct instance_key key;
 	struct file *file;
 	/* NULL until it is announced. Until then, all else is dropped. */
 	struct process *process;
@@ -36,7 +36,7 @@ struct instance {
 	int64_t ended;	   /* 0 while it goes on. */
 	uint64_t received; /* Records from the ring. */
 	/* The ledgers as last read; NULL until a pause is lost. */
-	struct ledger *ledgers;
+	struct overflow_totals *overflows;
 	struct cost_mark cost;
 
 	bool from_start;
@@ -55,12 +55,12 @@ void instance_add_record(struct instance *instance,
 			 const struct reporter *reporter,
 			 const struct pause_record *record, size_t size);
 /* Reports losses and failed checks, and notes a pause in progress. */
-void instance_read_image(struct instance *instance,
+void instance_read_state(struct instance *instance,
 			 const struct reporter *reporter,
-			 const struct image *image, int64_t now);
+			 const struct instance_state *state, int64_t now);
 void instance_add_sample(struct instance *instance,
 			 const struct reporter *reporter,
 			 const counter_list *counters, int64_t now);
 /* The last events. The image is NULL if no probe was ever hit. */
 void instance_close(struct instance *instance, const struct reporter *reporter,
-		    const struct image *image);
+		    const struct instance_state *state);

@@ -194,13 +194,13 @@ static void tell_if_no_places(struct instance_table *table,
 
 	if (!table->setup.stacks ||
 	    table->told_of_no_places & 1U << plan->runtime ||
-	    (runtime->describe_place && plan->method == METHOD_CODE))
+	    (runtime->decode_location && plan->method == METHOD_CODE))
 		return;
 	table->told_of_no_places |= 1U << plan->runtime;
 	log_line("--stacks has no places for %s%s; its pauses are traced "
 		 "without them",
 		 runtime->name,
-		 runtime->describe_place ?
+		 runtime->decode_location ?
 			 " that is traced by its USDT probes" :
 			 " yet");
 }

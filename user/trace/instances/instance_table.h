@@ -41,7 +41,7 @@ void instance_table_update(struct instance_table *table);
 /* Delivers the pauses in the ring, and closes the instances that have ended. */
 void instance_table_drain(struct instance_table *table);
 /* Reads every instance's totals from the kernel, and starts due polls. */
-void instance_table_read_images(struct instance_table *table);
+void instance_table_read_states(struct instance_table *table);
 /* Announces forked processes that have lived for that long. */
 void instance_table_announce_forks(struct instance_table *table, int64_t age);
 /* Polls every instance, and waits for that. */

@@ -15,11 +15,11 @@
 struct polling {
 	struct job job;
 	struct instance_table *table;
-	struct image_key key;
+	struct instance_key key;
 	uint32_t tid;
 	poll_fn *hook;
 	struct plan plan;
-	struct image image;
+	struct instance_state state;
 	bool from_start;
 	uint64_t memo[POLL_MEMO_BYTES / sizeof(uint64_t)];
 	counter_list counters;
@@ -41,7 +41,7 @@ static void run_polling(struct job *job)
 			kernel_still_runs(polling->table->setup.kernel,
 					  &polling->key.process, polling->tid);
 
-	polling->hook(&(struct poll){ &polling->plan, polling->image.state,
+	polling->hook(&(struct poll){ &polling->plan, polling->state.own,
 				      in_reach ? &memory : NULL, polling->memo,
 				      polling->from_start },
 		      &polling->counters);
@@ -84,11 +84,11 @@ static void begin_polling(struct subject *subject, struct instance *instance,
 {
 	struct instance_table *table = subject->table;
 	struct polling *polling;
-	struct image image;
+	struct instance_state state;
 
 	if (!hook || !instance->process || instance->ended ||
 	    instance->being_polled ||
-	    !kernel_read_image(table->setup.kernel, &instance->key, &image))
+	    !kernel_read_state(table->setup.kernel, &instance->key, &state))
 		return;
 	polling = xcalloc(1, sizeof(*polling));
 	*polling = (struct polling){
@@ -100,7 +100,7 @@ static void begin_polling(struct subject *subject, struct instance *instance,
 		.tid = subject->target->tid,
 		.hook = hook,
 		.plan = *file_plan(instance->file),
-		.image = image,
+		.state = state,
 		.from_start = instance->from_start,
 	};
 	memcpy(polling->memo, memo_of(instance), POLL_MEMO_BYTES);
@@ -116,8 +116,8 @@ void poll_if_due(struct subject *subject, struct instance *instance)
 			      runtimes[instance->key.runtime]->poll);
 }
 
-void poll_image(struct subject *subject, struct instance *instance,
-		const struct image *image, int64_t now)
+void poll_state(struct subject *subject, struct instance *instance,
+		const struct instance_state *state, int64_t now)
 {
 	poll_fn *hook = runtimes[instance->key.runtime]->poll;
 	const struct plan *plan = file_plan(instance->file);
@@ -125,7 +125,7 @@ void poll_image(struct subject *subject, struct instance *instance,
 
 	if (!hook || !plan || !instance->process)
 		return;
-	hook(&(struct poll){ plan, image->state, NULL, memo_of(instance),
+	hook(&(struct poll){ plan, state->own, NULL, memo_of(instance),
 			     instance->from_start },
 	     &counters);
 	instance_add_sample(instance, &subject->table->reporter, &counters,

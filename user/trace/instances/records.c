@@ -10,18 +10,18 @@
 
 /* A hit can be read before its process's fork or exec, or without it. */
 static struct subject *subject_that_hit(struct instance_table *table,
-					const struct image_key *key,
+					const struct instance_key *key,
 					int64_t hit_at)
 {
 	struct process_table *processes = table->setup.processes;
 	struct subject *subject = subject_find(table, &key->process);
-	struct image image;
+	struct instance_state state;
 
 	if (subject)
 		return subject;
 	process_table_catch_up(processes);
 	if (!process_table_find(processes, &key->process) &&
-	    kernel_read_image(table->setup.kernel, key, &image))
+	    kernel_read_state(table->setup.kernel, key, &state))
 		process_table_adopt(processes, &key->process, hit_at);
 	instance_table_update(table);
 	return subject_find(table, &key->process);
@@ -50,7 +50,7 @@ void records_on_pause(void *context, const void *bytes, size_t size)
 {
 	const struct pause_record *record = bytes;
 	struct instance_table *table = context;
-	struct image_key key = { record->process, record->runtime, 0 };
+	struct instance_key key = { record->process, record->runtime, 0 };
 	int64_t start = (int64_t)record->start;
 	struct subject *subject = subject_that_hit(table, &key, start);
 	struct instance *instance =
@@ -66,17 +66,17 @@ void records_on_pause(void *context, const void *bytes, size_t size)
 		poll_if_due(subject, instance);
 }
 
-struct image_sweep {
+struct state_sweep {
 	struct instance_table *table;
 	int64_t now;
 };
 
-static void on_image(void *context, const struct image_key *key,
-		     const struct image *image)
+static void on_state(void *context, const struct instance_key *key,
+		     const struct instance_state *state)
 {
-	const struct image_sweep *sweep = context;
+	const struct state_sweep *sweep = context;
 	struct instance_table *table = sweep->table;
-	int64_t first_hit = (int64_t)image->first_hit;
+	int64_t first_hit = (int64_t)state->first_hit;
 	struct subject *subject;
 	struct instance *instance;
 
@@ -85,17 +85,17 @@ static void on_image(void *context, const struct image_key *key,
 	subject = subject_that_hit(table, key, first_hit);
 	instance = subject ? subject_instance(subject, key->runtime) : NULL;
 	if (subject && (!instance || !instance->process))
-		instance = instance_that_hit(subject, key->runtime, image->plan,
+		instance = instance_that_hit(subject, key->runtime, state->plan,
 					     first_hit);
 	if (!instance) {
-		kernel_delete_image(table->setup.kernel, key);
+		kernel_delete_state(table->setup.kernel, key);
 		return;
 	}
-	instance_read_image(instance, &table->reporter, image,
+	instance_read_state(instance, &table->reporter, state,
 			    instance->ended ? instance->ended : sweep->now);
-	cost_watch(instance, image->hits);
+	cost_watch(instance, state->hits);
 	if (!instance->being_polled && !instance->ended)
-		poll_image(subject, instance, image, sweep->now);
+		poll_state(subject, instance, state, sweep->now);
 	poll_if_due(subject, instance);
 }
 
@@ -110,13 +110,13 @@ static void refresh_memory_sizes(const struct instance_table *table)
 					subject->target->rss_bytes;
 }
 
-void instance_table_read_images(struct instance_table *table)
+void instance_table_read_states(struct instance_table *table)
 {
-	struct image_sweep sweep = { table, clock_monotonic() };
+	struct state_sweep sweep = { table, clock_monotonic() };
 
 	instance_table_update(table);
 	kernel_next_epoch(table->setup.kernel);
-	kernel_for_each_image(table->setup.kernel, on_image, &sweep);
+	kernel_for_each_state(table->setup.kernel, on_state, &sweep);
 	refresh_memory_sizes(table);
 }
 
@@ -125,19 +125,19 @@ static bool close_if_complete(struct subject *subject,
 			      struct instance *instance, bool force)
 {
 	struct instance_table *table = subject->table;
-	struct image image;
+	struct instance_state state;
 	bool was_hit =
-		kernel_read_image(table->setup.kernel, &instance->key, &image);
+		kernel_read_state(table->setup.kernel, &instance->key, &state);
 
-	if (was_hit && instance->received < image.submitted && !force)
+	if (was_hit && instance->received < state.submitted && !force)
 		return false;
 	if (!instance->process && (was_hit || !subject->young_fork))
 		subject_announce(subject, instance);
 	if (was_hit)
-		poll_image(subject, instance, &image, instance->ended);
-	instance_close(instance, &table->reporter, was_hit ? &image : NULL);
+		poll_state(subject, instance, &state, instance->ended);
+	instance_close(instance, &table->reporter, was_hit ? &state : NULL);
 	if (was_hit)
-		kernel_delete_image(table->setup.kernel, &instance->key);
+		kernel_delete_state(table->setup.kernel, &instance->key);
 	file_end_use(instance->file);
 	instance_free(instance);
 	return true;
@@ -160,23 +160,23 @@ static void close_ended_of(struct subject *subject, bool force)
 
 /* All of a short process's pauses may be in its ledger, and none in the
  * ring. */
-static void observe_unseen_images(struct subject *subject)
+static void observe_unseen_states(struct subject *subject)
 {
 	const struct instance_table_setup *setup = &subject->table->setup;
 
 	for (uint32_t runtime = 0; runtime < runtime_count; runtime++) {
-		struct image_key key = { subject->key, runtime, 0 };
-		struct image image;
+		struct instance_key key = { subject->key, runtime, 0 };
+		struct instance_state state;
 
 		if (!file_table_has_had(setup->files, runtime) ||
 		    subject_instance(subject, runtime) ||
-		    !kernel_read_image(setup->kernel, &key, &image))
+		    !kernel_read_state(setup->kernel, &key, &state))
 			continue;
 		if (!subject_observe(
 			    subject, runtime,
-			    file_table_with_slot(setup->files, image.plan),
-			    (int64_t)image.first_hit))
-			kernel_delete_image(setup->kernel, &key);
+			    file_table_with_slot(setup->files, state.plan),
+			    (int64_t)state.first_hit))
+			kernel_delete_state(setup->kernel, &key);
 	}
 }
 
@@ -191,7 +191,7 @@ static void close_ended(struct instance_table *table, bool force)
 		}
 	}
 	LIST_FOREACH_SAFELY(subject, &table->ending, link) {
-		observe_unseen_images(subject);
+		observe_unseen_states(subject);
 		close_ended_of(subject, force);
 		if (!subject->instances.count)
 			subject_free(subject);

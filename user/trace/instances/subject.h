@@ -88,8 +88,8 @@ void process_probes_recheck(struct subject *subject);
 /* poll.c */
 void poll_if_due(struct subject *subject, struct instance *instance);
 /* Reports what the handlers have counted, without the target's memory. */
-void poll_image(struct subject *subject, struct instance *instance,
-		const struct image *image, int64_t now);
+void poll_state(struct subject *subject, struct instance *instance,
+		const struct instance_state *state, int64_t now);
 
 /* cost.c */
 /* Warns if a hot runtime's probes take too much of its CPU time. */

@@ -16,7 +16,7 @@
 #include "trace/kernel/diagnose.h"
 #include "trace/kernel/procfs.h"
 
-#define IMAGES_PER_BATCH 64
+#define STATES_PER_BATCH 64
 
 /* libbpf's own messages guess at causes, often wrongly: see obstacle.c. */
 static int print_libbpf(enum libbpf_print_level level, const char *format,
@@ -211,16 +211,16 @@ void kernel_set_plan(struct kernel *kernel, uint32_t slot,
 				    BPF_ANY);
 }
 
-struct tallies kernel_tallies(const struct kernel *kernel)
+struct probe_stats kernel_probe_stats(const struct kernel *kernel)
 {
 	int cpus = libbpf_num_possible_cpus();
-	struct tallies *each = xcalloc(cpus > 0 ? (size_t)cpus : 0,
-				       sizeof(*each)),
-		       sum = { 0 };
+	struct probe_stats *each = xcalloc(cpus > 0 ? (size_t)cpus : 0,
+					   sizeof(*each)),
+			   sum = { 0 };
 	uint32_t key = 0;
 
 	if (cpus > 0)
-		bpf_map_lookup_elem(MAP_FD(kernel, tallies), &key, each);
+		bpf_map_lookup_elem(MAP_FD(kernel, probe_stats), &key, each);
 	for (int cpu = 0; cpu < cpus; cpu++) {
 		sum.hits += each[cpu].hits;
 		sum.unselected_hits += each[cpu].unselected_hits;
@@ -231,34 +231,35 @@ struct tallies kernel_tallies(const struct kernel *kernel)
 	return sum;
 }
 
-bool kernel_read_image(const struct kernel *kernel, const struct image_key *key,
-		       struct image *image)
+bool kernel_read_state(const struct kernel *kernel,
+		       const struct instance_key *key,
+		       struct instance_state *state)
 {
-	return !bpf_map_lookup_elem(MAP_FD(kernel, images), key, image);
+	return !bpf_map_lookup_elem(MAP_FD(kernel, instances), key, state);
 }
 
-void kernel_delete_image(struct kernel *kernel, const struct image_key *key)
+void kernel_delete_state(struct kernel *kernel, const struct instance_key *key)
 {
-	bpf_map_delete_elem(MAP_FD(kernel, images), key);
+	bpf_map_delete_elem(MAP_FD(kernel, instances), key);
 }
 
-void kernel_for_each_image(const struct kernel *kernel, image_fn *visit,
+void kernel_for_each_state(const struct kernel *kernel, state_fn *visit,
 			   void *context)
 {
-	struct image_key keys[IMAGES_PER_BATCH];
-	struct image images[IMAGES_PER_BATCH];
+	struct instance_key keys[STATES_PER_BATCH];
+	struct instance_state states[STATES_PER_BATCH];
 	uint32_t position = 0;
 	int error;
 
 	do {
-		uint32_t count = IMAGES_PER_BATCH;
+		uint32_t count = STATES_PER_BATCH;
 
-		error = bpf_map_lookup_batch(MAP_FD(kernel, images), &position,
-					     &position, keys, images, &count,
-					     NULL);
+		error = bpf_map_lookup_batch(MAP_FD(kernel, instances),
+					     &position, &position, keys, states,
+					     &count, NULL);
 		for (uint32_t i = 0; i < count && (!error || error == -ENOENT);
 		     i++)
-			visit(context, &keys[i], &images[i]);
+			visit(context, &keys[i], &states[i]);
 	} while (!error);
 }
 

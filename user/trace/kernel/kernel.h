@@ -44,14 +44,15 @@ bool kernel_is_selected(const struct kernel *kernel,
 			const struct process_key *process);
 void kernel_set_plan(struct kernel *kernel, uint32_t slot,
 		     const struct loaded_plan *plan);
-struct tallies kernel_tallies(const struct kernel *kernel);
+struct probe_stats kernel_probe_stats(const struct kernel *kernel);
 
-bool kernel_read_image(const struct kernel *kernel, const struct image_key *key,
-		       struct image *image);
-void kernel_delete_image(struct kernel *kernel, const struct image_key *key);
-typedef void image_fn(void *context, const struct image_key *key,
-		      const struct image *image);
-void kernel_for_each_image(const struct kernel *kernel, image_fn *visit,
+bool kernel_read_state(const struct kernel *kernel,
+		       const struct instance_key *key,
+		       struct instance_state *state);
+void kernel_delete_state(struct kernel *kernel, const struct instance_key *key);
+typedef void state_fn(void *context, const struct instance_key *key,
+		      const struct instance_state *state);
+void kernel_for_each_state(const struct kernel *kernel, state_fn *visit,
 			   void *context);
 
 typedef VECTOR(struct task_record) task_list;

@@ -12,7 +12,7 @@
 
 #define PAGES_PER_CPU 8
 /* A JIT makes a record each time it changes a page's protection. */
-#define MOST_WAKEUPS_BETWEEN_POLLS 64
+#define MAX_WAKEUPS_BETWEEN_POLLS 64
 
 struct mapwatch {
 	int map_fd;
@@ -54,7 +54,7 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
 	(void)fd;
 	(void)what;
 	perf_buffer__poll(watch->buffers, 0);
-	if (++watch->wakeups == MOST_WAKEUPS_BETWEEN_POLLS)
+	if (++watch->wakeups == MAX_WAKEUPS_BETWEEN_POLLS)
 		event_del(watch->readable);
 }
 
@@ -62,7 +62,7 @@ void mapwatch_poll(struct mapwatch *watch)
 {
 	if (!watch)
 		return;
-	if (watch->wakeups >= MOST_WAKEUPS_BETWEEN_POLLS) {
+	if (watch->wakeups >= MAX_WAKEUPS_BETWEEN_POLLS) {
 		perf_buffer__consume(watch->buffers);
 		event_add(watch->readable, NULL);
 	}

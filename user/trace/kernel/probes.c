@@ -47,7 +47,7 @@ struct prober {
 struct probes {
 	struct prober *prober;
 	struct probe_traits traits;
-	struct image_key key;
+	struct instance_key key;
 	bool hits_ignored;
 	struct links links;
 	struct shared_event *shared;
@@ -317,8 +317,8 @@ struct probes *probes_place(struct prober *prober,
 	if (prober->inheritance)
 		inheritance_test_obstacle(prober->inheritance);
 	probes->prober = prober;
-	probes->key = (struct image_key){ request->process,
-					  request->plan->runtime, 0 };
+	probes->key = (struct instance_key){ request->process,
+					     request->plan->runtime, 0 };
 	ignore_hits(probes, request->tid && !request->replaces &&
 				    !request->has_breakpoints);
 	if (place(probes, request, problem)) {

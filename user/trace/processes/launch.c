@@ -100,7 +100,7 @@ static _Noreturn void run_command(const struct launch_setup *setup, int gate)
 		_exit(1);
 	setrlimit(RLIMIT_NOFILE, &setup->open_files);
 	sigprocmask(SIG_SETMASK, &setup->signal_mask, NULL);
-	if (!setup->invoker || !invoker_become(setup->invoker))
+	if (!setup->sudo_user || !sudo_user_become(setup->sudo_user))
 		execvp(setup->command[0], setup->command);
 	status = status_for(setup->command[0], errno, &problem);
 	dprintf(STDERR_FILENO, "gctrace: %s\n", problem.text);

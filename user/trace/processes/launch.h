@@ -20,7 +20,8 @@ enum readiness {
 
 struct launch_setup {
 	char **command;
-	const struct invoker *invoker; /* NULL to keep gctrace's own user. */
+	const struct sudo_user
+		*sudo_user; /* NULL to keep gctrace's own user. */
 	/* What gctrace was started with, for the command to inherit. */
 	sigset_t signal_mask;
 	struct rlimit open_files;

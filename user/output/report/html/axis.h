@@ -3,16 +3,16 @@
 
 #include "base/units.h"
 
-#define MOST_TICKS 9
+#define MAX_TICKS 9
 
 struct axis {
 	bool is_logarithmic;
 	double low, high;
 	int tick_count;
-	double ticks[MOST_TICKS];
+	double ticks[MAX_TICKS];
 };
 
-/* Values under 1 are drawn at its low end. There is `room` for 4 to MOST_TICKS
+/* Values under 1 are drawn at its low end. There is `room` for 4 to MAX_TICKS
  * ticks. */
 struct axis logarithmic_axis(double least, double most, int room);
 struct axis axis_from_zero(double most);

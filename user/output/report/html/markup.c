@@ -51,7 +51,7 @@ int generation_colour(const struct process *process, const char *generation)
 	const stats_list *list = &process->run.generations;
 	const struct stats *stats = stats_list_find(list, generation);
 
-	return stats ? (int)((stats - list->items) % MOST_SERIES) : 0;
+	return stats ? (int)((stats - list->items) % MAX_SERIES) : 0;
 }
 
 void html_generation_key(FILE *out, const struct process *process,

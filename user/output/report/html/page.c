@@ -9,9 +9,9 @@
 #include "output/text/terminal.h"
 #include "runtimes/advice/advice.h"
 
-#define MOST_SECTIONS 10
-#define MOST_LISTED 25
-#define MOST_SOURCES 20
+#define MAX_SECTIONS 10
+#define MAX_LISTED 25
+#define MAX_SOURCES 20
 #define COMMAND_COLUMNS 48
 
 /* Pauses whose end was never seen are in no total, but may matter most. */
@@ -24,7 +24,7 @@ struct unfinished {
 
 struct page {
 	struct report_writer writer;
-	struct sketches sketches;
+	struct plot_store store;
 	struct unfinished unfinished;
 };
 
@@ -35,7 +35,7 @@ static void see_event(struct report_listener *listener,
 		CONTAINER_OF(listener, struct page, writer.listener);
 	struct unfinished *unfinished = &page->unfinished;
 
-	sketches_add_event(&page->sketches, event);
+	plot_store_add_event(&page->store, event);
 	if (event->kind != EVENT_UNFINISHED)
 		return;
 	if (!unfinished->count++ || event->total_ns > unfinished->longest_ns)
@@ -50,7 +50,7 @@ static void see_snapshot(struct report_listener *listener,
 	struct page *page =
 		CONTAINER_OF(listener, struct page, writer.listener);
 
-	sketches_add_snapshot(&page->sketches, snapshot);
+	plot_store_add_snapshot(&page->store, snapshot);
 }
 
 static void write_head(FILE *out, const struct report *report)
@@ -79,7 +79,7 @@ static void write_sources(FILE *out, const struct report *report)
 	size_t count = report->sources.count;
 
 	fputs("<p class=facts>", out);
-	for (size_t i = 0; i < MIN(count, MOST_SOURCES); i++) {
+	for (size_t i = 0; i < MIN(count, MAX_SOURCES); i++) {
 		const struct source *source = &report->sources.items[i];
 
 		fputs("<span><b>", out);
@@ -88,8 +88,8 @@ static void write_sources(FILE *out, const struct report *report)
 			count_label(source->rows).text,
 			plural((uint64_t)source->rows));
 	}
-	if (count > MOST_SOURCES)
-		fprintf(out, "<span>and %zu more</span>", count - MOST_SOURCES);
+	if (count > MAX_SOURCES)
+		fprintf(out, "<span>and %zu more</span>", count - MAX_SOURCES);
 	fputs("</p>\n", out);
 }
 
@@ -143,7 +143,7 @@ static bool has_paused(const struct process *process)
 static bool has_section(const struct report *report, size_t index)
 {
 	return report->processes.count == 1 ||
-	       (index < MOST_SECTIONS &&
+	       (index < MAX_SECTIONS &&
 		has_paused(report->processes.items[index]));
 }
 
@@ -199,28 +199,28 @@ static void write_process_table(FILE *out, const struct report *report)
 	html_open_table(out, "processes",
 			"<Process|Longest|p99|Pauses|Total|Time "
 			"paused|PID|<Runtime|<Host");
-	for (size_t i = 0; i < MIN(count, MOST_LISTED); i++)
+	for (size_t i = 0; i < MIN(count, MAX_LISTED); i++)
 		write_process_row(out, report, i);
-	if (count > MOST_LISTED) {
-		struct stats rest = sum_from(report, MOST_LISTED);
+	if (count > MAX_LISTED) {
+		struct stats rest = sum_from(report, MAX_LISTED);
 
 		fprintf(out, "<tfoot><tr><td class=text>%s more",
-			count_label((int64_t)(count - MOST_LISTED)).text);
+			count_label((int64_t)(count - MAX_LISTED)).text);
 		write_totals(out, &rest);
 		fputs("<td colspan=4>", out);
 		stats_free(&rest);
 	}
 	html_close_table(out);
-	if (count > MOST_SECTIONS)
+	if (count > MAX_SECTIONS)
 		html_note(out,
 			  "At most %d follow in full, the longest pause first. "
 			  "<code>-p PID</code> reports on any other.",
-			  MOST_SECTIONS);
+			  MAX_SECTIONS);
 }
 
 static void write_overview(const struct page *page, const struct report *report)
 {
-	const struct sketch *overall = &page->sketches.overall;
+	const struct plot_data *overall = &page->store.overall;
 	struct stats sum = sum_from(report, 0);
 	FILE *out = page->writer.out;
 
@@ -288,7 +288,7 @@ static int finish(struct report_writer *writer, const struct report *report,
 		if (has_section(report, i))
 			html_process_section(
 				out, process,
-				sketch_of(&page->sketches, process), i + 1);
+				plot_data_of(&page->store, process), i + 1);
 	}
 	write_footer(out);
 	fputs("</main></html>\n", out);
@@ -297,7 +297,7 @@ static int finish(struct report_writer *writer, const struct report *report,
 
 static void release(struct report_writer *writer)
 {
-	sketches_free(&CONTAINER_OF(writer, struct page, writer)->sketches);
+	plot_store_free(&CONTAINER_OF(writer, struct page, writer)->store);
 }
 
 struct report_writer *html_report_new(FILE *out)
@@ -310,6 +310,6 @@ struct report_writer *html_report_new(FILE *out)
 		.finish = finish,
 		.release = release
 	};
-	sketches_init(&page->sketches);
+	plot_store_init(&page->store);
 	return &page->writer;
 }

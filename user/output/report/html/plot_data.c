@@ -3,16 +3,16 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define MOST_COLUMNS 512
+#define MAX_COLUMNS 512
 #define LOWEST_LEVEL_BITS 5
 /* Beyond this, the processes with the shortest pauses lose their sketches. */
-#define MOST_BYTES ((size_t)(6 * MIB))
+#define MAX_BYTES ((size_t)(6 * MIB))
 #define ROWS_BETWEEN_WEIGHINGS 8192
 #define LARGEST_RATIO 1e18
 
-static const struct sketch empty = { .longest_ns = UNKNOWN,
-				     .first_time = UNKNOWN,
-				     .last_time = UNKNOWN };
+static const struct plot_data empty = { .longest_ns = UNKNOWN,
+					.first_time = UNKNOWN,
+					.last_time = UNKNOWN };
 
 static int level_of(int64_t ns)
 {
@@ -100,7 +100,7 @@ static void add_column(struct series *series, const struct column *added)
 
 	if (added->time < 0 || added->longest_ns < 0)
 		return;
-	while (series->columns.count == MOST_COLUMNS)
+	while (series->columns.count == MAX_COLUMNS)
 		widen_columns(series);
 	at = position_of(series, slot_of(series, added));
 	after = series->columns.count - at;
@@ -157,44 +157,44 @@ static void add_ratios(struct series *series, const struct gc_event *pause)
 			  pause->examined < 0 || pause->collected < 0);
 }
 
-const struct series *sketch_series(const struct sketch *sketch,
-				   const char *name)
+const struct series *plot_data_series(const struct plot_data *data,
+				      const char *name)
 {
-	VECTOR_FOREACH(series, &sketch->series)
+	VECTOR_FOREACH(series, &data->series)
 		if (same_string(series->name, name))
 			return series;
 	return NULL;
 }
 
 /* NULL if the sketch has no room for another. */
-static struct series *series_for(struct sketch *sketch, const char *name)
+static struct series *series_for(struct plot_data *data, const char *name)
 {
-	const struct series *known = sketch_series(sketch, name);
+	const struct series *known = plot_data_series(data, name);
 
 	if (known)
-		return &sketch->series.items[known - sketch->series.items];
-	if (sketch->series.count == MOST_SERIES)
+		return &data->series.items[known - data->series.items];
+	if (data->series.count == MAX_SERIES)
 		return NULL;
-	VECTOR_PUSH(&sketch->series, (struct series){ .name = name });
-	return &sketch->series.items[sketch->series.count - 1];
+	VECTOR_PUSH(&data->series, (struct series){ .name = name });
+	return &data->series.items[data->series.count - 1];
 }
 
-static void sketch_free(struct sketch *sketch)
+static void plot_data_free(struct plot_data *data)
 {
-	VECTOR_FOREACH(series, &sketch->series) {
+	VECTOR_FOREACH(series, &data->series) {
 		VECTOR_FREE(&series->columns);
 		histogram_free(&series->efficiency.histogram);
 		histogram_free(&series->object_time.histogram);
 	}
-	VECTOR_FREE(&sketch->series);
+	VECTOR_FREE(&data->series);
 }
 
-static size_t bytes_of(const struct sketch *sketch)
+static size_t bytes_of(const struct plot_data *data)
 {
-	size_t bytes = sizeof(*sketch) +
-		       sketch->series.capacity * sizeof(struct series);
+	size_t bytes =
+		sizeof(*data) + data->series.capacity * sizeof(struct series);
 
-	VECTOR_FOREACH(series, &sketch->series)
+	VECTOR_FOREACH(series, &data->series)
 		bytes += series->columns.capacity * sizeof(struct column) +
 			 (series->efficiency.histogram.buckets.capacity +
 			  series->object_time.histogram.buckets.capacity) *
@@ -202,90 +202,92 @@ static size_t bytes_of(const struct sketch *sketch)
 	return bytes;
 }
 
-static void drop_last(struct sketches *sketches)
+static void drop_last(struct plot_store *store)
 {
-	struct sketch *sketch = sketches->kept.items[--sketches->kept.count];
+	struct plot_data *data = store->kept.items[--store->kept.count];
 
-	index_remove(&sketches->index, sketch);
-	sketch_free(sketch);
-	free(sketch);
+	index_remove(&store->index, data);
+	plot_data_free(data);
+	free(data);
 }
 
 static int compare_longest(const void *one, const void *other)
 {
-	const struct sketch *const *first = one, *const *second = other;
+	const struct plot_data *const *first = one, *const *second = other;
 
 	return ((*first)->longest_ns < (*second)->longest_ns) -
 	       ((*first)->longest_ns > (*second)->longest_ns);
 }
 
-static void keep_within_bounds(struct sketches *sketches)
+static void keep_within_bounds(struct plot_store *store)
 {
 	size_t bytes = 0;
 
-	VECTOR_FOREACH(sketch, &sketches->kept)
-		bytes += bytes_of(*sketch);
-	if (bytes <= MOST_BYTES)
+	VECTOR_FOREACH(data, &store->kept)
+		bytes += bytes_of(*data);
+	if (bytes <= MAX_BYTES)
 		return;
-	VECTOR_SORT(&sketches->kept, compare_longest);
-	while (bytes > MOST_BYTES / 8 * 7) {
-		const struct sketch *last =
-			sketches->kept.items[sketches->kept.count - 1];
+	VECTOR_SORT(&store->kept, compare_longest);
+	while (bytes > MAX_BYTES / 8 * 7) {
+		const struct plot_data *last =
+			store->kept.items[store->kept.count - 1];
 
 		bytes -= bytes_of(last);
-		sketches->bar_ns = MAX(sketches->bar_ns, last->longest_ns);
-		drop_last(sketches);
+		store->bar_ns = MAX(store->bar_ns, last->longest_ns);
+		drop_last(store);
 	}
 }
 
 /* NULL if the process has none, and this pause does not earn it one. */
-static struct sketch *sketch_for(struct sketches *sketches,
-				 const struct process *process, int64_t ns)
+static struct plot_data *plot_data_for(struct plot_store *store,
+				       const struct process *process,
+				       int64_t ns)
 {
-	struct sketch *sketch;
+	struct plot_data *data;
 
-	if (++sketches->rows % ROWS_BETWEEN_WEIGHINGS == 0)
-		keep_within_bounds(sketches);
-	sketch = index_find(&sketches->index, &process);
-	if (sketch || ns <= sketches->bar_ns)
-		return sketch;
-	sketch = xcalloc(1, sizeof(*sketch));
-	*sketch = empty;
-	sketch->process = process;
-	index_add(&sketches->index, sketch);
-	VECTOR_PUSH(&sketches->kept, sketch);
-	return sketch;
+	if (++store->rows % ROWS_BETWEEN_WEIGHINGS == 0)
+		keep_within_bounds(store);
+	data = index_find(&store->index, &process);
+	if (data || ns <= store->bar_ns)
+		return data;
+	data = xcalloc(1, sizeof(*data));
+	*data = empty;
+	data->process = process;
+	index_add(&store->index, data);
+	VECTOR_PUSH(&store->kept, data);
+	return data;
 }
 
-static void note_time(struct sketch *sketch, int64_t time)
+static void note_time(struct plot_data *data, int64_t time)
 {
-	if (time >= 0 && (sketch->first_time < 0 || time < sketch->first_time))
-		sketch->first_time = time;
-	sketch->last_time = MAX(sketch->last_time, time);
+	if (time >= 0 && (data->first_time < 0 || time < data->first_time))
+		data->first_time = time;
+	data->last_time = MAX(data->last_time, time);
 }
 
 /* Returns the series that took them, if any. */
-static struct series *add_pauses(struct sketch *sketch, const char *name,
+static struct series *add_pauses(struct plot_data *data, const char *name,
 				 const struct column *column, int64_t pauses)
 {
 	struct series *series;
 
-	note_time(sketch, column->time);
+	note_time(data, column->time);
 	if (pauses <= 0)
 		return NULL;
-	sketch->longest_ns = MAX(sketch->longest_ns, column->longest_ns);
-	series = series_for(sketch, name);
+	data->longest_ns = MAX(data->longest_ns, column->longest_ns);
+	series = series_for(data, name);
 	if (series) {
-		sketch->pauses += MIN(pauses, INT64_MAX - sketch->pauses);
+		data->pauses += MIN(pauses, INT64_MAX - data->pauses);
 		add_column(series, column);
 	}
 	return series;
 }
 
-void sketches_add_event(struct sketches *sketches, const struct gc_event *event)
+void plot_store_add_event(struct plot_store *store,
+			  const struct gc_event *event)
 {
 	const struct process *process = event->process;
-	struct sketch *sketch = sketch_for(sketches, process, event->max_ns);
+	struct plot_data *data = plot_data_for(store, process, event->max_ns);
 	struct column column = {
 		event->time, event->max_ns, event->time, { 0 }
 	};
@@ -297,43 +299,43 @@ void sketches_add_event(struct sketches *sketches, const struct gc_event *event)
 		column.longest_ns = UNKNOWN;
 	mark_level(&column, column.longest_ns);
 	if (!process->has_written_times)
-		add_pauses(&sketches->overall, process->runtime, &column,
+		add_pauses(&store->overall, process->runtime, &column,
 			   event->pauses);
-	if (!sketch)
+	if (!data)
 		return;
-	series = add_pauses(sketch, event->generation, &column, event->pauses);
+	series = add_pauses(data, event->generation, &column, event->pauses);
 	if (series && event->kind == EVENT_PAUSE)
 		add_ratios(series, event);
 }
 
-void sketches_add_snapshot(struct sketches *sketches,
-			   const struct snapshot *snapshot)
+void plot_store_add_snapshot(struct plot_store *store,
+			     const struct snapshot *snapshot)
 {
 	const struct stats *stats = snapshot->stats;
-	struct sketch *sketch =
-		sketch_for(sketches, snapshot->process, stats->max_ns);
+	struct plot_data *data =
+		plot_data_for(store, snapshot->process, stats->max_ns);
 	int64_t start = MAX(snapshot->time - MAX(snapshot->interval_ns, 0), 0);
 	struct column column = { snapshot->time, stats->max_ns, start, { 0 } };
 
 	VECTOR_FOREACH(bucket, &stats->histogram.buckets)
 		mark_level(&column, bucket_lower_ns(bucket));
-	sketches->overall.has_snapshots = true;
-	note_time(&sketches->overall, start);
-	add_pauses(&sketches->overall, snapshot->process->runtime, &column,
+	store->overall.has_snapshots = true;
+	note_time(&store->overall, start);
+	add_pauses(&store->overall, snapshot->process->runtime, &column,
 		   stats->pauses);
-	if (!sketch)
+	if (!data)
 		return;
-	sketch->has_snapshots = true;
-	note_time(sketch, start);
-	add_pauses(sketch, stats->generation, &column, stats->pauses);
+	data->has_snapshots = true;
+	note_time(data, start);
+	add_pauses(data, stats->generation, &column, stats->pauses);
 }
 
-const struct sketch *sketch_of(const struct sketches *sketches,
-			       const struct process *process)
+const struct plot_data *plot_data_of(const struct plot_store *store,
+				     const struct process *process)
 {
-	const struct sketch *sketch = index_find(&sketches->index, &process);
+	const struct plot_data *data = index_find(&store->index, &process);
 
-	return sketch ? sketch : &empty;
+	return data ? data : &empty;
 }
 
 static int compare_processes(const void *one, const void *other)
@@ -343,17 +345,17 @@ static int compare_processes(const void *one, const void *other)
 	return (*first > *second) - (*first < *second);
 }
 
-void sketches_init(struct sketches *sketches)
+void plot_store_init(struct plot_store *store)
 {
-	*sketches = (struct sketches){ .overall = empty,
-				       .index.compare = compare_processes,
-				       .bar_ns = INT64_MIN };
+	*store = (struct plot_store){ .overall = empty,
+				      .index.compare = compare_processes,
+				      .bar_ns = INT64_MIN };
 }
 
-void sketches_free(struct sketches *sketches)
+void plot_store_free(struct plot_store *store)
 {
-	while (sketches->kept.count)
-		drop_last(sketches);
-	VECTOR_FREE(&sketches->kept);
-	sketch_free(&sketches->overall);
+	while (store->kept.count)
+		drop_last(store);
+	VECTOR_FREE(&store->kept);
+	plot_data_free(&store->overall);
 }

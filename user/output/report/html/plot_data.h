@@ -4,7 +4,7 @@
 #include "base/index.h"
 #include "model/report.h"
 
-#define MOST_SERIES 8
+#define MAX_SERIES 8
 #define LEVELS 128
 #define LEVELS_PER_DOUBLING 4
 /* Ratios are kept as whole numbers, so that a histogram can hold them. */
@@ -37,7 +37,7 @@ struct series {
 	struct ratios object_time;
 };
 
-struct sketch {
+struct plot_data {
 	const struct process *process;
 	int64_t longest_ns;
 	int64_t first_time, last_time; /* UNKNOWN if no row had a time. */
@@ -46,28 +46,28 @@ struct sketch {
 	VECTOR(struct series) series;
 };
 
-struct sketches {
-	struct sketch overall; /* Without logs, whose times have no year. */
+struct plot_store {
+	struct plot_data overall; /* Without logs, whose times have no year. */
 	struct index index;
-	VECTOR(struct sketch *) kept;
+	VECTOR(struct plot_data *) kept;
 	/* Once room is short, it takes a longer pause than this to get some. */
 	int64_t bar_ns;
 	uint64_t rows;
 };
 
-void sketches_init(struct sketches *sketches);
-void sketches_free(struct sketches *sketches);
-void sketches_add_event(struct sketches *sketches,
-			const struct gc_event *event);
-void sketches_add_snapshot(struct sketches *sketches,
-			   const struct snapshot *snapshot);
+void plot_store_init(struct plot_store *store);
+void plot_store_free(struct plot_store *store);
+void plot_store_add_event(struct plot_store *store,
+			  const struct gc_event *event);
+void plot_store_add_snapshot(struct plot_store *store,
+			     const struct snapshot *snapshot);
 
 /* An empty one if none was kept. */
-const struct sketch *sketch_of(const struct sketches *sketches,
-			       const struct process *process);
+const struct plot_data *plot_data_of(const struct plot_store *store,
+				     const struct process *process);
 /* NULL if it has none of that name. */
-const struct series *sketch_series(const struct sketch *sketch,
-				   const char *name);
+const struct series *plot_data_series(const struct plot_data *data,
+				      const char *name);
 
 bool column_has_level(const struct column *column, int level);
 /* The shortest length on that level. */

@@ -7,7 +7,7 @@
 #include "output/report/html/plot_data.h"
 
 /* Of one process by generation, or if that is NULL, of all by runtime. */
-void html_timeline(FILE *out, const struct sketch *sketch,
+void html_timeline(FILE *out, const struct plot_data *data,
 		   const struct process *process);
-void html_violins(FILE *out, const struct sketch *sketch,
+void html_violins(FILE *out, const struct plot_data *data,
 		  const struct process *process);

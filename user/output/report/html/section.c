@@ -10,9 +10,9 @@
 #include "runtimes/advice/advice.h"
 
 #define TITLE_COLUMNS 70
-#define MOST_GENERATIONS 32
-#define MOST_SHARE_ROWS 12
-#define MOST_COUNTERS 100
+#define MAX_SAVED_GENERATIONS 32
+#define MAX_ROWS_SHOWN 12
+#define MAX_COUNTERS_SHOWN 100
 #define GREY 7
 
 static void write_fact(FILE *out, const char *title, const char *words)
@@ -89,18 +89,19 @@ static void write_generations(FILE *out, const struct process *process,
 	html_open_table(out, "generations",
 			"<Generation|Collections|Pauses|Total|Mean|p50|p90|p99|"
 			"Longest|On CPU|Collected|One every");
-	for (size_t i = 0; i < MIN(list->count, MOST_GENERATIONS); i++) {
+	for (size_t i = 0; i < MIN(list->count, MAX_SAVED_GENERATIONS); i++) {
 		const struct stats *stats = &list->items[i];
-		struct spacing spacing = process_spacing(process, stats);
+		struct collection_gaps gaps =
+			process_collection_gaps(process, stats);
 
 		fputs("\n<tr><td class=text>", out);
 		html_generation_key(out, process, stats->generation);
 		write_stats(out, stats);
 		html_number_cell(
-			out, duration_or_dash(
-				     spacing.gaps > 0 && spacing.total_ns > 0 ?
-					     spacing.total_ns / spacing.gaps :
-					     UNKNOWN));
+			out,
+			duration_or_dash(gaps.count > 0 && gaps.total_ns > 0 ?
+						 gaps.total_ns / gaps.count :
+						 UNKNOWN));
 	}
 	if (list->count > 1) {
 		fputs("<tfoot><tr><td class=text>All", out);
@@ -111,7 +112,7 @@ static void write_generations(FILE *out, const struct process *process,
 }
 
 static void write_limits(FILE *out, const struct process *process,
-			 const struct sketch *sketch, const struct stats *sum)
+			 const struct plot_data *data, const struct stats *sum)
 {
 	size_t generations = process->run.generations.count;
 
@@ -132,35 +133,35 @@ static void write_limits(FILE *out, const struct process *process,
 			  "time, but are not drawn. A percentile that falls "
 			  "among them is not known.",
 			  count_label(sum->omitted).text);
-	if (generations > MOST_SERIES)
+	if (generations > MAX_SERIES)
 		html_note(out,
 			  "Of its %zu generations, at most %d are listed and "
 			  "%d drawn.",
-			  generations, MOST_GENERATIONS, MOST_SERIES);
-	else if (sketch->pauses < sum->pauses)
+			  generations, MAX_SAVED_GENERATIONS, MAX_SERIES);
+	else if (data->pauses < sum->pauses)
 		html_note(out,
 			  "Among so many processes, there was room for only "
 			  "its last %s pauses in the timeline and the plots "
 			  "per object. All other figures are complete.",
-			  count_label(sketch->pauses).text);
+			  count_label(data->pauses).text);
 }
 
 static void write_longest(FILE *out, const struct process *process)
 {
-	const struct particulars *particulars = &process->particulars;
-	bool has_phases = particulars->phases.count;
-	bool has_causes = particulars->causes.count;
-	bool has_places = particulars->places.count;
+	const struct pause_details *details = &process->details;
+	bool has_phases = details->phases.count;
+	bool has_causes = details->causes.count;
+	bool has_places = details->places.count;
 	char headings[80];
 
-	if (!particulars->longest.count)
+	if (!details->longest.count)
 		return;
 	snprintf(headings, sizeof(headings), "Length|<Began|<Generation%s%s%s",
 		 has_phases ? "|<Phase" : "", has_causes ? "|<Cause" : "",
 		 has_places ? "|<Place" : "");
 	fputs("<h3>Longest pauses</h3>", out);
 	html_open_table(out, "longest", headings);
-	VECTOR_FOREACH(pause, &particulars->longest) {
+	VECTOR_FOREACH(pause, &details->longest) {
 		fputs("\n<tr>", out);
 		html_pause_cell(out, pause->ns);
 		fprintf(out, "<td class=text>%s%s",
@@ -200,8 +201,8 @@ static void write_shares(FILE *out, const struct process *process,
 	ranked = breakdown_ranked(shares);
 	fprintf(out, "<h3>%s</h3>", table.title);
 	html_open_table(out, table.kind, table.headings);
-	for (size_t i = 0; i < MIN(ranked.count, MOST_SHARE_ROWS); i++) {
-		const struct share *share = &ranked.items[i];
+	for (size_t i = 0; i < MIN(ranked.count, MAX_ROWS_SHOWN); i++) {
+		const struct breakdown_row *share = &ranked.items[i];
 
 		fputs("\n<tr><td class='text name'>", out);
 		html_words(out, share->name);
@@ -222,30 +223,29 @@ static void write_shares(FILE *out, const struct process *process,
 			share_label(share->total_ns, paused_ns).text);
 	}
 	html_close_table(out);
-	if (ranked.count > MOST_SHARE_ROWS)
+	if (ranked.count > MAX_ROWS_SHOWN)
 		html_note(out, "And %s%zu more, with less time.",
-			  ranked.count == MOST_SHARES ? "at least " : "",
-			  ranked.count - MOST_SHARE_ROWS);
+			  ranked.count == MAX_BREAKDOWN_ROWS ? "at least " : "",
+			  ranked.count - MAX_ROWS_SHOWN);
 	VECTOR_FREE(&ranked);
 }
 
 static void write_breakdowns(FILE *out, const struct process *process)
 {
-	const struct particulars *particulars = &process->particulars;
+	const struct pause_details *details = &process->details;
 
-	write_shares(out, process, &particulars->causes,
+	write_shares(out, process, &details->causes,
 		     (struct share_table){ "Causes", "causes",
 					   "<Cause|<Generation" SHARE_HEADINGS,
 					   true });
-	write_shares(out, process, &particulars->phases,
+	write_shares(out, process, &details->phases,
 		     (struct share_table){ "Phases", "phases",
 					   "<Phase|<Generation" SHARE_HEADINGS,
 					   true });
-	write_shares(out, process, &particulars->places,
+	write_shares(out, process, &details->places,
 		     (struct share_table){ "Places", "places",
 					   "<Place" SHARE_HEADINGS, false });
-	if (!particulars->places.count &&
-	    same_string(process->runtime, "python"))
+	if (!details->places.count && same_string(process->runtime, "python"))
 		html_note(out, "Record with <code>--stacks</code> to see which "
 			       "lines set collections off.");
 }
@@ -257,7 +257,7 @@ static void write_counters(FILE *out, const struct process *process)
 	if (!counters.count)
 		return;
 	fputs("<h3>Runtime counters</h3><dl class=counters>", out);
-	for (size_t i = 0; i < MIN(counters.count, MOST_COUNTERS); i++) {
+	for (size_t i = 0; i < MIN(counters.count, MAX_COUNTERS_SHOWN); i++) {
 		const struct counter *counter = &counters.items[i];
 		const char *ending = strrchr(counter->name, '_');
 
@@ -270,8 +270,9 @@ static void write_counters(FILE *out, const struct process *process)
 		fputs("</div>", out);
 	}
 	fputs("</dl>\n", out);
-	if (counters.count > MOST_COUNTERS)
-		html_note(out, "And %zu more.", counters.count - MOST_COUNTERS);
+	if (counters.count > MAX_COUNTERS_SHOWN)
+		html_note(out, "And %zu more.",
+			  counters.count - MAX_COUNTERS_SHOWN);
 	VECTOR_FREE(&counters);
 }
 
@@ -293,7 +294,7 @@ static void write_advice(FILE *out, const struct process *process,
 }
 
 void html_process_section(FILE *out, const struct process *process,
-			  const struct sketch *sketch, size_t number)
+			  const struct plot_data *data, size_t number)
 {
 	struct stats sum = stats_list_sum(&process->run.generations);
 
@@ -302,11 +303,11 @@ void html_process_section(FILE *out, const struct process *process,
 	write_tiles(out, process, &sum);
 	if (sum.pauses > 0) {
 		write_generations(out, process, &sum);
-		write_limits(out, process, sketch, &sum);
+		write_limits(out, process, data, &sum);
 		fputs("<h3>Timeline</h3>", out);
-		html_timeline(out, sketch, process);
+		html_timeline(out, data, process);
 		fputs("<h3>Distributions</h3>", out);
-		html_violins(out, sketch, process);
+		html_violins(out, data, process);
 		write_longest(out, process);
 		write_breakdowns(out, process);
 	} else {

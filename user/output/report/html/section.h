@@ -6,4 +6,4 @@
 #include "output/report/html/plot_data.h"
 
 void html_process_section(FILE *out, const struct process *process,
-			  const struct sketch *sketch, size_t number);
+			  const struct plot_data *data, size_t number);

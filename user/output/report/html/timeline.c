@@ -10,7 +10,7 @@
 #define HEIGHT 220
 /* Shapes are drawn this wide, and then stretched to the window. */
 #define WIDTH 1000
-#define MOST_TIME_TICKS 7
+#define MAX_TIME_TICKS 7
 #define FEW_DOTS 100
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
@@ -18,7 +18,7 @@
 
 struct timeline {
 	FILE *out;
-	const struct sketch *sketch;
+	const struct plot_data *data;
 	const struct process *process;
 	int64_t start, span;
 	struct axis lengths;
@@ -66,7 +66,7 @@ static void measure(struct timeline *timeline)
 {
 	double least = INFINITY, most = 0;
 
-	VECTOR_FOREACH(series, &timeline->sketch->series) {
+	VECTOR_FOREACH(series, &timeline->data->series) {
 		timeline->dots += series->columns.count;
 		timeline->widest_shift =
 			MAX(timeline->widest_shift, series->shift);
@@ -75,15 +75,15 @@ static void measure(struct timeline *timeline)
 			most = fmax(most, (double)column->longest_ns);
 		}
 	}
-	timeline->start = timeline->sketch->first_time;
-	VECTOR_FOREACH(pause, &clock_owner(timeline)->particulars.longest) {
+	timeline->start = timeline->data->first_time;
+	VECTOR_FOREACH(pause, &clock_owner(timeline)->details.longest) {
 		cover_time(timeline, pause->time);
 		least = fmin(least, (double)pause->ns);
 	}
-	timeline->span = timeline->sketch->last_time - timeline->start;
+	timeline->span = timeline->data->last_time - timeline->start;
 	timeline->span = MAX(timeline->span, 1);
 	if (timeline->dots)
-		timeline->lengths = logarithmic_axis(least, most, MOST_TICKS);
+		timeline->lengths = logarithmic_axis(least, most, MAX_TICKS);
 }
 
 static void draw_length_ticks(const struct timeline *timeline)
@@ -107,7 +107,7 @@ static int64_t time_step(int64_t span)
 		MINUTE, 2 * MINUTE, 5 * MINUTE, 10 * MINUTE, 30 * MINUTE,
 		HOUR,	2 * HOUR,   6 * HOUR,	12 * HOUR,
 	};
-	int64_t least = span / MOST_TIME_TICKS;
+	int64_t least = span / MAX_TIME_TICKS;
 
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
 		if (5 * units[i] > least)
@@ -206,7 +206,7 @@ static int colour_of(const struct timeline *timeline,
 {
 	if (timeline->process)
 		return generation_colour(timeline->process, series->name);
-	return (int)(series - timeline->sketch->series.items);
+	return (int)(series - timeline->data->series.items);
 }
 
 static void draw_pauses(const struct timeline *timeline)
@@ -217,14 +217,14 @@ static void draw_pauses(const struct timeline *timeline)
 		"<svg viewBox='0 0 %d %d' height='%d' "
 		"preserveAspectRatio='none'>",
 		WIDTH, HEIGHT, HEIGHT);
-	VECTOR_FOREACH(series, &timeline->sketch->series) {
+	VECTOR_FOREACH(series, &timeline->data->series) {
 		fprintf(out, "\n<path class='band c%d' d='",
 			colour_of(timeline, series));
 		VECTOR_FOREACH(column, &series->columns)
 			draw_levels(timeline, series, column);
 		fputs("' />", out);
 	}
-	VECTOR_FOREACH(series, &timeline->sketch->series) {
+	VECTOR_FOREACH(series, &timeline->data->series) {
 		fprintf(out, "\n<path class='dots%s c%d' d='",
 			series->columns.count <= FEW_DOTS ? " few" : "",
 			colour_of(timeline, series));
@@ -242,7 +242,7 @@ static void ring_longest(const struct timeline *timeline)
 	const struct process *process = clock_owner(timeline);
 	FILE *out = timeline->out;
 
-	VECTOR_FOREACH(pause, &process->particulars.longest) {
+	VECTOR_FOREACH(pause, &process->details.longest) {
 		double x = across(timeline, pause->time);
 		double y = down(timeline, (double)pause->ns);
 
@@ -255,7 +255,7 @@ static void ring_longest(const struct timeline *timeline)
 			duration_label(pause->ns).text,
 			pause->is_approximate ? "before" : "at",
 			process_time_label(process, pause->time).text);
-		if (pause == process->particulars.longest.items)
+		if (pause == process->details.longest.items)
 			fprintf(out,
 				"<text class=peak x='%.2f%%' "
 				"y='%.1f'>%s</text>",
@@ -270,11 +270,11 @@ static void write_legend(const struct timeline *timeline)
 	fputs("<p class=legend>", out);
 	if (timeline->process) {
 		VECTOR_FOREACH(stats, &timeline->process->run.generations)
-			if (sketch_series(timeline->sketch, stats->generation))
+			if (plot_data_series(timeline->data, stats->generation))
 				html_generation_key(out, timeline->process,
 						    stats->generation);
 	} else {
-		VECTOR_FOREACH(series, &timeline->sketch->series) {
+		VECTOR_FOREACH(series, &timeline->data->series) {
 			fprintf(out, "<span class='key c%d'>",
 				colour_of(timeline, series));
 			html_words(out, series->name);
@@ -291,7 +291,7 @@ static void write_caption(const struct timeline *timeline)
 
 	fprintf(out, "<figcaption class=note>From %s to %s, %s. ",
 		process_time_label(owner, timeline->start).text,
-		process_time_label(owner, timeline->sketch->last_time).text,
+		process_time_label(owner, timeline->data->last_time).text,
 		owner->has_written_times ? "as the log has it" : "local time");
 	if (timeline->widest_shift)
 		fprintf(out,
@@ -299,7 +299,7 @@ static void write_caption(const struct timeline *timeline)
 			"shows the lengths of the others.",
 			duration_label(INT64_C(1) << timeline->widest_shift)
 				.text);
-	else if (timeline->sketch->has_snapshots)
+	else if (timeline->data->has_snapshots)
 		fputs("A dot is the longest pause of a snapshot, drawn at the "
 		      "end of its interval, and shading shows the lengths of "
 		      "the others.",
@@ -309,11 +309,11 @@ static void write_caption(const struct timeline *timeline)
 	fputs("</figcaption>", out);
 }
 
-void html_timeline(FILE *out, const struct sketch *sketch,
+void html_timeline(FILE *out, const struct plot_data *data,
 		   const struct process *process)
 {
 	struct timeline timeline = { .out = out,
-				     .sketch = sketch,
+				     .data = data,
 				     .process = process };
 
 	measure(&timeline);

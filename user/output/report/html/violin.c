@@ -39,7 +39,7 @@ struct figure {
 	FILE *out;
 	const struct measure *measure;
 	const struct process *process;
-	const struct sketch *sketch;
+	const struct plot_data *data;
 	struct axis axis;
 };
 
@@ -190,7 +190,7 @@ static struct spread spread_of(const struct figure *figure,
 			       const struct stats *stats)
 {
 	return figure->measure->spread(
-		stats, sketch_series(figure->sketch, stats->generation));
+		stats, plot_data_series(figure->data, stats->generation));
 }
 
 static double place_of(const struct figure *figure, const struct spread *spread,
@@ -365,7 +365,7 @@ static void draw_scale(const struct figure *figure)
 static bool write_figure(struct figure figure, const struct measure *measure)
 {
 	const stats_list *list = &figure.process->run.generations;
-	size_t count = MIN(list->count, MOST_SERIES);
+	size_t count = MIN(list->count, MAX_SERIES);
 	double least = INFINITY, most = UNKNOWN;
 	bool is_estimate = false;
 
@@ -410,7 +410,7 @@ static bool counts_objects(const struct process *process)
 	return false;
 }
 
-static void explain_gaps(FILE *out, const struct sketch *sketch,
+static void explain_gaps(FILE *out, const struct plot_data *data,
 			 const struct process *process)
 {
 	bool is_python = same_string(process->runtime, "python");
@@ -420,7 +420,7 @@ static void explain_gaps(FILE *out, const struct sketch *sketch,
 		html_note(out, "Efficiency and time per object need the number "
 			       "of objects examined, which this runtime does "
 			       "not report.");
-	else if (sketch->has_snapshots)
+	else if (data->has_snapshots)
 		html_note(out, "Snapshots hold no single collections. "
 			       "<code>--record</code> gives efficiency and "
 			       "time per object for each, and with "
@@ -431,10 +431,10 @@ static void explain_gaps(FILE *out, const struct sketch *sketch,
 			       "<code>--deep</code> gives it.");
 }
 
-void html_violins(FILE *out, const struct sketch *sketch,
+void html_violins(FILE *out, const struct plot_data *data,
 		  const struct process *process)
 {
-	struct figure figure = { out, NULL, process, sketch, { 0 } };
+	struct figure figure = { out, NULL, process, data, { 0 } };
 	bool has_objects = counts_objects(process), is_estimate = false;
 
 	fputs("<div class=violins>", out);
@@ -447,7 +447,7 @@ void html_violins(FILE *out, const struct sketch *sketch,
 	html_note(out, "A violin is thickest where values are most common. The "
 		       "ring is the mean, and the bars are the 10%% and 90%% "
 		       "quantiles (p10 and p90).");
-	explain_gaps(out, sketch, process);
+	explain_gaps(out, data, process);
 	if (is_estimate)
 		html_note(out, "The numbers of objects are estimates, so "
 			       "efficiency can pass 100%%. For Python, "
