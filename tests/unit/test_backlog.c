@@ -178,7 +178,7 @@ static void add_samples(struct rig *rig, struct process *process, int count)
 {
 	struct gc_event sample = gc_event_new(EVENT_SAMPLE, process, 0, 0);
 
-	sample.counters = &(struct counter){ "n", 1 };
+	sample.counters = &(struct counter){ COUNTER_DEF(.name = "n"), 1 };
 	sample.counter_count = 1;
 	while (count--)
 		outputs_add(&rig->outputs, &sample);

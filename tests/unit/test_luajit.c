@@ -58,7 +58,10 @@ static void poll_into(struct rig *rig, bool from_start)
 
 TEST(changes_add_up_to_each_counter_and_levels_are_the_latest)
 {
-	static const struct counter words[] = {
+	static const struct {
+		const char *name;
+		int64_t value;
+	} words[] = {
 		{ "strhash_hit", 6 },	     { "strhash_miss", 7 },
 		{ "gc_freed", 23 },	     { "gc_allocated", 24 },
 		{ "gc_steps_pause", 25 },    { "gc_steps_atomic", 27 },
@@ -73,8 +76,10 @@ TEST(changes_add_up_to_each_counter_and_levels_are_the_latest)
 		poll_into(&rig, true);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		assert_int_equal(counter_value(&rig.sum, words[i].name),
-				 7 * words[i].value);
+		assert_int_equal(
+			counter_value(&rig.sum,
+				      runtime_counter("luajit", words[i].name)),
+			7 * words[i].value);
 	VECTOR_FREE(&rig.sum);
 }
 
@@ -86,7 +91,9 @@ TEST(what_came_before_the_attach_is_not_counted)
 	poll_into(&rig, false);
 	run_until(1003);
 	poll_into(&rig, false);
-	assert_int_equal(counter_value(&rig.sum, "gc_freed"), 3 * 23);
+	assert_int_equal(
+		counter_value(&rig.sum, runtime_counter("luajit", "gc_freed")),
+		3 * 23);
 	VECTOR_FREE(&rig.sum);
 }
 

@@ -103,16 +103,23 @@ TEST(generations_are_sorted_as_numbers)
 
 TEST(changes_add_up_and_levels_replace)
 {
-	const struct counter counters[] = { { "freed", 2 },
-					    { "tables_now", 9 },
-					    { "freed", 3 },
-					    { "tables_now", 4 } };
+	const struct counter_def freed = { .kind = COUNTER_SUM },
+				 tables = { .kind = COUNTER_LEVEL };
+	const struct counter counters[] = {
+		{ &freed, 2 }, { &tables, 9 }, { &freed, 3 }, { &tables, 4 }
+	};
 	counter_list total = { 0 };
 
 	counters_add(&total, counters, ARRAY_SIZE(counters));
 	assert_int_equal(total.count, 2);
 	assert_int_equal(total.items[0].value, 5);
 	assert_int_equal(total.items[1].value, 4);
+
+	/* Another process's level adds to this one's. */
+	counters_combine(
+		&total,
+		&(counter_list){ (struct counter[]){ { &tables, 6 } }, 1, 1 });
+	assert_int_equal(counter_value(&total, &tables), 10);
 	VECTOR_FREE(&total);
 }
 

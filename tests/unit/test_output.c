@@ -28,7 +28,8 @@ TEST(unknown_is_empty_or_null_and_zero_is_zero)
 	struct gc_event pause = example_pause(example_process(7), "2", 1500);
 
 	pause.collected = 0;
-	pause.counters = (struct counter[]){ { "a", 1 }, { "b", -2 } };
+	pause.counters = (struct counter[]){ { COUNTER_DEF(.name = "a"), 1 },
+					     { COUNTER_DEF(.name = "b"), -2 } };
 	pause.counter_count = 2;
 	assert_row(csv_add_row, &pause,
 		   EPOCH
@@ -68,8 +69,8 @@ TEST(an_idle_process_has_one_row_with_its_samples)
 	struct text text = { 0 };
 
 	process->interval.observed_ns = 99;
-	counters_add(&process->interval.sampled, &(struct counter){ "n", 5 },
-		     1);
+	counters_add(&process->interval.sampled,
+		     &(struct counter){ COUNTER_DEF(.name = "n"), 5 }, 1);
 	rows_of_period(&text, csv_add_row, "snapshot", process,
 		       &process->interval, 0);
 	assert_string_equal(

@@ -181,28 +181,23 @@ static char *after_separator(char *rest)
 }
 
 /* Returns the equals sign after it, or NULL. */
-static char *take_counter_name(struct table *table, char *pair,
-			       const char **name)
+static char *take_counter_name(struct table *table, const char *runtime,
+			       char *pair, const struct counter_def **def)
 {
-	char *equals = after_last_name(table, COLUMN_counters, pair);
+	char *equals = pair + strcspn(pair, "= ");
 
-	if (!equals || *equals != '=') {
-		equals = pair + strcspn(pair, "= ");
-		if (*equals != '=' || equals == pair)
-			return NULL;
-		*equals = '\0';
-		table->last_names[COLUMN_counters] =
-			names_keep(table->names, pair);
-		*equals = '=';
-	}
-	*name = table->last_names[COLUMN_counters];
-	return *name ? equals : NULL;
+	if (*equals != '=' || equals == pair)
+		return NULL;
+	*equals = '\0';
+	*def = names_counter(table->names, runtime, pair);
+	*equals = '=';
+	return *def ? equals : NULL;
 }
 
-static char *take_counter(struct table *table, char *pair)
+static char *take_counter(struct table *table, const char *runtime, char *pair)
 {
 	struct counter counter;
-	char *equals = take_counter_name(table, pair, &counter.name);
+	char *equals = take_counter_name(table, runtime, pair, &counter.def);
 	bool negative = equals && equals[1] == '-';
 
 	pair = equals ? take_number(equals + 1 + negative, INT64_MAX,
@@ -216,13 +211,13 @@ static char *take_counter(struct table *table, char *pair)
 	return after_separator(pair);
 }
 
-void cell_counters(struct table *table)
+void cell_counters(struct table *table, const char *runtime)
 {
 	char *rest = cell_of(table, COLUMN_counters);
 
 	table->counters.count = 0;
 	while (rest && *rest)
-		if (!(rest = take_counter(table, rest)))
+		if (!(rest = take_counter(table, runtime, rest)))
 			cell_refuse(table, COLUMN_counters,
 				    "a list of name=number pairs; use the file "
 				    "as gctrace wrote it");

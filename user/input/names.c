@@ -4,13 +4,21 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "runtimes/runtime.h"
 
 #define SLOTS (4 * (size_t)MAX_NAMES)
+
+/* A counter from a later release. */
+struct inferred_counter {
+	struct counter_def def;
+	char label[LONGEST_NAME + 1];
+};
 
 struct names_pool {
 	char *slots[SLOTS];
 	size_t count;
 	VECTOR(char *) texts;
+	VECTOR(struct inferred_counter *) inferred;
 };
 
 struct names_pool *names_pool_new(void)
@@ -27,6 +35,9 @@ void names_pool_free(struct names_pool *pool)
 	VECTOR_FOREACH(text, &pool->texts)
 		free(*text);
 	VECTOR_FREE(&pool->texts);
+	VECTOR_FOREACH(counter, &pool->inferred)
+		free(*counter);
+	VECTOR_FREE(&pool->inferred);
 	free(pool);
 }
 
@@ -50,6 +61,47 @@ const char *names_keep(struct names_pool *pool, const char *name)
 		return NULL;
 	pool->count++;
 	return pool->slots[slot] = xstrdup(name);
+}
+
+static bool has_suffix(const char *name, const char *suffix)
+{
+	const char *last = strrchr(name, '_');
+
+	return last && last > name && !strcmp(last, suffix);
+}
+
+/* Every release names its counters by the rules in docs/formats.md. */
+static struct inferred_counter *infer_counter(const char *name)
+{
+	struct inferred_counter *counter = xcalloc(1, sizeof(*counter));
+	bool is_time = has_suffix(name, "_ns");
+
+	memcpy(counter->label, name,
+	       strlen(name) - (is_time ? strlen("_ns") : 0));
+	counter->def = (struct counter_def){
+		.name = name,
+		.label = counter->label,
+		.kind = strstr(name, "_now") ? COUNTER_LEVEL : COUNTER_SUM,
+		.unit = is_time		       ? UNIT_NS :
+			strstr(name, "_bytes") ? UNIT_BYTES :
+						 UNIT_COUNT,
+		.is_estimate = has_suffix(name, "_est"),
+	};
+	return counter;
+}
+
+const struct counter_def *names_counter(struct names_pool *pool,
+					const char *runtime, const char *name)
+{
+	const struct counter_def *known = runtime_counter(runtime, name);
+
+	if (known || !(name = names_keep(pool, name)))
+		return known;
+	VECTOR_FOREACH(counter, &pool->inferred)
+		if ((*counter)->def.name == name)
+			return &(*counter)->def;
+	VECTOR_PUSH(&pool->inferred, infer_counter(name));
+	return &pool->inferred.items[pool->inferred.count - 1]->def;
 }
 
 const char *names_keep_text(struct names_pool *pool, const char *text)

@@ -150,17 +150,18 @@ static enum event_kind kind_of(const struct reader *reader)
 }
 
 /* Removes it from the row's counters. */
-static int64_t take_time_counter(struct table *table, const char *name)
+static int64_t take_time_counter(struct table *table,
+				 const struct counter_def *def)
 {
 	counter_list *counters = &table->counters;
-	int64_t value = counter_value(counters, name);
+	int64_t value = counter_value(counters, def);
 
 	if (value < 0)
 		cell_refuse(table, COLUMN_counters,
 			    "a list with total_ns and max_ns; use the file as "
 			    "gctrace wrote it");
 	for (size_t i = counters->count; i-- > 0;)
-		if (!strcmp(counters->items[i].name, name))
+		if (counters->items[i].def == def)
 			memmove(&counters->items[i], &counters->items[i + 1],
 				(--counters->count - i) *
 					sizeof(*counters->items));
@@ -177,8 +178,8 @@ static void read_pauses(struct table *table, struct gc_event *event)
 			    "what this event has; use the file as gctrace "
 			    "wrote it");
 	if (event->kind != EVENT_PAUSE) {
-		event->total_ns = take_time_counter(table, "total_ns");
-		event->max_ns = take_time_counter(table, "max_ns");
+		event->total_ns = take_time_counter(table, &counter_total_ns);
+		event->max_ns = take_time_counter(table, &counter_max_ns);
 		event->max_ns = MIN(event->max_ns, event->total_ns);
 	}
 	event->collection = cell_number(table, COLUMN_collection, false);
@@ -201,7 +202,7 @@ static int read_event(struct reader *reader, const struct identity *identity,
 
 	event.tid = cell_number(table, COLUMN_tid, false);
 	event.generation = cell_name(table, COLUMN_generation, false);
-	cell_counters(table);
+	cell_counters(table, identity->runtime);
 	if (event.kind == EVENT_PAUSE || event.kind == EVENT_UNFINISHED)
 		event.total_ns = event.max_ns =
 			cell_number(table, COLUMN_pause_ns, true);
@@ -220,7 +221,8 @@ static int read_event(struct reader *reader, const struct identity *identity,
 		       0;
 }
 
-static void read_stats(struct reader *reader, struct stats *stats)
+static void read_stats(struct reader *reader, const char *runtime,
+		       struct stats *stats)
 {
 	struct table *table = reader->table;
 
@@ -238,7 +240,7 @@ static void read_stats(struct reader *reader, struct stats *stats)
 	if (stats->lost)
 		stats->cpu_ns = UNKNOWN;
 	stats->cpu_known_ns = stats->cpu_ns == UNKNOWN ? 0 : stats->total_ns;
-	cell_counters(table);
+	cell_counters(table, runtime);
 	stats->counters = table->counters;
 	reader->histogram.buckets.count = 0;
 	reader->histogram.count = 0;
@@ -264,7 +266,7 @@ static int read_snapshot(struct reader *reader, const struct identity *identity,
 	int64_t rss_bytes = cell_number(table, COLUMN_rss_bytes, false);
 	struct saved_process *saved;
 
-	read_stats(reader, &stats);
+	read_stats(reader, identity->runtime, &stats);
 	saved = identify(reader, *identity, time);
 	if (!saved)
 		return -1;

@@ -64,5 +64,5 @@ const char *cell_name(struct table *table, enum column column, bool needed);
 /* Good until the next row. Read it only once. */
 const char *cell_text(struct table *table, enum column column);
 /* Into table->counters. */
-void cell_counters(struct table *table);
+void cell_counters(struct table *table, const char *runtime);
 void cell_histogram(struct table *table, struct histogram *histogram);

@@ -43,9 +43,9 @@ static void add_objects(struct breakdown_row *share,
 {
 	int64_t examined = pause->examined;
 
-	for (size_t i = 0; examined < 0 && i < pause->counter_count; i++)
-		if (!strcmp(pause->counters[i].name, "examined_est"))
-			examined = pause->counters[i].value;
+	if (examined < 0)
+		examined = counter_find(pause->counters, pause->counter_count,
+					&counter_examined_est);
 	if (examined < 0 || pause->collected < 0)
 		return;
 	share->examined += (double)examined;

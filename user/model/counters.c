@@ -2,45 +2,93 @@
 
 #include <string.h>
 
-#include "base/text.h"
+const struct counter_def counter_examined_est = {
+	.name = "examined_est",
+	.label = "examined_est",
+	.is_estimate = true,
+	.help = "Objects that the collector looked at",
+};
+const struct counter_def counter_collected_est = {
+	.name = "collected_est",
+	.label = "collected_est",
+	.is_estimate = true,
+	.help = "Objects that the collector freed",
+};
+const struct counter_def counter_total_ns = {
+	.name = "total_ns",
+	.label = "total",
+	.unit = UNIT_NS,
+	.help = "The total of the pauses that a row stands for",
+};
+const struct counter_def counter_max_ns = {
+	.name = "max_ns",
+	.label = "max",
+	.unit = UNIT_NS,
+	.help = "The longest of the pauses that a row stands for",
+};
 
-/* libc's strstr takes longer to start than this does to finish. */
-static bool is_level(const char *name)
+static const struct counter_def *const shared[] = {
+	&counter_examined_est,
+	&counter_collected_est,
+	&counter_total_ns,
+	&counter_max_ns,
+};
+const struct counter_defs shared_counters = { shared, ARRAY_SIZE(shared) };
+
+const struct counter_def *counter_named(const struct counter_defs *table,
+					const char *name)
 {
-	for (; *name; name++)
-		if (name[0] == '_' && name[1] == 'n' &&
-		    !strncmp(name, "_now", strlen("_now")))
-			return true;
-	return false;
+	for (size_t i = 0; i < table->count; i++)
+		if (!strcmp(table->items[i]->name, name))
+			return table->items[i];
+	return NULL;
 }
 
-static void add_one(counter_list *total, const struct counter *counter)
+/* Returns the list's value for that counter, which starts at 0. */
+static int64_t *value_in(counter_list *list, const struct counter_def *def)
 {
-	VECTOR_FOREACH(known, total) {
-		if (!same_string(known->name, counter->name))
-			continue;
-		if (is_level(counter->name))
-			known->value = counter->value;
-		else /* A target can make its numbers anything: let them
-		      * wrap. */
-			__builtin_add_overflow(known->value, counter->value,
-					       &known->value);
-		return;
-	}
-	VECTOR_PUSH(total, *counter);
+	VECTOR_FOREACH(counter, list)
+		if (counter->def == def)
+			return &counter->value;
+	VECTOR_PUSH(list, ((struct counter){ def, 0 }));
+	return &list->items[list->count - 1].value;
+}
+
+/* A target can make its numbers anything, so overflow must be harmless. */
+static void add_wrapping(int64_t *total, int64_t value)
+{
+	__builtin_add_overflow(*total, value, total);
 }
 
 void counters_add(counter_list *total, const struct counter *counters,
 		  size_t count)
 {
-	for (size_t i = 0; i < count; i++)
-		add_one(total, &counters[i]);
+	for (size_t i = 0; i < count; i++) {
+		int64_t *value = value_in(total, counters[i].def);
+
+		if (counters[i].def->kind == COUNTER_LEVEL)
+			*value = 0;
+		add_wrapping(value, counters[i].value);
+	}
 }
 
-int64_t counter_value(const counter_list *counters, const char *name)
+void counters_combine(counter_list *total, const counter_list *other)
 {
-	VECTOR_FOREACH(counter, counters)
-		if (same_string(counter->name, name))
-			return counter->value;
+	VECTOR_FOREACH(counter, other)
+		add_wrapping(value_in(total, counter->def), counter->value);
+}
+
+int64_t counter_find(const struct counter *counters, size_t count,
+		     const struct counter_def *def)
+{
+	for (size_t i = 0; i < count; i++)
+		if (counters[i].def == def)
+			return counters[i].value;
 	return -1;
+}
+
+int64_t counter_value(const counter_list *counters,
+		      const struct counter_def *def)
+{
+	return counter_find(counters->items, counters->count, def);
 }

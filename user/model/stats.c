@@ -64,7 +64,7 @@ static void add_event(struct stats *stats, const struct gc_event *event)
 	}
 }
 
-void stats_merge(struct stats *into, const struct stats *from)
+static void merge_pauses(struct stats *into, const struct stats *from)
 {
 	into->collections += from->collections;
 	into->pauses += from->pauses;
@@ -81,9 +81,20 @@ void stats_merge(struct stats *into, const struct stats *from)
 	add_if_known(&into->examined, from->examined);
 	add_if_known(&into->collected, from->collected);
 	add_if_known(&into->uncollectable, from->uncollectable);
+	histogram_merge(&into->histogram, &from->histogram);
+}
+
+void stats_merge(struct stats *into, const struct stats *from)
+{
+	merge_pauses(into, from);
 	counters_add(&into->counters, from->counters.items,
 		     from->counters.count);
-	histogram_merge(&into->histogram, &from->histogram);
+}
+
+void stats_combine(struct stats *into, const struct stats *other)
+{
+	merge_pauses(into, other);
+	counters_combine(&into->counters, &other->counters);
 }
 
 int64_t stats_percentile(const struct stats *stats, int percent)

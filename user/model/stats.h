@@ -32,7 +32,10 @@ void add_if_known(int64_t *total, int64_t value);
 
 /* Totals over no pauses. */
 struct stats stats_new(const char *generation);
+/* Adds a later stretch of the same process. */
 void stats_merge(struct stats *into, const struct stats *from);
+/* Adds another process's totals. Unlike above, their levels add up too. */
+void stats_combine(struct stats *into, const struct stats *other);
 void stats_free(struct stats *stats);
 /* UNKNOWN if no pause was measured, or if that one was omitted. */
 int64_t stats_percentile(const struct stats *stats, int percent);

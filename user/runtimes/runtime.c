@@ -28,6 +28,15 @@ const struct runtime *runtime_named(const char *name)
 	return NULL;
 }
 
+const struct counter_def *runtime_counter(const char *runtime, const char *name)
+{
+	const struct counter_def *shared =
+		counter_named(&shared_counters, name);
+	const struct runtime *known = shared ? NULL : runtime_named(runtime);
+
+	return known ? counter_named(&known->counters, name) : shared;
+}
+
 const char *launcher_of(const char *runtime)
 {
 	const struct runtime *known = runtime_named(runtime);

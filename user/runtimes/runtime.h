@@ -70,10 +70,13 @@ struct runtime {
 	struct names generations;
 	struct names phases;
 	struct names causes;
-	struct names counters;
 	struct names failed_checks;
 	struct names limitations; /* What a file cannot give, each with its
 				     remedy. */
+
+	/* All that it reports. Those in its handlers' records come first, in
+	 * the order of their numbers there. */
+	struct counter_defs counters;
 
 	/* Optional, for --stacks. Says where the program was, from the bytes
 	 * that follow a record's counters. They are the target's, and may be
@@ -95,6 +98,9 @@ extern const size_t runtime_count;
 
 /* NULL for one that this gctrace does not know, as a saved file may name. */
 const struct runtime *runtime_named(const char *name);
+/* One of that runtime's counters, or a shared one. NULL if there is none. */
+const struct counter_def *runtime_counter(const char *runtime,
+					  const char *name);
 const char *launcher_of(const char *runtime);
 
 #define ALL_RUNTIMES UINT32_MAX

@@ -25,7 +25,10 @@ static json_t *object_of_gaps(struct collection_gaps gaps)
 static json_t *object_of_generation(const struct process *process,
 				    const struct stats *stats)
 {
-	const struct counter numbers[] = {
+	const struct {
+		const char *name;
+		int64_t value;
+	} numbers[] = {
 		{ "collections", stats->collections },
 		{ "pauses", stats->pauses },
 		{ "total_ns", stats->total_ns },

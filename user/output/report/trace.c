@@ -252,7 +252,7 @@ static void add_counters(struct trace_writer *trace,
 	for (size_t i = 0; i < event->counter_count; i++) {
 		if (i)
 			text_add_char(&trace->line, ',');
-		add_string(trace, event->counters[i].name);
+		add_string(trace, event->counters[i].def->name);
 		text_add_char(&trace->line, ':');
 		text_add_integer(&trace->line, event->counters[i].value);
 	}

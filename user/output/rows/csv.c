@@ -45,7 +45,7 @@ static void add_counters(struct text *text, const struct cell *cell)
 	for (size_t i = 0; i < cell->counter_count; i++) {
 		if (i)
 			text_add_char(text, ' ');
-		text_add(text, cell->counters[i].name);
+		text_add(text, cell->counters[i].def->name);
 		text_add_char(text, '=');
 		text_add_integer(text, cell->counters[i].value);
 	}

@@ -40,7 +40,7 @@ json_t *json_counters(const struct counter *counters, size_t count)
 	json_t *object = json_object();
 
 	for (size_t i = 0; i < count; i++)
-		json_object_set_new(object, counters[i].name,
+		json_object_set_new(object, counters[i].def->name,
 				    json_integer(counters[i].value));
 	return object;
 }

@@ -146,8 +146,8 @@ static void format_event(struct text *text, row_format_fn *format,
 void row_of_event(struct text *text, row_format_fn *format,
 		  const struct gc_event *event)
 {
-	const struct counter times[] = { { "total_ns", event->total_ns },
-					 { "max_ns", event->max_ns } };
+	const struct counter times[] = { { &counter_total_ns, event->total_ns },
+					 { &counter_max_ns, event->max_ns } };
 	counter_list all = { 0 };
 
 	if (event->kind != EVENT_LOST && event->kind != EVENT_OMITTED) {

@@ -36,7 +36,7 @@ static void add_to_side(struct side *side, const struct process *process)
 				   &side->observed_ns))
 		side->observed_ns = INT64_MAX;
 	VECTOR_FOREACH(stats, &process->run.generations)
-		stats_merge(&side->stats, stats);
+		stats_combine(&side->stats, stats);
 }
 
 /* The only match of that runtime that paused and lacks the other side. */

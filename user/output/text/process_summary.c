@@ -7,8 +7,6 @@
 
 #include "runtimes/advice/advice.h"
 
-#define ROOTS "roots_"
-
 static void add_title(struct text *text, const struct terminal *terminal,
 		      const struct process *process)
 {
@@ -105,35 +103,35 @@ static void add_shares(struct text *text, const struct terminal *terminal,
 	VECTOR_FREE(&ranked);
 }
 
-static bool is_time(const struct counter *counter)
+/* Returns the time in the same row of a group as that count, or -1. */
+static int64_t time_beside(const counter_list *counters,
+			   const struct counter_def *count)
 {
-	size_t length = strlen(counter->name);
-
-	return length > 3 && !strcmp(counter->name + length - 3, "_ns");
+	VECTOR_FOREACH(counter, counters)
+		if (counter->def->group == count->group &&
+		    counter->def->unit == UNIT_NS &&
+		    !strcmp(counter->def->label, count->label))
+			return counter->value;
+	return -1;
 }
 
-static bool is_of_roots(const struct counter *counter)
+static void add_groups(struct text *text, const counter_list *counters)
 {
-	return !strncmp(counter->name, ROOTS, strlen(ROOTS));
-}
-
-static void add_roots(struct text *text, const counter_list *counters)
-{
-	bool has_heading = false;
+	const struct counter_group *headed = NULL;
 
 	VECTOR_FOREACH(counter, counters) {
-		char time[64];
+		const struct counter_def *def = counter->def;
 
-		if (!is_of_roots(counter) || is_time(counter))
+		if (!def->group || def->unit == UNIT_NS)
 			continue;
-		if (!has_heading)
-			text_addf(text, "  %-12s %12s %7s\n", "ROOTS",
-				  "EVACUATED", "TIME");
-		has_heading = true;
-		snprintf(time, sizeof(time), "%s_ns", counter->name);
-		text_addf(text, "  %-12s %12" PRId64 " %7s\n",
-			  counter->name + strlen(ROOTS), counter->value,
-			  duration_or_dash(counter_value(counters, time)).text);
+		if (def->group != headed)
+			text_addf(text, "  %-12s %12s %7s\n",
+				  def->group->row_heading,
+				  def->group->count_heading, "TIME");
+		headed = def->group;
+		text_addf(text, "  %-12s %12" PRId64 " %7s\n", def->label,
+			  counter->value,
+			  duration_or_dash(time_beside(counters, def)).text);
 	}
 }
 
@@ -144,15 +142,14 @@ static void add_others(struct text *text, const struct terminal *terminal,
 	struct text item = { 0 };
 
 	VECTOR_FOREACH(counter, counters) {
-		if (is_of_roots(counter))
+		if (counter->def->group)
 			continue;
 		text_clear(&item);
-		if (is_time(counter) && counter->value >= 0)
-			text_addf(&item, "  %.*s %s",
-				  (int)strlen(counter->name) - 3, counter->name,
+		if (counter->def->unit == UNIT_NS && counter->value >= 0)
+			text_addf(&item, "  %s %s", counter->def->label,
 				  duration_label(counter->value).text);
 		else
-			text_addf(&item, "  %s %" PRId64, counter->name,
+			text_addf(&item, "  %s %" PRId64, counter->def->label,
 				  counter->value);
 		if (text->length > line_start &&
 		    text->length - line_start + item.length >
@@ -177,7 +174,7 @@ void process_summary_add_totals(struct text *text,
 	add_generations(text, terminal, process);
 	add_shares(text, terminal, "GEN, PHASE", &process->details.phases,
 		   MAX_BREAKDOWN_ROWS);
-	add_roots(text, &counters);
+	add_groups(text, &counters);
 	add_others(text, terminal, &counters);
 	VECTOR_FREE(&counters);
 }

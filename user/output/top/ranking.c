@@ -64,7 +64,7 @@ static struct entry entry_of(struct track *const *tracks, size_t count)
 	int64_t observed = 0, open = 0, span = observed_ns(&entry, &observed);
 
 	for (size_t i = 0; i < count; i++) {
-		stats_merge(&sum, &tracks[i]->recent);
+		stats_combine(&sum, &tracks[i]->recent);
 		entry.running += tracks[i]->process != NULL;
 		entry.open_pause_ns =
 			MAX(entry.open_pause_ns, tracks[i]->open_pause_ns);

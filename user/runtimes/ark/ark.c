@@ -170,7 +170,11 @@ static const char *const causes[] = {
 	[OOM] = "OOM",
 	[CROSSREF] = "Crossref",
 };
-static const char *const counters[] = { [ARK_LOGGED_NS] = "logged_ns" };
+static const struct counter_def *const counters[] = {
+	[ARK_LOGGED_NS] =
+		TIME_COUNTER("logged", .help = "The part of the pause that "
+					       "Ark's log counts as paused"),
+};
 
 static const char *const failed_checks[] = {
 	[ARK_CHECK_TYPE] = "a collection's type is not one that gctrace knows, "

@@ -113,10 +113,11 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	return 0;
 }
 
-#define CLASSES(before, after)                                          \
-	before "mutlist" after, before "caf" after, before "cap" after, \
-		before "sched" after, before "weakptr" after,           \
-		before "stableptr" after
+/* In the order of enum ghc_root_class. */
+#define CLASSES(EACH)                                             \
+	EACH("mutlist"), EACH("caf"), EACH("cap"), EACH("sched"), \
+		EACH("weakptr"), EACH("stableptr")
+#define ROOT_ROLE(class) ("roots-" class)
 
 static const char *const roles[] = {
 	[GHC_REQUEST] = "request",
@@ -127,7 +128,7 @@ static const char *const roles[] = {
 	[GHC_NONMOVING_START] = "nonmoving-start",
 	[GHC_NONMOVING_END] = "nonmoving-end",
 	[GHC_ROOTS_END] = "roots-end",
-	[GHC_ROOTS] = CLASSES("roots-", ""),
+	[GHC_ROOTS] = CLASSES(ROOT_ROLE),
 };
 static const char *const generations[NO_GENERATION] = { "0", "1", "2", "3",
 							"4", "5", "6" };
@@ -137,11 +138,24 @@ static const char *const causes[] = {
 	[GHC_EXPLICIT] = "explicit",	 [GHC_IDLE] = "idle",
 	[GHC_DEADLOCK] = "deadlock",	 [GHC_SHUTDOWN] = "shutdown",
 };
-static const char *const counters[GHC_COUNTERS] = {
-	[GHC_COPIED_BYTES] = "copied_bytes",
-	[GHC_SYNC_NS] = "sync_ns",
-	[GHC_ROOT_COUNTS] = CLASSES("roots_", ""),
-	[GHC_ROOT_TIMES] = CLASSES("roots_", "_ns"),
+
+static const struct counter_group roots = { "ROOTS", "EVACUATED" };
+#define ROOT_COUNT(class)                                                    \
+	COUNTER_DEF(.name = "roots_" class, .label = class, .group = &roots, \
+		    .help = "Roots of this class that were evacuated")
+#define ROOT_TIME(class)                                          \
+	COUNTER_DEF(.name = "roots_" class "_ns", .label = class, \
+		    .unit = UNIT_NS, .group = &roots,             \
+		    .help = "Time spent evacuating roots of this class")
+static const struct counter_def *const counters[GHC_COUNTERS] = {
+	[GHC_COPIED_BYTES] =
+		COUNT_COUNTER("copied_bytes", .unit = UNIT_BYTES,
+			      .help = "Bytes that the collector copied"),
+	[GHC_SYNC_NS] =
+		TIME_COUNTER("sync", .help = "The wait for threads to stop, "
+					     "which comes before the pause"),
+	[GHC_ROOT_COUNTS] = CLASSES(ROOT_COUNT),
+	[GHC_ROOT_TIMES] = CLASSES(ROOT_TIME),
 };
 
 static const char *const failed_checks[] = {

@@ -374,7 +374,11 @@ static const char *const generations[] = {
 	[JVM_OLD] = "old",     [JVM_FULL] = "full",
 	[JVM_CYCLE] = "cycle", [JVM_DEGENERATED] = "degenerated",
 };
-static const char *const counters[] = { [JVM_SYNC_NS] = "sync_ns" };
+static const struct counter_def *const counters[] = {
+	[JVM_SYNC_NS] =
+		TIME_COUNTER("sync", .help = "The wait for threads to stop, "
+					     "which is part of the pause"),
+};
 
 static const char *const failed_checks[] = {
 	[JVM_CHECK_OPERATION] = "an operation that gctrace does not know has "

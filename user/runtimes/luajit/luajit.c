@@ -226,6 +226,7 @@ const struct runtime luajit_runtime = {
 	.generations = NAMES(generations),
 	.phases = NAMES(phases),
 	.causes = NAMES(causes),
+	.counters = NAMES(luajit_counters),
 	.failed_checks = NAMES(failed_checks),
 	.limitations = NAMES(limitations),
 	.poll = luajit_poll,

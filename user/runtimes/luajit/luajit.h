@@ -31,7 +31,18 @@ int luajit_probe_pauses(const struct luajit_code *code, struct plan *plan,
 uint32_t luajit_probe_counters(const struct luajit_code *code,
 			       struct plan *plan);
 
-/* counters.c */
+/* poll.c */
+enum object_kind {
+	CDATA, /* In the order of LuaJIT's type tags. */
+	TABLES,
+	USERDATA,
+	OBJECT_KINDS
+};
+
+/* Each total and each kind of object has an exact counter and an estimate. */
+#define LUAJIT_COUNTERS (2 * (LUAJIT_TOTALS + OBJECT_KINDS))
+extern const struct counter_def *const luajit_counters[LUAJIT_COUNTERS];
+
 void luajit_poll(const struct poll *poll, counter_list *sample);
 
 /* advice.c */

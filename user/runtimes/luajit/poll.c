@@ -9,13 +9,6 @@
 #define BLOCK_BYTES 4096
 #define FIRST_COUNTED_TYPE 10
 
-enum object_kind {
-	CDATA, /* In the order of LuaJIT's type tags. */
-	TABLES,
-	USERDATA,
-	OBJECT_KINDS
-};
-
 struct reading {
 	uint64_t totals[LUAJIT_TOTALS];
 	int64_t objects[OBJECT_KINDS];
@@ -30,44 +23,88 @@ struct memo {
 };
 _Static_assert(sizeof(struct memo) <= POLL_MEMO_BYTES, "memo too large");
 
-#define TOTAL_NAMES(inexact)                                               \
-	{                                                                  \
-		"gc_steps_pause", "gc_steps_propagate", "gc_steps_atomic", \
-			"gc_steps_sweepstring", "gc_steps_sweep",          \
-			"gc_steps_finalize", "gc_allocated" inexact,       \
-			"gc_freed" inexact, "strhash_hit" inexact,         \
-			"strhash_miss" inexact, "jit_trace_abort",         \
-			"jit_snap_restore"                                 \
-	}
-#define OBJECT_NAMES(inexact)                                       \
-	{                                                           \
-		"gc_cdatanum_now" inexact, "gc_tabnum_now" inexact, \
-			"gc_udatanum_now" inexact                   \
-	}
+/* Where each set of counters starts in luajit_counters. */
+enum {
+	OWN_TOTALS = 0,
+	PROBED_TOTALS = OWN_TOTALS + LUAJIT_TOTALS,
+	OWN_OBJECTS = PROBED_TOTALS + LUAJIT_TOTALS,
+	WALKED_OBJECTS = OWN_OBJECTS + OBJECT_KINDS,
+};
 
-static const char *const own_totals[LUAJIT_TOTALS] = TOTAL_NAMES("");
-static const char *const probed_totals[LUAJIT_TOTALS] = TOTAL_NAMES("_est");
-static const char *const own_objects[] = OBJECT_NAMES("");
-static const char *const walked_objects[] = OBJECT_NAMES("_est");
+#define STEPS(state)                                                   \
+	{                                                              \
+		.name = "gc_steps_" state, .label = "gc_steps_" state, \
+		.help = "Units of work in this state of the collector" \
+	}
+#define FIGURE(word, ...)                                \
+	{                                                \
+		.name = word, .label = word, __VA_ARGS__ \
+	}
+/* These are exact in every build, so both sets of totals point to them. */
+static const struct counter_def steps[GCS_COUNT] = {
+	STEPS("pause"),	      STEPS("propagate"), STEPS("atomic"),
+	STEPS("sweepstring"), STEPS("sweep"),	  STEPS("finalize"),
+};
+static const struct counter_def aborts =
+	FIGURE("jit_trace_abort", .help = "Traces that the JIT gave up on");
+static const struct counter_def restores =
+	FIGURE("jit_snap_restore",
+	       .help = "Exits from compiled code to the interpreter");
+
+/* An estimate has "_est" as its suffix. */
+#define OWN_OR_ESTIMATED(word, suffix, ...)                           \
+	COUNT_COUNTER(word suffix, .is_estimate = sizeof(suffix) > 1, \
+		      __VA_ARGS__)
+#define TOTALS(suffix)                                                       \
+	&steps[0], &steps[1], &steps[2], &steps[3], &steps[4], &steps[5],    \
+		OWN_OR_ESTIMATED("gc_allocated", suffix, .unit = UNIT_BYTES, \
+				 .help = "Bytes allocated"),                 \
+		OWN_OR_ESTIMATED("gc_freed", suffix, .unit = UNIT_BYTES,     \
+				 .help = "Bytes freed"),                     \
+		OWN_OR_ESTIMATED(                                            \
+			"strhash_hit", suffix,                               \
+			.help = "Strings that were already interned"),       \
+		OWN_OR_ESTIMATED("strhash_miss", suffix,                     \
+				 .help = "Strings that had to be made"),     \
+		&aborts, &restores
+#define OBJECTS(suffix)                                                    \
+	OWN_OR_ESTIMATED("gc_cdatanum_now", suffix, .kind = COUNTER_LEVEL, \
+			 .help = "FFI objects in the heap"),               \
+		OWN_OR_ESTIMATED("gc_tabnum_now", suffix,                  \
+				 .kind = COUNTER_LEVEL,                    \
+				 .help = "Tables in the heap"),            \
+		OWN_OR_ESTIMATED("gc_udatanum_now", suffix,                \
+				 .kind = COUNTER_LEVEL,                    \
+				 .help = "Userdata objects in the heap")
+
+const struct counter_def *const luajit_counters[LUAJIT_COUNTERS] = {
+	[OWN_TOTALS] = TOTALS(""),
+	[PROBED_TOTALS] = TOTALS("_est"),
+	[OWN_OBJECTS] = OBJECTS(""),
+	[WALKED_OBJECTS] = OBJECTS("_est"),
+};
 
 static const struct luajit_layout *layout_of(const struct poll *poll)
 {
 	return (const void *)poll->plan->layout;
 }
 
-static void add(counter_list *sample, const char *name, uint64_t value)
+static void add(counter_list *sample, size_t counter, uint64_t value)
 {
-	counters_add(sample, &(struct counter){ name, (int64_t)value }, 1);
+	counters_add(
+		sample,
+		&(struct counter){ luajit_counters[counter], (int64_t)value },
+		1);
 }
 
 /* The first sample names every counter, so that 0 is told from unknown. */
-static void add_changes(bool is_first, const char *const *names, uint32_t known,
+static void add_changes(bool is_first, size_t set, uint32_t known,
 			const uint64_t *now, uint64_t *reported,
 			counter_list *sample)
 {
 	for (size_t i = 0; i < LUAJIT_TOTALS; i++) {
 		if (known & 1U << i && (is_first || now[i] > reported[i]))
-			add(sample, names[i], now[i] - reported[i]);
+			add(sample, set + i, now[i] - reported[i]);
 		reported[i] = now[i];
 	}
 }
@@ -134,7 +171,7 @@ static bool read_own(const struct poll *poll, size_t slot,
 	if (!memo->read_before[slot] && !poll->from_start)
 		memcpy(memo->own[slot], reading->totals,
 		       sizeof(reading->totals));
-	add_changes(!memo->read_before[slot], own_totals,
+	add_changes(!memo->read_before[slot], OWN_TOTALS,
 		    layout_of(poll)->own_restores ? UINT32_MAX : ~jit,
 		    reading->totals, memo->own[slot], sample);
 	memo->read_before[slot] = true;
@@ -200,7 +237,7 @@ void luajit_poll(const struct poll *poll, counter_list *sample)
 	bool counted = false;
 
 	memcpy(totals, process->totals, sizeof(totals));
-	add_changes(!memo->polled_before, probed_totals, layout->totals, totals,
+	add_changes(!memo->polled_before, PROBED_TOTALS, layout->totals, totals,
 		    memo->probed, sample);
 	memo->polled_before = true;
 	if (!poll->memory || !(layout->own_freed || poll->plan->deep))
@@ -220,6 +257,6 @@ void luajit_poll(const struct poll *poll, counter_list *sample)
 	}
 	for (size_t kind = 0; counted && kind < OBJECT_KINDS; kind++)
 		add(sample,
-		    (layout->own_freed ? own_objects : walked_objects)[kind],
+		    (layout->own_freed ? OWN_OBJECTS : WALKED_OBJECTS) + kind,
 		    objects[kind]);
 }

@@ -152,7 +152,11 @@ static const char *const generations[] = { "full" };
 static const char *const causes[] = {
 	[PHP_THRESHOLD] = "threshold", [PHP_EXPLICIT] = "explicit"
 };
-static const char *const counters[] = { [PHP_BUFFERED] = "buffered_roots" };
+static const struct counter_def *const counters[] = {
+	[PHP_BUFFERED] = COUNT_COUNTER("buffered_roots",
+				       .help = "Possible roots of cycles that "
+					       "the collector started from"),
+};
 static const char *const failed_checks[] = {
 	[PHP_CHECK_COLLECTED] =
 		"the collector's state is not where expected, so causes are "

@@ -32,7 +32,7 @@ static bool is_free_threaded(const struct process *process)
 static double examined_by(const struct stats *stats)
 {
 	return known(stats->examined) +
-	       known(counter_value(&stats->counters, "examined_est"));
+	       known(counter_value(&stats->counters, &counter_examined_est));
 }
 
 struct objects {

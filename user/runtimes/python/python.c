@@ -212,9 +212,9 @@ static const char *const causes[] = {
 	[PYTHON_SHUTDOWN] = "shutdown",
 	[PYTHON_EXPLICIT] = "explicit",
 };
-static const char *const counters[] = {
-	[PYTHON_EXAMINED_EST] = "examined_est",
-	[PYTHON_COLLECTED_EST] = "collected_est",
+static const struct counter_def *const counters[] = {
+	[PYTHON_EXAMINED_EST] = &counter_examined_est,
+	[PYTHON_COLLECTED_EST] = &counter_collected_est,
 };
 static const char *const failed_checks[] = {
 	[PYTHON_CHECK_STATE] =

@@ -191,10 +191,11 @@ static int plan_by_usdt(struct binary *binary, struct plan *plan,
 	return 0;
 }
 
-static const char *const counters[] = {
-	[RUBY_MARK_NS] = "mark_ns",
-	[RUBY_SWEEP_NS] = "sweep_ns",
-	[RUBY_RUNTIME_NS] = "runtime_ns",
+static const struct counter_def *const counters[] = {
+	[RUBY_MARK_NS] = TIME_COUNTER("mark", .help = "Time spent marking"),
+	[RUBY_SWEEP_NS] = TIME_COUNTER("sweep", .help = "Time spent sweeping"),
+	[RUBY_RUNTIME_NS] = TIME_COUNTER(
+		"runtime", .help = "The change in Ruby's own GC.total_time"),
 };
 
 /* 3.1 and 3.2 add a pause to GC.total_time after its exit probe, so the last

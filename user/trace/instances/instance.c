@@ -69,7 +69,7 @@ static size_t name_counters(const struct runtime *runtime,
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < runtime->counters.count; i++)
+	for (size_t i = 0; i < MIN(runtime->counters.count, MAX_COUNTERS); i++)
 		if (record->known_counters & 1U << i)
 			counters[count++] =
 				(struct counter){ runtime->counters.items[i],

@@ -188,7 +188,7 @@ static struct stats sum_from(const struct report *report, size_t first)
 	for (size_t i = first; i < report->processes.count; i++)
 		VECTOR_FOREACH(stats,
 			       &report->processes.items[i]->run.generations)
-			stats_merge(&sum, stats);
+			stats_combine(&sum, stats);
 	return sum;
 }
 

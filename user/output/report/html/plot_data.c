@@ -131,20 +131,19 @@ static void add_ratio(struct ratios *ratios, double ratio, bool is_estimate)
 }
 
 static int64_t known_or_estimated(int64_t known, const struct gc_event *event,
-				  const char *estimate)
+				  const struct counter_def *estimate)
 {
-	for (size_t i = 0; known < 0 && i < event->counter_count; i++)
-		if (!strcmp(event->counters[i].name, estimate))
-			return event->counters[i].value;
-	return known;
+	return known >= 0 ? known :
+			    counter_find(event->counters, event->counter_count,
+					 estimate);
 }
 
 static void add_ratios(struct series *series, const struct gc_event *pause)
 {
 	double examined = (double)known_or_estimated(pause->examined, pause,
-						     "examined_est");
+						     &counter_examined_est);
 	double collected = (double)known_or_estimated(pause->collected, pause,
-						      "collected_est");
+						      &counter_collected_est);
 
 	if (examined <= 0 || pause->total_ns < 0)
 		return;

@@ -259,12 +259,11 @@ static void write_counters(FILE *out, const struct process *process)
 	fputs("<h3>Runtime counters</h3><dl class=counters>", out);
 	for (size_t i = 0; i < MIN(counters.count, MAX_COUNTERS_SHOWN); i++) {
 		const struct counter *counter = &counters.items[i];
-		const char *ending = strrchr(counter->name, '_');
 
 		fputs("<div><dt>", out);
-		html_words(out, counter->name);
+		html_words(out, counter->def->name);
 		fprintf(out, "<dd>%s", grouped_label(counter->value).text);
-		if (same_string(ending, "_ns") && counter->value > 0)
+		if (counter->def->unit == UNIT_NS && counter->value > 0)
 			fprintf(out, " <small>%s</small>",
 				duration_label(counter->value).text);
 		fputs("</div>", out);

@@ -111,7 +111,8 @@ static double per_object(const struct stats *stats, double amount)
 	int64_t examined = stats->examined;
 
 	if (examined < 0)
-		examined = counter_value(&stats->counters, "examined_est");
+		examined =
+			counter_value(&stats->counters, &counter_examined_est);
 	/* Lost pauses have a time, but no count of objects. */
 	if (examined <= 0 || amount < 0 || stats->lost)
 		return UNKNOWN;
@@ -405,7 +406,7 @@ static bool counts_objects(const struct process *process)
 {
 	VECTOR_FOREACH(stats, &process->run.generations)
 		if (stats->examined >= 0 ||
-		    counter_value(&stats->counters, "examined_est") >= 0)
+		    counter_value(&stats->counters, &counter_examined_est) >= 0)
 			return true;
 	return false;
 }
