@@ -15,14 +15,14 @@
 #define STATE_WORDS 24
 #define NOT_KNOWN (-1)
 
-/* PIDs are reused, so a process is also its start. */
+/* PIDs are reused, so a process is identified by its start time too. */
 struct process_key {
 	__u32 pid;   /* In the tracer's PID namespace; 0 if outside it. */
 	__u32 exec;  /* Rises at each exec. */
 	__u64 start; /* On CLOCK_BOOTTIME. */
 };
 
-/* One runtime in one process, from one exec to the next. */
+/* An instance is one runtime in one process, from one exec to the next. */
 struct instance_key {
 	struct process_key process;
 	__u32 runtime;
@@ -37,7 +37,7 @@ struct control {
 	__u32 wakeup_bytes; /* A quarter of the ring. */
 	__u32 deep;
 	__u32 stopped;
-	__u32 epoch; /* Rises each time the daemon reads the ledgers. */
+	__u32 epoch; /* Rises each time the daemon reads overflow totals. */
 };
 
 /* What the programs count about themselves, per CPU. */
@@ -48,7 +48,7 @@ struct probe_stats {
 	__u64 lost_lifecycle;
 };
 
-/* The verdict on a PID. A child inherits "selected". */
+/* Whether a process is traced. A child inherits `selected`. */
 struct selection {
 	__u64 start;
 	__u32 selected;
@@ -98,17 +98,34 @@ union cookie {
  * long. See is_repeat(). */
 #define ROUTES_OVERLAP_NS 5000000
 
-enum pause_flag {
-	PAUSE_UNFINISHED = 1,
+enum record_kind {
+	/* In the ring of pauses, each a pause_record. */
+	RECORD_PAUSE = 1,
+	RECORD_UNFINISHED, /* Its thread left the program in mid-pause. */
+	/* In the lifecycle ring, each a lifecycle_record. */
+	RECORD_FORK,
+	RECORD_EXEC,
+	RECORD_EXIT,
+	/* A part of a pause_record: bytes for its runtime's decode_location().
+	 */
+	PART_LOCATION,
+};
+
+/* Starts every record in a ring, and every part of a record. A reader skips a
+ * kind that it has no use for. */
+struct record_header {
+	__u32 length; /* In bytes, with this header. */
+	__u32 kind;
 };
 
 /* A runtime that can tell where a pause was set off has a second program, of
  * this name. --stacks loads it in place of the first. */
 #define STACKS_PROGRAM "probe_with_stacks"
 
-/* Only as many counters as the runtime has are sent. With --stacks, bytes for
- * its decode_location() may follow them. */
+/* Only the first `counter_count` counters are sent. Optional parts follow them,
+ * each with a header of its own, up to the record's length. */
 struct pause_record {
+	struct record_header header;
 	struct process_key process;
 	__u64 start; /* On CLOCK_MONOTONIC. */
 	__s64 pause_ns;
@@ -122,7 +139,7 @@ struct pause_record {
 	__u32 known_counters; /* A bit for each. */
 	__u16 plan;
 	__u8 runtime;
-	__u8 flags;
+	__u8 counter_count;
 	__u8 collections;
 	__u8 generation; /* These three index the runtime's names. */
 	__u8 phase;
@@ -137,22 +154,27 @@ struct pause_record {
 #define LONGEST_BITS 44 /* Nearly five hours. */
 #define LONGEST_NS(tagged) ((tagged) & ((1ULL << LONGEST_BITS) - 1))
 
-/* The pauses of one generation that the ring had no room for. */
+/* Totals of the pauses of one generation that the ring had no room for. */
 struct overflow_totals {
-	/* First here and raised last: whoever sees a pause sees its time. */
+	/* Handlers raise this last and the daemon copies it first, so a pause
+	 * that the daemon counts is already in the totals below. */
 	__u64 pauses;
 	__u64 collections;
 	__u64 total_ns;
-	/* Tagged with the epoch. The daemon cannot reset a maximum without a
-	 * race, so epochs take turns at two of them. */
+	/* The longest pause of an epoch, with the epoch in its upper bits. The
+	 * daemon cannot reset a maximum without a race, so even epochs use one
+	 * entry and odd epochs the other. */
 	__u64 longest[2];
 };
 
+/* What the handlers keep for one instance, and the daemon reads. */
 struct instance_state {
 	__u64 submitted; /* Records that the ring took. */
 	__u64 hits;
-	__u64 first_hit;  /* On CLOCK_MONOTONIC. */
-	__u64 open_since; /* The start of a pause in progress, or 0. */
+	__u64 last_collection; /* The number that next_collection() gave last.
+				*/
+	__u64 first_hit;       /* On CLOCK_MONOTONIC. */
+	__u64 open_since;      /* The start of a pause in progress, or 0. */
 	__u32 open_tid;
 	__u32 failed_checks; /* A bit for each of the runtime's checks. */
 	__u16 plan;
@@ -161,17 +183,11 @@ struct instance_state {
 	struct overflow_totals overflows[MAX_GENERATIONS];
 };
 
-enum lifecycle_kind {
-	LIFECYCLE_FORK,
-	LIFECYCLE_EXEC,
-	LIFECYCLE_EXIT,
-};
-
 /* Only an exec carries a command, and only as much as there is. */
 struct lifecycle_record {
+	struct record_header header;
 	struct process_key process;
 	__u64 time; /* On CLOCK_MONOTONIC. */
-	__u32 kind;
 	__u32 parent;
 	__u32 uid;
 	__u16 command_length;

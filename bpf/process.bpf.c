@@ -25,6 +25,7 @@ struct lifecycle_head {
 static __always_inline void announce(struct lifecycle_record *record,
 				     __u64 size)
 {
+	record->header.length = size;
 	record->time = bpf_ktime_get_ns();
 	if (bpf_ringbuf_output(&lifecycle, record, size, 0))
 		COUNT_STAT(lost_lifecycle);
@@ -45,39 +46,61 @@ static __always_inline void announce_briefly(__u32 kind,
 	struct lifecycle_head head = {};
 	struct lifecycle_record *record = (void *)&head;
 
-	record->kind = kind;
+	record->header.kind = kind;
 	record->process = *process;
 	record->parent = parent;
 	record->uid = task->real_cred->uid.val;
-	record->has_perf_events =
-		kind == LIFECYCLE_FORK && has_perf_events(task);
-	record->is_vfork = kind == LIFECYCLE_FORK &&
+	record->has_perf_events = kind == RECORD_FORK && has_perf_events(task);
+	record->is_vfork = kind == RECORD_FORK &&
 			   task->mm == bpf_get_current_task_btf()->mm;
 	announce(record, sizeof(head));
 }
 
+/* The head of a pause_record, for one without counters. */
+struct pause_head {
+	__u64 words[RECORD_BYTES(0) / sizeof(__u64)];
+};
+
+static __always_inline void report_unfinished(const struct thread *thread,
+					      const struct span *span,
+					      const struct control *settings)
+{
+	struct instance_key key = { thread->process, SPAN_RUNTIME(span->tag),
+				    0 };
+	struct instance_state *instance = bpf_map_lookup_elem(&instances, &key);
+	struct pause_head head = {};
+	struct pause_record *record = (void *)&head;
+
+	if (!instance)
+		return;
+	record->header.kind = RECORD_UNFINISHED;
+	record->process = key.process;
+	record->runtime = key.runtime;
+	record->tid = thread->tid;
+	record->plan = span->plan;
+	record->generation = span->generation;
+	record->start = span->start;
+	record->pause_ns = (__s64)(bpf_ktime_get_ns() - span->start);
+	/* If the ring is full, the daemon finds the pause in open_since. */
+	if (send_record(settings, instance, &record->header, sizeof(head)) &&
+	    instance->open_tid == thread->tid)
+		instance->open_since = 0;
+}
+
 /* The thread is leaving its program for good, perhaps inside a pause. */
-static __always_inline void abandon_open_pause(struct task_struct *task,
+static __always_inline void abandon_open_spans(struct task_struct *task,
 					       const struct control *settings)
 {
 	struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
-	struct pause_record *record;
-	struct instance_state *instance;
 
-	if (!thread || !thread->open || settings->stopped)
+	if (!thread)
 		return;
-	thread->open = false;
-	instance = bpf_map_lookup_elem(&instances, &thread->key);
-	if (!instance)
-		return;
-	record = &thread->record;
-	record->flags = PAUSE_UNFINISHED;
-	record->pause_ns = (__s64)(bpf_ktime_get_ns() - record->start);
-	/* If the ring is full, the daemon finds the pause in the image. */
-	if (send_record(settings, instance, record,
-			__builtin_offsetof(struct pause_record, counters)) &&
-	    instance->open_tid == record->tid)
-		instance->open_since = 0;
+	UNROLLED
+	for (int i = 0; i < SPAN_SLOTS; i++) {
+		if (thread->spans[i].tag && !settings->stopped)
+			report_unfinished(thread, &thread->spans[i], settings);
+		thread->spans[i].tag = 0;
+	}
 }
 
 SEC("tp_btf/sched_process_fork")
@@ -101,7 +124,7 @@ int on_fork(__u64 *arguments)
 				    BPF_ANY);
 	}
 	if (child.pid)
-		announce_briefly(LIFECYCLE_FORK, &child, parent.pid, task);
+		announce_briefly(RECORD_FORK, &child, parent.pid, task);
 	return 0;
 }
 
@@ -117,7 +140,7 @@ int on_exec(void)
 
 	if (!settings || !record)
 		return 0;
-	abandon_open_pause(task, settings);
+	abandon_open_spans(task, settings);
 	record->process = process_of(task, settings);
 	if (!is_selected(&record->process, settings))
 		return 0;
@@ -126,7 +149,7 @@ int on_exec(void)
 	if (bpf_probe_read_user(record->command, length,
 				(void *)task->mm->arg_start))
 		length = 0;
-	record->kind = LIFECYCLE_EXEC;
+	record->header.kind = RECORD_EXEC;
 	record->parent = 0;
 	record->uid = task->real_cred->uid.val;
 	record->command_length = length;
@@ -143,14 +166,14 @@ int on_exit(void)
 
 	if (!settings)
 		return 0;
-	abandon_open_pause(task, settings);
+	abandon_open_spans(task, settings);
 	if (task->signal->live.counter)
 		return 0;
 	process = process_of(task, settings);
 	if (!is_selected(&process, settings))
 		return 0;
 	bpf_map_delete_elem(&selections, &process.pid);
-	announce_briefly(LIFECYCLE_EXIT, &process, 0, task);
+	announce_briefly(RECORD_EXIT, &process, 0, task);
 	return 0;
 }
 

@@ -14,20 +14,34 @@
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-#define THREAD_STATE_WORDS 352
-#define CLEARED_WORDS 32
+/* Runtimes can nest on one thread, as when a Python finalizer runs Lua. */
+#define SPAN_SLOTS 4
 
-/* A thread that has collected. */
+enum span_kind {
+	SPAN_PAUSE = 1,
+};
+
+#define SPAN_TAG(runtime, kind) ((runtime) << 8 | (kind))
+#define SPAN_RUNTIME(tag) ((tag) >> 8)
+
+/* A stretch of a thread's time that has begun and not yet ended. */
+struct span {
+	__u64 start;
+	__s64 off_cpu_at_start;
+	__u32 tag; /* Its runtime and kind, or 0 in a free slot. */
+	__u16 plan;
+	__u8 generation; /* As far as its start can tell. */
+};
+
+/* A thread that has hit a probe: what all runtimes' handlers share of it. */
 struct thread {
-	struct instance_key key;
-	__u32 open; /* Whether record is a pause that has begun. */
+	struct process_key process;
+	__u32 tid;
 	/* The last hit, for is_repeat(). */
 	__u32 last_event;
 	__u64 last_address;
 	__u64 last_link_hit;
-	__s64 off_cpu_at_start;
-	struct pause_record record;
-	__u64 state[THREAD_STATE_WORDS];
+	struct span spans[SPAN_SLOTS];
 };
 
 struct {
@@ -79,7 +93,7 @@ struct {
 	__type(value, __u32);
 } half_probed SEC(".maps");
 
-/* Only the daemon deletes from this, after it has read the ledgers. */
+/* Only the daemon deletes an entry, after it has read its overflow totals. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -174,12 +188,14 @@ static __always_inline bool is_selected(const struct process_key *process,
  * woken only once the ring is a quarter full. Even looking has a cost. */
 static __always_inline bool send_record(const struct control *settings,
 					struct instance_state *instance,
-					struct pause_record *record, __u64 size)
+					struct record_header *record,
+					const __u64 size)
 {
 	bool wake = instance->submitted % RECORDS_PER_LOOK == 0 &&
 		    bpf_ringbuf_query(&pauses, BPF_RB_AVAIL_DATA) >=
 			    settings->wakeup_bytes;
 
+	record->length = size;
 	if (bpf_ringbuf_output(&pauses, record, size,
 			       wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
 		return false;

@@ -21,10 +21,6 @@ struct held_pause {
 	__u8 phase;
 };
 
-struct ark_process {
-	__u64 collections;
-};
-
 struct ark_thread {
 	__u64 task; /* 0 outside a collection, or if its start was not seen. */
 	__s64 collection;
@@ -34,6 +30,7 @@ struct ark_thread {
 	__u32 held_count;
 	struct held_pause held[ARK_MAX_PAUSES];
 };
+DEFINE_THREAD_STATE(struct ark_thread);
 
 static __always_inline void forget_collection(struct ark_thread *thread)
 {
@@ -59,14 +56,6 @@ static __always_inline void on_stop(const struct hit *hit,
 	pause_begin(hit, NO_GENERATION);
 }
 
-/* Not when the task arrives: it may wait for another, and then not run. */
-static __always_inline __s64 next_collection(const struct hit *hit)
-{
-	struct ark_process *process = PROCESS_STATE(hit, struct ark_process);
-
-	return (__s64)__sync_fetch_and_add(&process->collections, 1) + 1;
-}
-
 static __always_inline void on_pause_end(const struct hit *hit,
 					 struct ark_thread *thread)
 {
@@ -77,6 +66,8 @@ static __always_inline void on_pause_end(const struct hit *hit,
 		return;
 	/* Any collector may have workers, by an option that cannot be seen. */
 	record->cpu_ns = NOT_KNOWN;
+	/* A collection is numbered at its first pause. A task may wait for
+	 * another, and then not run. */
 	if (thread->task) {
 		if (!place)
 			thread->collection = next_collection(hit);
@@ -117,7 +108,7 @@ static __always_inline void name_collection(const struct hit *hit,
 static __always_inline void submit_held(const struct hit *hit,
 					const struct ark_thread *thread)
 {
-	struct pause_record *record = &hit->thread->record;
+	struct pause_record *record = pause_record_of(hit);
 
 	name_collection(hit, thread, record);
 	record->known_counters = thread->times_stops << ARK_LOGGED_NS;
@@ -139,13 +130,11 @@ static __always_inline void submit_held(const struct hit *hit,
 static __always_inline void on_end(const struct hit *hit,
 				   struct ark_thread *thread)
 {
-	const struct ark_process *process =
-		PROCESS_STATE(hit, struct ark_process);
 	bool paused = thread->held_count || pause_is_open(hit);
 
 	/* Only the first can have begun before tracing did. */
 	if (!thread->task) {
-		check(hit, ARK_CHECK_TASK, !process->collections);
+		check(hit, ARK_CHECK_TASK, !hit->instance->last_collection);
 		return;
 	}
 	/* Only a pause can carry the count. */
@@ -164,9 +153,9 @@ int probe(struct pt_regs *regs)
 	struct ark_thread *thread;
 	struct hit hit;
 
-	if (!hit_start(&hit, regs))
+	if (!hit_start(&hit, regs, &own_threads))
 		return 0;
-	thread = THREAD_STATE(&hit, struct ark_thread);
+	thread = THREAD_STATE(&hit);
 	switch (hit.site.role) {
 	case ARK_TASK:
 		forget_collection(thread);

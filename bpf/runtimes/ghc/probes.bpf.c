@@ -7,7 +7,7 @@
 #define WORD_BYTES 8
 #define MAX_WORDS (1ULL << 44)
 #define MAX_THREADS 0xffff
-#define MAX_SAVED_GENERATIONS 0xffff
+#define MAX_GHC_GENERATIONS 0xffff
 #define LONGEST_LIST (1 << 20)
 #define LARGEST_TABLE (1 << 22)
 #define SLOTS_PER_READ 64 /* The table's size is a multiple of this. */
@@ -16,7 +16,6 @@
 struct ghc_process {
 	__u64 roots[GHC_CLASSES];
 	__u64 roots_ns[GHC_CLASSES];
-	__u64 collections;
 	__u64 last_major; /* The last collection of the oldest generation. */
 	__u8 uncounted[GHC_CLASSES];
 	__u8 oldest;
@@ -36,6 +35,7 @@ struct ghc_thread {
 	bool failed;
 	__u64 slots[SLOTS_PER_READ];
 };
+DEFINE_THREAD_STATE(struct ghc_thread);
 
 /* What bpf_loop() hands to each step must be on the stack. */
 struct walker {
@@ -300,7 +300,7 @@ static __always_inline void read_results(const struct hit *hit,
 		record->cpu_ns = NOT_KNOWN;
 	if (!check(hit, GHC_CHECK_ARGUMENTS,
 		   (live | copied) < MAX_WORDS && threads - 1 < MAX_THREADS &&
-			   generation < MAX_SAVED_GENERATIONS))
+			   generation < MAX_GHC_GENERATIONS))
 		return;
 	record->heap_bytes = (__s64)(live * WORD_BYTES);
 	pause_count(record, GHC_COPIED_BYTES, (__s64)(copied * WORD_BYTES));
@@ -308,19 +308,18 @@ static __always_inline void read_results(const struct hit *hit,
 		record->generation = generation;
 	if (record->generation >= process->oldest) {
 		process->oldest = record->generation;
-		process->last_major = process->collections;
+		process->last_major = record->collection;
 	}
 }
 
 static __always_inline void on_end(const struct hit *hit)
 {
-	struct ghc_process *process = PROCESS_STATE(hit, struct ghc_process);
 	struct pause_record *record = pause_end(hit);
 
 	if (!record)
 		return;
 	record->collections = 1;
-	record->collection = (__s64)++process->collections;
+	record->collection = next_collection(hit);
 	read_results(hit, record);
 	report_roots(hit, record);
 	pause_submit(hit, GHC_COUNTERS);
@@ -350,9 +349,9 @@ int probe(struct pt_regs *regs)
 	struct ghc_thread *thread;
 	struct hit hit;
 
-	if (!hit_start(&hit, regs))
+	if (!hit_start(&hit, regs, &own_threads))
 		return 0;
-	thread = THREAD_STATE(&hit, struct ghc_thread);
+	thread = THREAD_STATE(&hit);
 	switch (hit.site.role) {
 	case GHC_REQUEST:
 		thread->cause = site_argument(&hit);

@@ -18,6 +18,7 @@ struct go_process {
 struct go_thread {
 	__s64 sum_at_stop;
 };
+DEFINE_THREAD_STATE(struct go_thread);
 
 /* Negative if it cannot be read. */
 static __always_inline __s64 sum_of_pauses(const struct hit *hit)
@@ -29,7 +30,7 @@ static __always_inline __s64 sum_of_pauses(const struct hit *hit)
 
 static __always_inline void on_stop(const struct hit *hit, __u8 phase)
 {
-	THREAD_STATE(hit, struct go_thread)->sum_at_stop = sum_of_pauses(hit);
+	THREAD_STATE(hit)->sum_at_stop = sum_of_pauses(hit);
 	pause_begin(hit, FULL)->phase = phase;
 }
 
@@ -44,7 +45,7 @@ static __always_inline void on_cause(const struct hit *hit)
 static __always_inline void take_runtimes_time(const struct hit *hit,
 					       struct pause_record *record)
 {
-	__s64 before = THREAD_STATE(hit, struct go_thread)->sum_at_stop;
+	__s64 before = THREAD_STATE(hit)->sum_at_stop;
 	__s64 after = sum_of_pauses(hit);
 	__u64 now = record->start + record->pause_ns;
 
@@ -83,7 +84,7 @@ int probe(struct pt_regs *regs)
 {
 	struct hit hit;
 
-	if (!hit_start(&hit, regs))
+	if (!hit_start(&hit, regs, &own_threads))
 		return 0;
 	switch (hit.site.role) {
 	case GO_SWEEP_STOP:

@@ -49,6 +49,7 @@ struct safepoint {
 	bool serial;
 	bool mixed;
 };
+DEFINE_THREAD_STATE(struct safepoint);
 
 union name {
 	char text[NAME_WORDS * sizeof(__u64)];
@@ -132,15 +133,14 @@ static __always_inline void on_begin(const struct hit *hit,
 static __always_inline struct pause_record *make_it_a_pause(
 	const struct hit *hit, const struct safepoint *safepoint)
 {
-	struct pause_record *record = &hit->thread->record;
+	struct pause_record *record = pause_record_of(hit);
 
 	if (pause_is_open(hit))
 		return record;
 	pause_begin(hit, safepoint->operation.generation);
 	record->phase = safepoint->phase;
 	record->collections = safepoint->operation.kind == STARTS;
-	record->start = hit->instance->open_since = safepoint->start;
-	hit->thread->off_cpu_at_start = safepoint->off_cpu_at_start;
+	pause_backdate(hit, safepoint->start, safepoint->off_cpu_at_start);
 	check(hit, JVM_CHECK_OPERATION, record->phase);
 	return record;
 }
@@ -229,7 +229,7 @@ static __always_inline void on_manager_end(const struct hit *hit,
 			 target_word(manager + MANAGER_NAME_OFFSET));
 	barrier_var(cause);
 	if (cause < JVM_CAUSES)
-		hit->thread->record.cause = layout->causes[cause];
+		pause_record_of(hit)->cause = layout->causes[cause];
 }
 
 /* GCTracer::report_gc_heap_summary(), before and after each collection. */
@@ -291,9 +291,9 @@ int probe(struct pt_regs *regs)
 	struct safepoint *safepoint;
 	struct hit hit;
 
-	if (!hit_start(&hit, regs))
+	if (!hit_start(&hit, regs, &own_threads))
 		return 0;
-	safepoint = THREAD_STATE(&hit, struct safepoint);
+	safepoint = THREAD_STATE(&hit);
 	if (hit.site.role == JVM_BEGIN) {
 		on_begin(&hit, safepoint);
 		return 0;

@@ -65,7 +65,6 @@ struct luajit_layout {
 };
 
 struct luajit_process {
-	unsigned long long collections;
 	unsigned long long totals[LUAJIT_TOTALS];
 	unsigned long long globals[LUAJIT_POLLED_STATES];
 };

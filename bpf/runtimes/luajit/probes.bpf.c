@@ -29,6 +29,7 @@ struct luajit_thread {
 	__u64 lookups; /* Of strings, since the last pause. */
 	TARGET_COPY(copy, LUAJIT_COPY_BYTES);
 };
+DEFINE_THREAD_STATE(struct luajit_thread);
 
 static __always_inline void add_total(const struct hit *hit, const int total,
 				      __u64 change)
@@ -79,14 +80,6 @@ static __always_inline bool read_global(const struct hit *hit,
 	reading->state = *(const __u8 *)PLACE_IN(thread->copy, layout->state);
 	reading->strings = strings_in(hit, thread);
 	return check(hit, LUAJIT_CHECK_STATE, reading->state < GCS_COUNT);
-}
-
-static __always_inline __s64 next_collection(const struct hit *hit)
-{
-	struct luajit_process *process =
-		PROCESS_STATE(hit, struct luajit_process);
-
-	return (__s64)__sync_fetch_and_add(&process->collections, 1) + 1;
 }
 
 VERIFIED_ONCE int offer_for_polling(struct luajit_process *process,
@@ -159,7 +152,7 @@ static __always_inline bool nests(const struct hit *hit,
 		return false;
 	thread->nested++;
 	thread->asked = false;
-	hit->thread->record.collections += full;
+	pause_record_of(hit)->collections += full;
 	return true;
 }
 
@@ -248,9 +241,9 @@ int probe(struct pt_regs *regs)
 	struct luajit_thread *thread;
 	struct hit hit;
 
-	if (!hit_start(&hit, regs))
+	if (!hit_start(&hit, regs, &own_threads))
 		return 0;
-	thread = THREAD_STATE(&hit, struct luajit_thread);
+	thread = THREAD_STATE(&hit);
 	switch (hit.site.role) {
 	case LUAJIT_STEP:
 	case LUAJIT_FULL:

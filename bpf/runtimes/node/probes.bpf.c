@@ -12,20 +12,10 @@ enum event_type {
 	EVENT_TYPES = 6
 };
 
-struct node_process {
-	__u64 collections;
-};
-
 struct node_thread {
 	__s64 marking; /* The collection that its steps lead to, or 0. */
 };
-
-static __always_inline __s64 next_collection(const struct hit *hit)
-{
-	struct node_process *process = PROCESS_STATE(hit, struct node_process);
-
-	return (__s64)__sync_fetch_and_add(&process->collections, 1) + 1;
-}
+DEFINE_THREAD_STATE(struct node_thread);
 
 /* A value beyond any valid one if it cannot be read. */
 static __always_inline __u32 event_field(const struct hit *hit, __u64 offset)
@@ -81,7 +71,7 @@ static __always_inline void on_stop(const struct hit *hit,
 static __always_inline bool is_collecting(const struct hit *hit)
 {
 	return pause_is_open(hit) &&
-	       hit->thread->record.phase != NODE_MARKING_STEP;
+	       pause_record_of(hit)->phase != NODE_MARKING_STEP;
 }
 
 static __always_inline void on_step_exit(const struct hit *hit,
@@ -103,9 +93,9 @@ int probe(struct pt_regs *regs)
 	struct node_thread *thread;
 	struct hit hit;
 
-	if (!hit_start(&hit, regs))
+	if (!hit_start(&hit, regs, &own_threads))
 		return 0;
-	thread = THREAD_STATE(&hit, struct node_thread);
+	thread = THREAD_STATE(&hit);
 	switch (hit.site.role) {
 	case NODE_START:
 		pause_begin(&hit, NO_GENERATION);

@@ -7,10 +7,7 @@ struct php_thread {
 	struct php_globals before;
 	__u32 nested;
 };
-
-struct php_process {
-	__u64 collections;
-};
+DEFINE_THREAD_STATE(struct php_thread);
 
 /* PHP collects by itself when a root finds no place under the threshold. */
 static __always_inline __u8 cause_of(const struct php_globals *globals)
@@ -60,7 +57,6 @@ static __always_inline bool read_runs(const struct hit *hit,
 static __always_inline void on_exit(const struct hit *hit,
 				    struct php_thread *thread, bool returns)
 {
-	struct php_process *process = PROCESS_STATE(hit, struct php_process);
 	struct pause_record *record;
 
 	if (returns && thread->nested) {
@@ -75,8 +71,7 @@ static __always_inline void on_exit(const struct hit *hit,
 		record->collected = (__u32)function_result(hit->regs);
 	if (!read_runs(hit, thread, record))
 		return;
-	record->collection =
-		(__s64)__sync_fetch_and_add(&process->collections, 1) + 1;
+	record->collection = next_collection(hit);
 	pause_submit(hit, PHP_COUNTERS);
 }
 
@@ -85,12 +80,11 @@ int probe(struct pt_regs *regs)
 {
 	struct hit hit;
 
-	if (!hit_start(&hit, regs))
+	if (!hit_start(&hit, regs, &own_threads))
 		return 0;
 	if (hit.site.role == PHP_ENTER)
-		on_enter(&hit, THREAD_STATE(&hit, struct php_thread));
+		on_enter(&hit, THREAD_STATE(&hit));
 	else
-		on_exit(&hit, THREAD_STATE(&hit, struct php_thread),
-			hit.site.role == PHP_EXIT);
+		on_exit(&hit, THREAD_STATE(&hit), hit.site.role == PHP_EXIT);
 	return 0;
 }

@@ -82,11 +82,12 @@ struct python_frames {
 };
 
 struct python_part {
-	unsigned int start; /* From the start of the place. */
+	unsigned int start; /* From the start of the source_location. */
 	unsigned int bytes;
 };
 
-/* With --stacks, this and then its parts follow a record's counters. */
+/* The content of a record's PART_LOCATION: this, and then the bytes that it
+ * points to. */
 struct source_location {
 	struct python_part file;
 	struct python_part function;

@@ -30,12 +30,12 @@
 #define MAX_LINES_BYTES (256 << 10)
 #define MAX_INSTRUCTION (1 << 30)
 
-enum place_result {
-	PLACE_FOUND,
-	PLACE_IN_CALLER,
-	PLACE_UNKNOWN,
-	PLACE_MALFORMED,
-	PLACE_NO_ROOM
+enum search_result {
+	LOCATION_FOUND,
+	LOCATION_IN_CALLER,
+	LOCATION_UNKNOWN,
+	LOCATION_MALFORMED,
+	LOCATION_NO_ROOM
 };
 
 /* At the collector's entry. */
@@ -58,36 +58,36 @@ static __always_inline bool copy_up_to(void *into, const __u64 most,
 }
 
 /* Only the right offsets lead to an object whose type has this name. */
-static __always_inline enum place_result copy_code(
+static __always_inline enum search_result copy_code(
 	struct call *call, const struct python_frames *frames, __u64 code)
 {
 	__u64 type, name;
 
 	if (!copy_up_to(call->search.object_copy, OBJECT_COPY_BYTES,
 			frames->code_bytes, code))
-		return PLACE_UNKNOWN;
+		return LOCATION_UNKNOWN;
 	type = WORD_AT(call->search.object_copy, frames->type);
 	if (!type)
-		return PLACE_MALFORMED;
+		return LOCATION_MALFORMED;
 	if (type == call->code_type)
-		return PLACE_FOUND;
+		return LOCATION_FOUND;
 	name = target_word(type + frames->type + TYPE_NAME);
 	if (!name)
-		return PLACE_MALFORMED;
+		return LOCATION_MALFORMED;
 	/* The name is in the file, on a page that a fork need not have
 	 * mapped. */
 	if (!read_target(&name, sizeof(name), name))
-		return PLACE_FOUND;
+		return LOCATION_FOUND;
 	if ((name & CODE_TYPE_NAME_MASK) != CODE_TYPE_NAME)
-		return PLACE_MALFORMED;
+		return LOCATION_MALFORMED;
 	call->code_type = type;
-	return PLACE_FOUND;
+	return LOCATION_FOUND;
 }
 
 /* In bytes from the start of the bytecode. */
-static __always_inline __s64 instruction_of(const struct place_search *search,
-					    const struct python_frames *frames,
-					    __u64 code)
+static __always_inline __s64
+instruction_of(const struct location_search *search,
+	       const struct python_frames *frames, __u64 code)
 {
 	__u64 at = WORD_AT(search->frame_copy, frames->instruction), copy;
 
@@ -104,44 +104,44 @@ static __always_inline __s64 instruction_of(const struct place_search *search,
 }
 
 /* Like sys._getframe(), passes over the interpreter's own frames and those
- * that are still being set up. Returns a place_result. */
+ * that are still being set up. Returns a search_result. */
 VERIFIED_ONCE int read_frame(struct call *call,
 			     const struct python_frames *frames)
 {
-	struct place_search *search;
-	enum place_result result;
+	struct location_search *search;
+	enum search_result result;
 	__s64 instruction, first;
 	__u64 code;
 	__u8 owner;
 
 	if (!call || !frames)
-		return PLACE_UNKNOWN;
+		return LOCATION_UNKNOWN;
 	search = &call->search;
 	if (!search->frame || !copy_up_to(search->frame_copy, OBJECT_COPY_BYTES,
 					  frames->frame_bytes, search->frame))
-		return PLACE_UNKNOWN;
+		return LOCATION_UNKNOWN;
 	search->frame = WORD_AT(search->frame_copy, frames->previous);
 	owner = frames->owner ? WORD_AT(search->frame_copy, frames->owner) : 0;
 	if (owner >= OWNED_BY_INTERPRETER)
-		return PLACE_IN_CALLER;
+		return LOCATION_IN_CALLER;
 	code = WORD_AT(search->frame_copy, frames->code) & ~REFERENCE_TAGS;
 	result = copy_code(call, frames, code);
-	if (result != PLACE_FOUND)
+	if (result != LOCATION_FOUND)
 		return result;
 	instruction = instruction_of(search, frames, code);
 	if (instruction < -CODE_UNIT_BYTES || instruction > MAX_INSTRUCTION)
-		return PLACE_UNKNOWN;
+		return LOCATION_UNKNOWN;
 	first = (int)WORD_AT(search->object_copy, frames->first_traceable);
 	if (frames->owner && owner != OWNED_BY_GENERATOR &&
 	    instruction < first * CODE_UNIT_BYTES)
-		return PLACE_IN_CALLER;
-	search->place.instruction = (int)instruction;
-	search->place.first_line =
+		return LOCATION_IN_CALLER;
+	search->location.instruction = (int)instruction;
+	search->location.first_line =
 		(int)WORD_AT(search->object_copy, frames->first_line);
 	search->file = WORD_AT(search->object_copy, frames->file);
 	search->function = WORD_AT(search->object_copy, frames->function);
 	search->lines = WORD_AT(search->object_copy, frames->lines);
-	return PLACE_FOUND;
+	return LOCATION_FOUND;
 }
 
 /* Moves *address from a string to its characters. Returns their width, or 0. */
@@ -174,39 +174,41 @@ static __always_inline __u8 measure_string(const struct python_frames *frames,
 	return width;
 }
 
-/* Returns a place_result. */
-VERIFIED_ONCE int measure_parts(struct place_search *search,
+/* Returns a search_result. */
+VERIFIED_ONCE int measure_parts(struct location_search *search,
 				const struct python_frames *frames)
 {
-	struct source_location *place;
+	struct source_location *location;
 	__u64 bytes;
 
 	if (!search || !frames)
-		return PLACE_UNKNOWN;
-	place = &search->place;
-	place->file_width = measure_string(frames, &search->file, &place->file);
-	place->function_width =
-		measure_string(frames, &search->function, &place->function);
-	if (!place->file_width || !place->function_width ||
+		return LOCATION_UNKNOWN;
+	location = &search->location;
+	location->file_width =
+		measure_string(frames, &search->file, &location->file);
+	location->function_width =
+		measure_string(frames, &search->function, &location->function);
+	if (!location->file_width || !location->function_width ||
 	    !read_target(&bytes, sizeof(bytes),
 			 search->lines + frames->type + OBJECT_LENGTH))
-		return PLACE_UNKNOWN;
+		return LOCATION_UNKNOWN;
 	search->lines += frames->type + BYTES_DATA;
-	place->line_format = frames->line_format;
-	place->lines_are_cut = bytes > MAX_LINES_BYTES;
-	place->lines.bytes = bytes > MAX_LINES_BYTES ? MAX_LINES_BYTES : bytes;
-	return PLACE_FOUND;
+	location->line_format = frames->line_format;
+	location->lines_are_cut = bytes > MAX_LINES_BYTES;
+	location->lines.bytes =
+		bytes > MAX_LINES_BYTES ? MAX_LINES_BYTES : bytes;
+	return LOCATION_FOUND;
 }
 
-/* Returns a place_result. */
-VERIFIED_ONCE int find_place(struct call *call,
-			     const struct python_frames *frames)
+/* Returns a search_result. */
+VERIFIED_ONCE int find_location(struct call *call,
+				const struct python_frames *frames)
 {
-	int result = PLACE_IN_CALLER;
+	int result = LOCATION_IN_CALLER;
 	__u64 top;
 
 	if (!call || !frames || !frames->top)
-		return PLACE_MALFORMED;
+		return LOCATION_MALFORMED;
 	top = target_word(call->thread + frames->top);
 	call->search.frame = frames->through_c_frame ?
 				     target_word(top + frames->top_in_c_frame) :
@@ -214,11 +216,11 @@ VERIFIED_ONCE int find_place(struct call *call,
 	UNROLLED
 	for (int i = 0; i < MAX_FRAMES_SEARCHED; i++) {
 		result = read_frame(call, frames);
-		if (result != PLACE_IN_CALLER)
+		if (result != LOCATION_IN_CALLER)
 			break;
 	}
-	return result == PLACE_FOUND ? measure_parts(&call->search, frames) :
-				       result;
+	return result == LOCATION_FOUND ? measure_parts(&call->search, frames) :
+					  result;
 }
 
 struct room {
@@ -227,87 +229,94 @@ struct room {
 	__u32 lines;
 };
 
-static __always_inline bool fits(const struct source_location *place,
+static __always_inline bool fits(const struct source_location *location,
 				 const struct room room)
 {
-	return place->file.bytes <= room.file &&
-	       place->function.bytes <= room.function &&
-	       place->lines.bytes <= room.lines;
+	return location->file.bytes <= room.file &&
+	       location->function.bytes <= room.function &&
+	       location->lines.bytes <= room.lines;
 }
 
-static __always_inline enum place_result send_in(
-	const struct room room, const struct place_search *search,
+static __always_inline enum search_result send_in(
+	const struct room room, const struct location_search *search,
 	const struct pause_record *record, struct instance_state *instance,
 	const struct control *settings)
 {
 	const __u32 file = sizeof(struct source_location),
 		    function = file + room.file,
 		    lines = function + room.function;
-	const __u64 size = RECORD_BYTES(PYTHON_COUNTERS) + lines + room.lines;
-	__u64 *reserved = bpf_ringbuf_reserve(&pauses, size, 0);
-	struct source_location *place;
+	const __u32 part_bytes =
+		sizeof(struct record_header) + lines + room.lines;
+	const __u32 size = RECORD_BYTES(PYTHON_COUNTERS) + part_bytes;
+	struct pause_record *reserved = bpf_ringbuf_reserve(&pauses, size, 0);
+	struct source_location *location;
+	struct record_header *part;
 	__u8 *parts;
 
 	if (!reserved)
-		return PLACE_NO_ROOM;
-	parts = (__u8 *)reserved + RECORD_BYTES(PYTHON_COUNTERS);
-	if (!copy_up_to(parts + file, room.file, search->place.file.bytes,
+		return LOCATION_NO_ROOM;
+	part = (void *)&reserved->counters[PYTHON_COUNTERS];
+	parts = (__u8 *)(part + 1);
+	if (!copy_up_to(parts + file, room.file, search->location.file.bytes,
 			search->file) ||
 	    !copy_up_to(parts + function, room.function,
-			search->place.function.bytes, search->function) ||
-	    !copy_up_to(parts + lines, room.lines, search->place.lines.bytes,
+			search->location.function.bytes, search->function) ||
+	    !copy_up_to(parts + lines, room.lines, search->location.lines.bytes,
 			search->lines)) {
 		bpf_ringbuf_discard(reserved, BPF_RB_NO_WAKEUP);
-		return PLACE_UNKNOWN;
+		return LOCATION_UNKNOWN;
 	}
 	__builtin_memcpy(reserved, record, RECORD_BYTES(PYTHON_COUNTERS));
-	place = (struct source_location *)parts;
-	*place = search->place;
-	place->file.start = file;
-	place->function.start = function;
-	place->lines.start = lines;
+	reserved->header.length = size;
+	reserved->counter_count = PYTHON_COUNTERS;
+	*part = (struct record_header){ part_bytes, PART_LOCATION };
+	location = (struct source_location *)parts;
+	*location = search->location;
+	location->file.start = file;
+	location->function.start = function;
+	location->lines.start = lines;
 	send_reserved(settings, instance, reserved, size);
-	return PLACE_FOUND;
+	return LOCATION_FOUND;
 }
 
 #define SEND_IF_IT_FITS(...)                                           \
 	do {                                                           \
 		const struct room room = { __VA_ARGS__ };              \
-		if (fits(&search->place, room))                        \
+		if (fits(&search->location, room))                     \
 			return send_in(room, search, record, instance, \
 				       settings);                      \
 	} while (0)
 
 /* The parts are copied straight into the ring, since a buffer for each thread
  * would be large, and one for each CPU is not safe from preemption. The ring
- * reserves only constant sizes. Returns a place_result. */
-VERIFIED_ONCE int send_with_place(const struct place_search *search,
-				  const struct pause_record *record,
-				  struct instance_state *instance,
-				  const struct control *settings)
+ * reserves only constant sizes. Returns a search_result. */
+VERIFIED_ONCE int send_with_location(const struct location_search *search,
+				     const struct pause_record *record,
+				     struct instance_state *instance,
+				     const struct control *settings)
 {
 	if (!search || !record || !instance || !settings)
-		return PLACE_UNKNOWN;
+		return LOCATION_UNKNOWN;
 	SEND_IF_IT_FITS(128, 64, 256);
 	SEND_IF_IT_FITS(256, 128, 1 << 10);
 	SEND_IF_IT_FITS(512, 256, 4 << 10);
 	SEND_IF_IT_FITS(MAX_TEXT_BYTES, MAX_TEXT_BYTES, 16 << 10);
 	SEND_IF_IT_FITS(MAX_TEXT_BYTES, MAX_TEXT_BYTES, 64 << 10);
 	SEND_IF_IT_FITS(MAX_TEXT_BYTES, MAX_TEXT_BYTES, MAX_LINES_BYTES);
-	return PLACE_UNKNOWN;
+	return LOCATION_UNKNOWN;
 }
 
 /* If this says no, the pause has yet to be submitted. */
-static __always_inline bool submit_with_place(const struct hit *hit,
-					      struct call *call)
+static __always_inline bool submit_with_location(const struct hit *hit,
+						 struct call *call)
 {
 	const struct python_layout *layout = hit->layout;
-	int result = find_place(call, &layout->frames);
+	int result = find_location(call, &layout->frames);
 
-	if (result == PLACE_FOUND)
-		result = send_with_place(&call->search, &hit->thread->record,
-					 hit->instance, hit->settings);
-	check(hit, PYTHON_CHECK_FRAMES, result != PLACE_MALFORMED);
-	check(hit, PYTHON_CHECK_ROOM, result != PLACE_NO_ROOM);
-	return result == PLACE_FOUND;
+	if (result == LOCATION_FOUND)
+		result = send_with_location(&call->search, pause_record_of(hit),
+					    hit->instance, hit->settings);
+	check(hit, PYTHON_CHECK_FRAMES, result != LOCATION_MALFORMED);
+	check(hit, PYTHON_CHECK_ROOM, result != LOCATION_NO_ROOM);
+	return result == LOCATION_FOUND;
 }

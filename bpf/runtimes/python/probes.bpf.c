@@ -42,15 +42,9 @@ static __always_inline void on_entry(const struct hit *hit, struct call *call)
 	pause_begin(hit, call->generation);
 }
 
-/* Subinterpreters count apart, and may collect at once. */
-static __always_inline __s64 next_collection(const struct hit *hit)
-{
-	return (__s64)__sync_fetch_and_add(&hit->instance->own[0], 1) + 1;
-}
-
 static __always_inline void submit(const struct hit *hit, struct call *call)
 {
-	if (!hit->stacks || !submit_with_place(hit, call))
+	if (!hit->stacks || !submit_with_location(hit, call))
 		pause_submit(hit, PYTHON_COUNTERS);
 }
 
@@ -117,7 +111,7 @@ static __always_inline void on_exit(const struct hit *hit, struct call *call)
 		end_collection(hit, call);
 	} else if (call->stops > 1) {
 		check(hit, PYTHON_CHECK_STATS,
-		      read_outcome(call, layout, &hit->thread->record) ==
+		      read_outcome(call, layout, pause_record_of(hit)) ==
 			      COLLECTED);
 		submit(hit, call);
 	}
@@ -153,9 +147,9 @@ static __always_inline int handle(struct pt_regs *regs, const bool stacks)
 	struct hit hit = { .stacks = stacks };
 	struct call *call;
 
-	if (!hit_start(&hit, regs))
+	if (!hit_start(&hit, regs, &own_threads))
 		return 0;
-	call = THREAD_STATE(&hit, struct call);
+	call = THREAD_STATE(&hit);
 	if (hit.site.role == PYTHON_ENTRY)
 		on_entry(&hit, call);
 	else if (hit.site.role == PYTHON_USDT_START)

@@ -19,9 +19,9 @@ struct totals {
 	__u64 candidates;
 };
 
-/* A place whose parts are still in the target. */
-struct place_search {
-	struct source_location place;
+/* A location whose parts are still in the target. */
+struct location_search {
+	struct source_location location;
 	__u64 frame; /* The next to look at. */
 	__u64 file;
 	__u64 function;
@@ -59,13 +59,10 @@ struct call {
 	/* Neither is kept from one use to the next. */
 	union {
 		TARGET_COPY(rings, RINGS_COPY_BYTES);
-		struct place_search search;
+		struct location_search search;
 	};
 };
-
-_Static_assert(__builtin_offsetof(struct call, copy) <=
-		       CLEARED_WORDS * sizeof(__u64),
-	       "a call must start as zeroes");
+DEFINE_THREAD_STATE(struct call);
 
 static __always_inline int int_at(const struct call *call, __u64 offset)
 {

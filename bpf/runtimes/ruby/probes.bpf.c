@@ -29,6 +29,7 @@ struct ruby_thread {
 	__u64 marked_at;
 	TARGET_COPY(copy, OBJSPACE_COPY_BYTES);
 };
+DEFINE_THREAD_STATE(struct ruby_thread);
 
 static __always_inline __u64 field(const struct ruby_thread *thread,
 				   __u64 offset)
@@ -259,7 +260,7 @@ static __always_inline void on_exit(const struct hit *hit,
 static __always_inline void on_usdt_begin(const struct hit *hit, __u8 phase)
 {
 	struct ruby_process *process = PROCESS_STATE(hit, struct ruby_process);
-	struct pause_record *record = &hit->thread->record;
+	struct pause_record *record = pause_record_of(hit);
 
 	if (phase == RUBY_SWEEP && pause_is_open(hit) &&
 	    record->phase & RUBY_MARK) {
@@ -276,7 +277,7 @@ static __always_inline void on_usdt_begin(const struct hit *hit, __u8 phase)
 
 static __always_inline void on_usdt_end(const struct hit *hit, __u8 phase)
 {
-	if ((phase == RUBY_MARK || hit->thread->record.phase == RUBY_SWEEP) &&
+	if ((phase == RUBY_MARK || pause_record_of(hit)->phase == RUBY_SWEEP) &&
 	    pause_end(hit))
 		pause_submit(hit, RUBY_COUNTERS);
 }
@@ -287,9 +288,9 @@ int probe(struct pt_regs *regs)
 	struct ruby_thread *thread;
 	struct hit hit;
 
-	if (!hit_start(&hit, regs))
+	if (!hit_start(&hit, regs, &own_threads))
 		return 0;
-	thread = THREAD_STATE(&hit, struct ruby_thread);
+	thread = THREAD_STATE(&hit);
 	switch (hit.site.role) {
 	case RUBY_ENTER:
 		on_enter(&hit, thread);

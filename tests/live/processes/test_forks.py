@@ -83,9 +83,12 @@ def test_no_hit_counts_twice_while_a_new_program_changes_route(folder, spawn,
     tracer = trace("-v", "--ring-size", "64M", "--match", "orders")
     for times in range(1, 4):
         target = spawn(python.command("orders"), python.env)
-        target.tell("young 30000")
-        target.ready().answer()
-        tracer.await_message("as a trace event", times)
+        # One order always waits behind the one that runs.
+        target.tell("young 2000")
+        target.ready()
+        wait_until(lambda: target.ask("young 2000")
+                   or tracer.stderr.count("as a trace event") >= times,
+                   "the trace event")
         target.finish()
         tracer.await_event("detach", target.pid)
         numbers = [row["collection"] for row in tracer.pauses(target.pid)

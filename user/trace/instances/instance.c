@@ -69,7 +69,8 @@ static size_t name_counters(const struct runtime *runtime,
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < MIN(runtime->counters.count, MAX_COUNTERS); i++)
+	for (size_t i = 0;
+	     i < MIN(runtime->counters.count, record->counter_count); i++)
 		if (record->known_counters & 1U << i)
 			counters[count++] =
 				(struct counter){ runtime->counters.items[i],
@@ -77,22 +78,42 @@ static size_t name_counters(const struct runtime *runtime,
 	return count;
 }
 
-static const char *place_of(const struct runtime *runtime,
-			    const struct pause_record *record, size_t size,
-			    struct text *where)
+/* Returns the record's first part of that kind, or NULL. */
+static const struct record_header *find_part(const struct pause_record *record,
+					     enum record_kind kind)
 {
-	size_t plain = RECORD_BYTES(runtime->counters.count);
+	size_t at = RECORD_BYTES(record->counter_count);
 
-	if (size <= plain || !runtime->decode_location ||
-	    !runtime->decode_location((const char *)record + plain,
-				      size - plain, where))
+	while (at + sizeof(struct record_header) <= record->header.length) {
+		const struct record_header *part =
+			(const void *)((const char *)record + at);
+
+		if (part->length < sizeof(*part) ||
+		    part->length > record->header.length - at)
+			break;
+		if (part->kind == kind)
+			return part;
+		at += part->length;
+	}
+	return NULL;
+}
+
+static const char *location_of(const struct runtime *runtime,
+			       const struct pause_record *record,
+			       struct text *where)
+{
+	const struct record_header *part = find_part(record, PART_LOCATION);
+
+	if (!part || !runtime->decode_location ||
+	    !runtime->decode_location(part + 1, part->length - sizeof(*part),
+				      where))
 		return NULL;
 	return text_string(where);
 }
 
 void instance_add_record(struct instance *instance,
 			 const struct reporter *reporter,
-			 const struct pause_record *record, size_t size)
+			 const struct pause_record *record)
 {
 	const struct runtime *runtime = runtime_of(instance);
 	struct gc_event event = event_at(instance, reporter, EVENT_UNFINISHED,
@@ -104,7 +125,7 @@ void instance_add_record(struct instance *instance,
 	event.tid = record->tid;
 	event.generation = name_at(&runtime->generations, record->generation);
 	event.total_ns = event.max_ns = record->pause_ns;
-	if (!(record->flags & PAUSE_UNFINISHED)) {
+	if (record->header.kind == RECORD_PAUSE) {
 		event.kind = EVENT_PAUSE;
 		event.phase = name_at(&runtime->phases, record->phase);
 		event.cause = name_at(&runtime->causes, record->cause);
@@ -118,7 +139,7 @@ void instance_add_record(struct instance *instance,
 		event.heap_bytes = record->heap_bytes;
 		event.counters = counters;
 		event.counter_count = name_counters(runtime, record, counters);
-		event.where = place_of(runtime, record, size, &where);
+		event.where = location_of(runtime, record, &where);
 	}
 	deliver(reporter, &event);
 	text_free(&where);

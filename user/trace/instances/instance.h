@@ -53,7 +53,7 @@ void instance_describe(struct instance *instance,
 		       const struct description *description);
 void instance_add_record(struct instance *instance,
 			 const struct reporter *reporter,
-			 const struct pause_record *record, size_t size);
+			 const struct pause_record *record);
 /* Reports losses and failed checks, and notes a pause in progress. */
 void instance_read_state(struct instance *instance,
 			 const struct reporter *reporter,

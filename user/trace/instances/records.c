@@ -46,9 +46,9 @@ static struct instance *instance_that_hit(struct subject *subject,
 	return instance;
 }
 
-void records_on_pause(void *context, const void *bytes, size_t size)
+void records_on_pause(void *context, const struct record_header *header)
 {
-	const struct pause_record *record = bytes;
+	const struct pause_record *record = (const void *)header;
 	struct instance_table *table = context;
 	struct instance_key key = { record->process, record->runtime, 0 };
 	int64_t start = (int64_t)record->start;
@@ -60,7 +60,7 @@ void records_on_pause(void *context, const void *bytes, size_t size)
 
 	if (!instance)
 		return;
-	instance_add_record(instance, &table->reporter, record, size);
+	instance_add_record(instance, &table->reporter, record);
 	/* Counters that the runtime keeps are counted from the first poll. */
 	if (instance->received == 1)
 		poll_if_due(subject, instance);

@@ -68,7 +68,7 @@ void subject_announce(struct subject *subject, struct instance *instance);
 void subject_free(struct subject *subject);
 
 /* records.c */
-void records_on_pause(void *context, const void *bytes, size_t size);
+void records_on_pause(void *context, const struct record_header *header);
 
 /* process_probes.c */
 /* Sets about giving it the file's probes. Returns since when it has had them,

@@ -1,10 +1,13 @@
 #include "trace/kernel/handlers.h"
 
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "handler_objects.h"
 #include "runtimes/runtime.h"
@@ -20,6 +23,10 @@ struct handlers {
 	 * verifier to finish with the other. */
 	pthread_mutex_t locks[HANDLER_USES];
 	struct bpf_object *objects[HANDLER_USES][MAX_RUNTIMES];
+	/* Each runtime's own task storage, or -1. All uses share it, because a
+	 * pause can begin under a link and end under a trace event. */
+	pthread_mutex_t storage_lock;
+	int storage_fds[MAX_RUNTIMES];
 };
 
 struct handlers *handlers_new(const struct kernel *kernel)
@@ -29,6 +36,9 @@ struct handlers *handlers_new(const struct kernel *kernel)
 	handlers->kernel = kernel;
 	for (size_t use = 0; use < HANDLER_USES; use++)
 		pthread_mutex_init(&handlers->locks[use], NULL);
+	pthread_mutex_init(&handlers->storage_lock, NULL);
+	for (size_t runtime = 0; runtime < MAX_RUNTIMES; runtime++)
+		handlers->storage_fds[runtime] = -1;
 	return handlers;
 }
 
@@ -37,6 +47,9 @@ void handlers_free(struct handlers *handlers)
 	for (size_t use = 0; use < HANDLER_USES; use++)
 		for (size_t runtime = 0; runtime < MAX_RUNTIMES; runtime++)
 			bpf_object__close(handlers->objects[use][runtime]);
+	for (size_t runtime = 0; runtime < MAX_RUNTIMES; runtime++)
+		if (handlers->storage_fds[runtime] >= 0)
+			close(handlers->storage_fds[runtime]);
 	free(handlers);
 }
 
@@ -75,6 +88,47 @@ static int share_maps(struct bpf_object *object, const struct kernel *kernel)
 	return 0;
 }
 
+/* Returns the map, or a negative errno. The kernel wants BTF for task storage,
+ * but only checks the value's size, so an array of ints describes it. */
+static int create_task_storage(const struct bpf_map *like)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options,
+		    .map_flags = BPF_F_NO_PREALLOC);
+	uint32_t size = bpf_map__value_size(like);
+	struct btf *types = btf__new_empty();
+	int key, result;
+
+	if (!types)
+		return -errno;
+	key = btf__add_int(types, "int", sizeof(int), BTF_INT_SIGNED);
+	options.btf_key_type_id = key;
+	options.btf_value_type_id =
+		btf__add_array(types, key, key, size / sizeof(int));
+	result = btf__load_into_kernel(types);
+	options.btf_fd = btf__fd(types);
+	if (!result)
+		result = bpf_map_create(BPF_MAP_TYPE_TASK_STORAGE,
+					bpf_map__name(like), sizeof(int), size,
+					0, &options);
+	btf__free(types);
+	return result;
+}
+
+static int share_own_storage(struct handlers *handlers, uint32_t runtime,
+			     struct bpf_object *object)
+{
+	struct bpf_map *map =
+		bpf_object__find_map_by_name(object, "own_threads");
+	int fd;
+
+	pthread_mutex_lock(&handlers->storage_lock);
+	if (handlers->storage_fds[runtime] < 0)
+		handlers->storage_fds[runtime] = create_task_storage(map);
+	fd = handlers->storage_fds[runtime];
+	pthread_mutex_unlock(&handlers->storage_lock);
+	return fd < 0 ? fd : bpf_map__reuse_fd(map, fd);
+}
+
 static struct bpf_program *chosen_program(const struct bpf_object *object,
 					  const struct kernel *kernel)
 {
@@ -111,6 +165,8 @@ static int load(struct handlers *handlers, uint32_t runtime,
 		open_handlers(kernel, runtimes[runtime]->name);
 	int error = object ? share_maps(object, kernel) : -errno;
 
+	if (!error)
+		error = share_own_storage(handlers, runtime, object);
 	if (!error)
 		error = load_chosen_program(kernel, use, object);
 	if (error)

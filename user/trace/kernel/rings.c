@@ -18,7 +18,7 @@ static int on_record(void *context, void *record, size_t size)
 {
 	struct ring *ring = context;
 
-	ring->setup.record(ring->setup.context, record, size);
+	ring->setup.record(ring->setup.context, record);
 	ring->allowance -= MIN(size, ring->allowance);
 	return ring->allowance ? 0 : -EAGAIN;
 }

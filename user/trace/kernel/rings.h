@@ -4,12 +4,14 @@
 #include <event2/event.h>
 #include <stddef.h>
 
+#include "bpf/abi.h"
+
 struct ring;
 
 struct ring_setup {
 	size_t bytes_at_once; /* So that a busy target cannot starve the
 			       * loop. */
-	void (*record)(void *context, const void *record, size_t size);
+	void (*record)(void *context, const struct record_header *record);
 	void (*woken)(void *context);
 	void *context;
 };

@@ -64,7 +64,7 @@ bool is_our_own(const struct process_table *table, uint32_t pid,
 		uint32_t parent);
 
 /* lifecycle.c */
-void lifecycle_on_record(void *context, const void *bytes, size_t size);
+void lifecycle_on_record(void *context, const struct record_header *header);
 
 /* look.c */
 /* Has a worker read its title and cgroups and, if asked, what it maps. */

@@ -76,18 +76,17 @@ static void on_exit_of(struct process_table *table,
 		entry_end(entry, (int64_t)record->time);
 }
 
-void lifecycle_on_record(void *context, const void *bytes, size_t size)
+void lifecycle_on_record(void *context, const struct record_header *header)
 {
-	const struct lifecycle_record *record = bytes;
+	const struct lifecycle_record *record = (const void *)header;
 	struct process_table *table = context;
 
-	(void)size;
 	if (table->stopping)
 		return;
-	if (record->kind == LIFECYCLE_FORK)
+	if (header->kind == RECORD_FORK)
 		on_fork(table, record);
-	else if (record->kind == LIFECYCLE_EXEC)
+	else if (header->kind == RECORD_EXEC)
 		on_exec(table, record);
-	else
+	else if (header->kind == RECORD_EXIT)
 		on_exit_of(table, record);
 }
