@@ -19,7 +19,7 @@ struct {
 
 /* The head of a lifecycle_record, for those without a command. */
 struct lifecycle_head {
-	__u64 words[LIFECYCLE_HEAD / sizeof(__u64)];
+	char bytes[LIFECYCLE_HEAD] __attribute__((aligned(8)));
 };
 
 static __always_inline void announce(struct lifecycle_record *record,
@@ -58,7 +58,7 @@ static __always_inline void announce_briefly(__u32 kind,
 
 /* The head of a pause_record, for one without counters. */
 struct pause_head {
-	__u64 words[RECORD_BYTES(0) / sizeof(__u64)];
+	char bytes[RECORD_BYTES(0)] __attribute__((aligned(8)));
 };
 
 static __always_inline void report_unfinished(const struct thread *thread,

@@ -56,7 +56,7 @@ def test_they_outlive_their_parent(python, start, trace, order):
         first.ask("young 100")
         first.ask("nap 0.01")
     first.ask("fork_many 5")
-    tracer.stop()
+    assert not tracer.stop().warnings
     assert collections_of(tracer.pauses(heir)) == {"0": 2000}
     assert_forks_are_complete(tracer, heir, 5)
 
