@@ -10,7 +10,8 @@ ZSHDIR ?= $(DATADIR)/zsh/site-functions
 DOCDIR ?= $(DATADIR)/doc/gctrace
 
 VERSION := $(shell sed -n 's/^.define VERSION "\(.*\)"/\1/p' user/cli/usage.c)
-DEB = $(BUILD)/gctrace_$(VERSION)_amd64.deb
+DEB_ARCH = $(patsubst x86_64,amd64,$(patsubst aarch64,arm64,$(CPU)))
+DEB = $(BUILD)/gctrace_$(VERSION)_$(DEB_ARCH).deb
 STATIC = $(BUILD)/gctrace-static
 MANUAL = $(BUILD)/gctrace.1
 
@@ -57,17 +58,17 @@ uninstall: ## remove what install made, but for settings that were changed
 	@for folder in "$(DESTDIR)$(DOCDIR)" "$(DESTDIR)$(DATADIR)/gctrace"; do \
 		[ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; done
 
-deb: all man ## build build/gctrace_VERSION_amd64.deb
+deb: all man ## build build/gctrace_VERSION_ARCH.deb
 	rm -rf $(BUILD)/deb
 	$(MAKE) install DESTDIR=$(BUILD)/deb/debian/gctrace PREFIX=/usr \
 		ZSHDIR=/usr/share/zsh/vendor-completions
-	packaging/debian/build $(BUILD)/deb $(VERSION) $(DEB)
+	DEB_HOST_ARCH=$(DEB_ARCH) packaging/debian/build $(BUILD)/deb $(VERSION) $(DEB)
 	$(HAND_BACK)
 
 static: $(STATIC) ## build build/gctrace-static, which needs no libraries
 	$(HAND_BACK)
 
 # The linker warns of functions that load NSS modules; static.c sees to those.
-$(STATIC): $(OBJECTS) $(BUILD)/packaging/static.o
-	$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -s -Wl,--gc-sections -o $@ $^ -Wl,--start-group \
-		$(shell pkg-config --static --libs $(LIBRARIES)) $(OTHER_LIBRARIES) -Wl,--end-group
+$(STATIC): $(OBJECTS) $(BUILD)/packaging/static.o $(BUILD)/flags/link
+	$(LINK) -static-pie -s -Wl,--gc-sections -Wl,--start-group \
+		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) $(OTHER_LIBRARIES) -Wl,--end-group

@@ -129,7 +129,9 @@ def test_installed_from_a_clone(folder, assert_traces):
 
 def test_uninstall_leaves_only_changed_settings(folder):
     root = folder / "a b"
-    words = f"BUILD={os.path.relpath(BUILD, CHECKOUT)}", f"DESTDIR={root}"
+    # Other tests are using the build, so it must not be redone with new flags.
+    words = ("--old-file=all", f"BUILD={os.path.relpath(BUILD, CHECKOUT)}",
+             f"DESTDIR={root}")
     make(CHECKOUT, "install", *words)
     assert ESSENTIALS <= installed_in(root, "usr/local")
     unit = (root / "usr/local/lib/systemd/system/gctrace.service").read_text()
