@@ -1,11 +1,18 @@
 # Tests, linters, the fuzzer and the benchmark. The Makefile includes this.
 
-ISOLATED = GCTRACE=$(abspath $(BUILD)/gctrace) tests/tools/isolated
-PYTEST = $(ISOLATED) -m pytest -q $(PYTEST_FLAGS)
-PINS = GCTRACE=$(abspath $(BUILD)/gctrace) PYTHONPATH=tests PYTHONDONTWRITEBYTECODE=1 \
-	/usr/bin/python3 -m pytest -q $(PYTEST_FLAGS) tests/pins
+# Many live tests mostly wait, so there are more shards than cores.
+SHARDS ?= $(shell echo $$(($$(nproc) + 2)))
+TESTED = $(BUILD)/gctrace
+ISOLATED = GCTRACE=$(abspath $(TESTED)) tests/tools/isolated
+PYTEST = GCTRACE=$(abspath $(TESTED)) PYTHONPATH=tests PYTHONDONTWRITEBYTECODE=1 \
+	/usr/bin/python3 -m pytest -q $(PYTEST_FLAGS)
+# pytest-xdist starts each shard through tools/isolated, and hands out the tests.
+LIVE = $(PYTEST) --dist load --tx '$(SHARDS)*popen//python=tests/tools/isolated' tests/live
+PINS = $(PYTEST) -n auto tests/pins
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-SANITIZERS = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZED = $(BUILD)/sanitized
+SANITIZED_UNIT_TESTS = $(UNIT_TESTS:$(BUILD)/%=$(SANITIZED)/%)
+SANITIZERS = -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 FUZZERS ?= analysis input
 FUZZ_SECONDS ?= 600
 FUZZ_FLAGS ?= -max_total_time=$(FUZZ_SECONDS)
@@ -13,7 +20,7 @@ BUILDS ?= matrix
 KERNELS ?= 6.1 6.12
 
 .PHONY: pins test test-pins test-unit test-live test-sanitized test-matrix test-kernels fuzz \
-	fuzzers bench lint format
+	fuzz-seeds sanitized bench lint format
 
 test: test-unit test-pins test-live ## unit tests, pins and live tests, on distribution packages
 
@@ -28,19 +35,32 @@ pins: all ## save today's plans and reports as the pins
 	$(PINS) --save-pins
 
 test-live: all man ## live tests
-	$(PYTEST) tests/live -m 'not guest and not slow'
+	$(LIVE) -m 'not guest and not slow'
 
-test-sanitized: ## unit tests under ASan and UBSan
-	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' test-unit
+# One instrumented build serves test-sanitized and the fuzzers.
+sanitized:
+	$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZERS)' SANITIZING=yes all \
+		$(SANITIZED_UNIT_TESTS) $(FUZZERS:%=$(SANITIZED)/fuzz_%)
 
-test-matrix: all static deb ## live tests on every build; needs micromamba
+ifdef SANITIZING
+$(BUILD)/gctrace: $(BUILD)/tests/support/sanitized.o
+$(BUILD)/gctrace: private LINK += -Wl,--wrap=setrlimit
+endif
+
+test-sanitized: TESTED = $(SANITIZED)/gctrace
+test-sanitized: sanitized ## unit tests, and some live tests, under ASan and UBSan
+	@for test in $(SANITIZED_UNIT_TESTS); do $$test || exit 1; done
+	$(LIVE) -m 'sanitized and not guest and not slow'
+
+test-matrix: all static deb ## live tests on every other build; needs micromamba
 	$(if $(filter matrix,$(BUILDS)),tests/tools/install-conda)
-	$(PYTEST) tests/live -m 'matrix or slow' --builds $(BUILDS)
+	$(LIVE) -m 'matrix or slow' --builds $(BUILDS)
 
 test-kernels: $(KERNELS:%=test-kernel-%) ## the core live tests in QEMU guests on Linux 6.1 and 6.12
 
 test-kernel-%: all static deb
-	tests/tools/guest $* env $(PYTEST) --color=no tests/live -m 'core or guest'
+	tests/tools/guest $* env $(ISOLATED) -m pytest -q $(PYTEST_FLAGS) --color=no \
+		-p no:xdist tests/live -m 'core or guest'
 
 bench: all $(BUILD)/tests/bench/floor ## what tracing costs, against the targets
 	tests/tools/install-conda python-3.13
@@ -49,25 +69,23 @@ bench: all $(BUILD)/tests/bench/floor ## what tracing costs, against the targets
 
 fuzz: $(FUZZERS:%=fuzz-%) ## fuzz the analysis of binaries and the readers, for FUZZ_SECONDS each
 
-fuzzers:
-	$(MAKE) BUILD=$(BUILD)/fuzz CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link' \
-		$(FUZZERS:%=$(BUILD)/fuzz/fuzz_%)
+fuzz-seeds:
 	tests/fuzz/make-seeds $(BUILD)/fuzz/corpus
 
-fuzz-%: fuzzers
-	$(BUILD)/fuzz/fuzz_$* -timeout=5 -close_fd_mask=2 -artifact_prefix=$(BUILD)/fuzz/ \
+fuzz-%: sanitized fuzz-seeds
+	$(SANITIZED)/fuzz_$* -timeout=5 -close_fd_mask=2 -artifact_prefix=$(BUILD)/fuzz/ \
 		$(FUZZ_FLAGS) $(BUILD)/fuzz/corpus/$*
 
-$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/libgctrace.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/libgctrace.a $(BUILD)/flags/link
+	$(LINK) $(LDLIBS) -lcmocka
 
 $(BUILD)/tests/unit/test_binary: tests/unit/shapes.S
 
-$(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/libgctrace.a
-	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
+$(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/libgctrace.a $(BUILD)/flags/link
+	$(LINK) -fsanitize=fuzzer $(LDLIBS)
 
-$(BUILD)/tests/bench/floor: $(BUILD)/tests/bench/floor.o $(BUILD)/libgctrace.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+$(BUILD)/tests/bench/floor: $(BUILD)/tests/bench/floor.o $(BUILD)/libgctrace.a $(BUILD)/flags/link
+	$(LINK) $(LDLIBS)
 
 $(BUILD)/libgctrace.a: $(LIBRARY_OBJECTS)
 	rm -f $@
@@ -88,11 +106,15 @@ lint: $(TIDIED) ## the linters, and the direction of includes
 format: ## reformat the C files
 	clang-format -i $(C_FILES)
 
-$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) $(BPF_HEADERS)
+TIDY_FLAGS = $(if $(filter bpf/%,$<),$(BPF_FLAGS),\
+	$(if $(filter %.c,$<),$(LANGUAGE) $(INCLUDES) $(CPPFLAGS)))
+
+# clang-tidy writes no list of the headers that a file includes, so clang does.
+$(BUILD)/tidy/%.ok: % .clang-tidy | $(BPF_HEADERS)
 	@mkdir -p $(@D)
 	@echo clang-tidy $<
-	@clang-tidy --quiet $< -- $(if $(filter bpf/%,$<),$(BPF_FLAGS),\
-		$(if $(filter %.c,$<),$(LANGUAGE) $(INCLUDES))) 2>$@.log || { cat $@.log; exit 1; }
+	@$(CLANG) $(TIDY_FLAGS) -M -MP -MT $@ -MF $@.d $<
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 
--include $(UNIT_TESTS:=.d)
+-include $(TIDIED:=.d) $(wildcard $(BUILD)/tests/*/*.d $(BUILD)/packaging/*.d)

@@ -10,7 +10,7 @@ import tempfile
 
 import pytest
 
-from support import builds, processes
+from support import builds, processes, shards
 
 DISTRIBUTION = ["python", "ruby"]
 
@@ -38,10 +38,30 @@ def pytest_generate_tests(metafunc):
             metafunc.parametrize(fixture, chosen, indirect=True)
 
 
+def named_builds(item):
+    return {item.callspec.params[name] for name in item.fixturenames
+            if name in ("any_build", "any_python", "any_ruby")}
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    """Marks the matrix, but for the builds that `make test` has covered."""
+    covered = DISTRIBUTION if config.getoption("builds") == "matrix" else []
     for item in items:
-        if {"any_build", "any_python", "any_ruby"} & set(item.fixturenames):
+        if named_builds(item).difference(covered):
             item.add_marker(pytest.mark.matrix)
+    # At the end, the shards that must wait have nothing else to do.
+    items.sort(key=runs_alone)
+
+
+def runs_alone(item):
+    return bool(item.get_closest_marker("alone"))
+
+
+@pytest.fixture(autouse=True)
+def turn(request):
+    with shards.turn_on_the_machine(runs_alone(request.node)):
+        yield
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -66,6 +86,23 @@ def folder():
     path = open_folder()
     yield path
     shutil.rmtree(path)
+
+
+@pytest.fixture(autouse=True)
+def sanitizer_reports(request, monkeypatch):
+    """Fails on any report, even from a process whose status nobody reads."""
+    if not request.node.get_closest_marker("sanitized"):
+        yield
+        return
+    path = open_folder()
+    path.chmod(0o1777)
+    for name in "ASAN_OPTIONS", "UBSAN_OPTIONS":
+        monkeypatch.setenv(name, f"log_path={path}/report")
+    yield
+    reports = "".join(report.read_text() for report in path.iterdir())
+    shutil.rmtree(path)
+    if reports:
+        pytest.fail(reports, pytrace=False)
 
 
 @pytest.fixture(scope="session")

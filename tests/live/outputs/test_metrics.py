@@ -7,12 +7,15 @@ import re
 import signal
 import socket
 
+import pytest
+
 from support import builds, cgroups, lua, prometheus
 from support.expected import PYTHON_GO, RUBY_GO
 from support.processes import run_gctrace, wait_until
 from support.prometheus import scrape, total
 from support.rows import collections_of
 
+pytestmark = pytest.mark.sanitized
 PACKAGING = builds.TESTS.parent / "packaging"
 NEW_PID_NAMESPACE = ["unshare", "--pid", "--fork", "--mount-proc"]
 

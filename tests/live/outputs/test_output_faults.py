@@ -12,6 +12,7 @@ from support.expected import PYTHON_GO
 from support.processes import Tracer, run_gctrace, wait_until
 from support.rows import collections_of, parse_csv, read_csv, total
 
+pytestmark = pytest.mark.sanitized
 NOBODY = 65534
 # Each of these bytes is written as four, so few processes make a long backlog.
 BULKY_ARGUMENT = "\x01" * 4000

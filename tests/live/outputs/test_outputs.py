@@ -13,6 +13,7 @@ from support.expected import PYTHON_GO
 from support.processes import GCTRACE, run_gctrace, wait_until
 from support.rows import collections_of, parse_csv, read_csv
 
+pytestmark = pytest.mark.sanitized
 SAMPLES = builds.TESTS / "formats/1"
 
 

@@ -12,6 +12,8 @@ import pytest
 from support import builds, rows, tmux
 from support.processes import GCTRACE, run_gctrace, wait_until
 
+pytestmark = pytest.mark.sanitized
+
 
 @pytest.fixture
 def terminal(folder, spawn):

@@ -7,6 +7,8 @@ from support.expected import PYTHON_GO
 from support.processes import wait_until
 from support.rows import collections_of, paused_ns, seconds, total, totals
 
+pytestmark = pytest.mark.sanitized
+
 
 def assert_outputs_agree(tracer):
     snapshots = totals(tracer.snapshots())

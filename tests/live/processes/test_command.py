@@ -10,6 +10,7 @@ from support import builds
 from support.processes import run_gctrace, wait_until
 from support.rows import collections_of
 
+pytestmark = pytest.mark.sanitized
 NOBODY = 65534
 UNDER_SUDO = {"SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
 

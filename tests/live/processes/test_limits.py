@@ -37,6 +37,7 @@ def test_files_of_one_user(python, standin, spawn, start, trace):
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 def test_processes_of_one_user(python, standin, spawn, start, trace):
     spawn([standin, 16384], user=NOBODY)
     tracer = trace("--match", "standin|orders", "-q", "-i", "1h")

@@ -11,6 +11,8 @@ from support.expected import PYTHON_GO, RUBY_GO, change
 from support.processes import wait_until
 from support.rows import collections_of, seconds
 
+pytestmark = pytest.mark.sanitized
+
 
 def paused_pids(tracer):
     return {row["pid"] for row in tracer.pauses()}

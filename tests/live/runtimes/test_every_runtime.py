@@ -3,10 +3,14 @@ import concurrent.futures
 import dataclasses
 import typing
 
+import pytest
+
 from support import golang, haskell, jvm, lua, node, php
 from support.expected import PYTHON_GO, RUBY_GO
 from support.processes import Child, wait_until
 from support.rows import collections_of, total
+
+pytestmark = pytest.mark.sanitized
 
 
 @dataclasses.dataclass

@@ -105,6 +105,7 @@ def test_they_go_with_gctrace(python, ending, start, trace):
 
 
 @pytest.mark.core
+@pytest.mark.alone
 def test_a_killed_gctrace_leaves_no_trace_event(python, start, trace):
     earlier, target = tracefs.events_of(python.probed), start(python)
     tracer = trace("-p", target.pid)
@@ -116,6 +117,7 @@ def test_a_killed_gctrace_leaves_no_trace_event(python, start, trace):
 
 
 @pytest.mark.core
+@pytest.mark.alone
 def test_the_next_start_clears_what_is_left(python, start, trace):
     earlier, target = tracefs.events_of(python.probed), start(python)
     living = trace("-p", target.pid)
