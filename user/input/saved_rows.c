@@ -61,7 +61,7 @@ static void describe(struct table *table, struct process *process)
 	if (method)
 		process->method = method;
 	replace_if_given(&process->version, cell_text(table, COLUMN_version));
-	replace_if_given(&process->container,
+	replace_if_given(&process->attributes.values[ATTRIBUTE_CONTAINER],
 			 cell_text(table, COLUMN_container));
 	replace_if_given(&process->command, cell_text(table, COLUMN_command));
 }

@@ -32,8 +32,7 @@ void process_free(struct process *process)
 	period_free(&process->run);
 	pause_details_free(&process->details);
 	free(process->version);
-	free(process->container);
-	free(process->unit);
+	attributes_free(&process->attributes);
 	free(process->command);
 	free(process);
 }

@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 
 #include "base/units.h"
+#include "model/attributes.h"
 #include "model/breakdown.h"
 #include "model/stats.h"
 
@@ -57,9 +58,8 @@ struct process {
 	const char *runtime;
 	const char *method;
 	char *version;
-	char *container;
-	char *unit; /* systemd's. Saved files do not have it. */
 	char *command;
+	struct attributes attributes;
 	int64_t rss_bytes;
 	/* Its times are a log's, which has no year and no zone. They are kept
 	 * as if they were UTC. */

@@ -80,8 +80,7 @@ static struct word name_in_command(const struct process *process)
 
 void text_add_service(struct text *text, const struct process *process)
 {
-	const char *given =
-		process->container ? process->container : process->unit;
+	const char *given = attributes_owner(&process->attributes);
 	struct word word = given ? word_at(given) : name_in_command(process);
 	char name[LONGEST_SERVICE + 1];
 

@@ -54,10 +54,11 @@ static struct cell histogram(const struct histogram *value)
 			      .histogram = value };
 }
 
-#define DESCRIPTION_CELLS(process)                                  \
-	words((process)->host), moment((process)->started),         \
-		words((process)->version), name((process)->method), \
-		words((process)->container), words((process)->command)
+#define DESCRIPTION_CELLS(process)                                        \
+	words((process)->host), moment((process)->started),               \
+		words((process)->version), name((process)->method),       \
+		words((process)->attributes.values[ATTRIBUTE_CONTAINER]), \
+		words((process)->command)
 
 void rows_of_period(struct text *text, row_format_fn *format, const char *type,
 		    const struct process *process, const struct period *period,

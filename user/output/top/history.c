@@ -50,8 +50,7 @@ static void describe(struct track *track, const struct process *process)
 	track->pid = process->pid;
 	track->runtime = process->runtime;
 	string_replace(&track->version, process->version);
-	string_replace(&track->owner,
-		       process->container ? process->container : process->unit);
+	string_replace(&track->owner, attributes_owner(&process->attributes));
 	if (!string_replace(&track->command, process->command) && track->name)
 		return;
 	terminal_add_command(&name, process->command, process->runtime,

@@ -32,13 +32,23 @@ void instance_free(struct instance *instance)
 	free(instance);
 }
 
+/* Fills in every attribute. Returns true if any of them changed. */
+static bool set_attributes(struct attributes *attributes, const char *cgroups)
+{
+	char *unit = cgroup_unit(cgroups);
+	bool changed = attribute_set(attributes, ATTRIBUTE_UNIT, unit);
+
+	changed |= attribute_set(attributes, ATTRIBUTE_CONTAINER,
+				 cgroup_container(cgroups).text);
+	free(unit);
+	return changed;
+}
+
 void instance_describe(struct instance *instance,
 		       const struct reporter *reporter,
 		       const struct description *description)
 {
 	struct process *process = instance->process;
-	struct label container = cgroup_container(description->cgroups);
-	char *unit = cgroup_unit(description->cgroups);
 	bool is_new = !process, changed = false;
 	struct gc_event attach;
 
@@ -53,10 +63,7 @@ void instance_describe(struct instance *instance,
 	}
 	changed |= string_replace(&process->version, description->version);
 	changed |= string_replace(&process->command, description->command);
-	changed |= string_replace(&process->container,
-				  *container.text ? container.text : NULL);
-	changed |= string_replace(&process->unit, unit);
-	free(unit);
+	changed |= set_attributes(&process->attributes, description->cgroups);
 	attach = event_at(instance, reporter, EVENT_ATTACH,
 			  is_new ? instance->began : clock_monotonic());
 	if (is_new || changed)

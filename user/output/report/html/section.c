@@ -34,7 +34,9 @@ static void write_heading(FILE *out, const struct process *process)
 	if (process->pid >= 0)
 		write_fact(out, "PID", count_or_dash(process->pid).text);
 	write_fact(out, "host", process->host);
-	write_fact(out, "container", process->container);
+	for (int i = 0; i < ATTRIBUTE_COUNT; i++)
+		write_fact(out, attribute_defs[i].name,
+			   process->attributes.values[i]);
 	if (process->started > 0)
 		write_fact(out, "started",
 			   process_time_label(process, process->started).text);
