@@ -8,20 +8,20 @@
 
 #include "base/clock.h"
 #include "events.h"
-#include "output/export/metrics.h"
+#include "output/export/prometheus.h"
 #include "output/export/server.h"
 #include "output/export/service.h"
 
-static void deliver(struct metrics *metrics, struct process *process,
+static void deliver(struct series_table *table, struct process *process,
 		    enum event_kind kind, int64_t clock)
 {
 	struct gc_event event = gc_event_new(kind, process, clock, clock);
 
-	metrics_add(metrics, &event);
+	series_table_add(table, &event);
 }
 
 /* A process of that script comes, pauses once, and goes. */
-static void run_script(struct metrics *metrics, int script, int64_t ns,
+static void run_script(struct series_table *table, int script, int64_t ns,
 		       int64_t clock)
 {
 	struct process *process = example_process(1);
@@ -30,18 +30,18 @@ static void run_script(struct metrics *metrics, int script, int64_t ns,
 
 	snprintf(command, sizeof(command), "python3 job%d.py", script);
 	string_replace(&process->command, command);
-	deliver(metrics, process, EVENT_ATTACH, clock);
-	metrics_add(metrics, &pause);
-	deliver(metrics, process, EVENT_DETACH, clock);
+	deliver(table, process, EVENT_ATTACH, clock);
+	series_table_add(table, &pause);
+	deliver(table, process, EVENT_DETACH, clock);
 	process_free(process);
 }
 
-static const char *page_of(const struct metrics *metrics, struct text *page)
+static const char *page_of(const struct series_table *table, struct text *page)
 {
 	static const struct process_counts processes[32];
 
 	text_clear(page);
-	metrics_write(metrics, processes, page);
+	prometheus_write(table, processes, page);
 	return page->data;
 }
 
@@ -50,38 +50,38 @@ static const char *page_of(const struct metrics *metrics, struct text *page)
 
 TEST(a_bucket_holds_its_bound)
 {
-	struct metrics *metrics = metrics_new();
+	struct series_table *table = series_table_new();
 	struct text page = { 0 };
 
-	run_script(metrics, 1, 25 * MICROSECOND, 0);
-	run_script(metrics, 1, 25 * MICROSECOND + 1, 0);
-	run_script(metrics, 1, 51 * SECOND, 0);
-	page_of(metrics, &page);
+	run_script(table, 1, 25 * MICROSECOND, 0);
+	run_script(table, 1, 25 * MICROSECOND + 1, 0);
+	run_script(table, 1, 51 * SECOND, 0);
+	page_of(table, &page);
 	assert_contains(page.data, OF("job1.py") ",le=\"0.00001\"} 0\n");
 	assert_contains(page.data, OF("job1.py") ",le=\"0.000025\"} 1\n");
 	assert_contains(page.data, OF("job1.py") ",le=\"50\"} 2\n");
 	assert_contains(page.data, "sum" OF("job1.py") "} 51.000050001\n");
 	assert_null(strstr(page.data, "gctrace_collected_objects_total{"));
 	text_free(&page);
-	metrics_free(metrics);
+	series_table_free(table);
 }
 
 TEST(services_beyond_the_limit_are_other_until_old_ones_are_long_gone)
 {
-	struct metrics *metrics = metrics_new();
+	struct series_table *table = series_table_new();
 	struct text page = { 0 };
 
 	for (int script = 0; script < MAX_LABEL_SETS / 3 + 7; script++)
-		run_script(metrics, script, 1, 0);
-	run_script(metrics, 0, 1, HOUR - 1);
-	assert_contains(page_of(metrics, &page),
+		run_script(table, script, 1, 0);
+	run_script(table, 0, 1, HOUR - 1);
+	assert_contains(page_of(table, &page),
 			"collections_total" OF("other") "} 7\n");
-	run_script(metrics, 9999, 1, HOUR);
-	assert_contains(page_of(metrics, &page),
+	run_script(table, 9999, 1, HOUR);
+	assert_contains(page_of(table, &page),
 			"collections_total" OF("job9999.py") "} 1\n");
 	assert_contains(page.data, "collections_total" OF("job0.py") "} 2\n");
 	text_free(&page);
-	metrics_free(metrics);
+	series_table_free(table);
 }
 
 TEST(a_service_is_named_without_arguments)

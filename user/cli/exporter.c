@@ -20,7 +20,7 @@ static void write_page(void *context, struct text *page)
 	const struct exporter *exporter = context;
 
 	tracer_visit_statuses(exporter->tracer, count_process, processes);
-	metrics_write(exporter->metrics, processes, page);
+	prometheus_write(exporter->series, processes, page);
 	free(processes);
 }
 
@@ -32,21 +32,21 @@ int exporter_open(struct exporter *exporter, struct event_base *base,
 				      write_page, exporter, problem);
 	if (!exporter->server)
 		return -1;
-	exporter->metrics = metrics_new();
 	exporter->tracer = tracer;
 	log_line("serving metrics at %s", server_url(exporter->server));
 	return 0;
 }
 
-void exporter_add(struct exporter *exporter, const struct gc_event *event)
+struct sink *exporter_sink_new(struct exporter *exporter)
 {
-	if (exporter->metrics)
-		metrics_add(exporter->metrics, event);
+	struct series_table *series = series_table_new();
+
+	exporter->series = series;
+	return series_sink_new(series);
 }
 
 void exporter_close(struct exporter *exporter)
 {
 	server_free(exporter->server);
-	metrics_free(exporter->metrics);
 	*exporter = (struct exporter){ 0 };
 }

@@ -192,8 +192,11 @@ int outputs_close(struct outputs *outputs, impatient_fn *impatient)
 	stream_tell_losses(outputs->errors);
 	log_set_writer(NULL, NULL);
 	result |= stream_close(outputs->errors, impatient);
-	VECTOR_FOREACH(sink, &outputs->sinks)
+	VECTOR_FOREACH(sink, &outputs->sinks) {
+		if ((*sink)->release)
+			(*sink)->release(*sink);
 		free(*sink);
+	}
 	VECTOR_FREE(&outputs->sinks);
 	VECTOR_FREE(&outputs->streams);
 	/* A writer that is stuck may still need its header. */
@@ -326,6 +329,8 @@ void outputs_reopen(struct outputs *outputs)
 	VECTOR_FOREACH(sink, &outputs->sinks) {
 		struct text introduction = { 0 };
 
+		if (!(*sink)->stream)
+			continue;
 		if ((*sink)->introduce)
 			(*sink)->introduce(*sink, &now, &introduction);
 		stream_reopen((*sink)->stream, &introduction);

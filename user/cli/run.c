@@ -20,7 +20,6 @@ static void on_event(void *context, const struct gc_event *event)
 {
 	struct run *run = context;
 
-	exporter_add(&run->exporter, event);
 	outputs_add(&run->outputs, event);
 }
 
@@ -199,6 +198,16 @@ static bool asked_to_end(void)
 	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
 }
 
+static int open_outputs(struct run *run, struct problem *problem)
+{
+	if (outputs_open(&run->outputs, &run->options, problem))
+		return -1;
+	if (run->exporter.server)
+		VECTOR_PUSH(&run->outputs.sinks,
+			    exporter_sink_new(&run->exporter));
+	return 0;
+}
+
 static int run_with_tracer(struct run *run)
 {
 	struct tracer_listener listener = { on_event, on_drained, end_run,
@@ -206,8 +215,7 @@ static int run_with_tracer(struct run *run)
 	struct problem problem;
 	int status = 0;
 
-	if (outputs_open(&run->outputs, &run->options, &problem) ||
-	    take_signals(run, &problem) ||
+	if (open_outputs(run, &problem) || take_signals(run, &problem) ||
 	    (run->display && run->display->open(run, &problem)) ||
 	    tracer_start(run->tracer, &listener, &problem)) {
 		close_display(run);

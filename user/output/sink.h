@@ -1,5 +1,6 @@
-/* A sink turns events and totals into text on a stream. Every function is
- * optional. */
+/* A sink is one output of a live run. It is told of each event and of the end
+ * of each interval, and most sinks turn those into text on a stream. Every
+ * function is optional. */
 #pragma once
 
 #include "model/aggregate.h"
@@ -18,7 +19,7 @@ struct interval_end {
 };
 
 struct sink {
-	struct stream *stream;
+	struct stream *stream; /* NULL if the sink writes no text. */
 
 	void (*event)(struct sink *sink, const struct gc_event *event);
 	void (*interval)(struct sink *sink, const struct interval_end *end);
@@ -33,6 +34,8 @@ struct sink {
 	/* What a new file needs after its header to stand on its own. */
 	void (*introduce)(struct sink *sink, const struct interval_end *now,
 			  struct text *text);
+	/* Frees what the sink holds. The caller then frees the sink itself. */
+	void (*release)(struct sink *sink);
 };
 
 /* Release these with free(), once every process has been detached and the

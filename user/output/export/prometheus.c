@@ -1,0 +1,133 @@
+#include "output/export/prometheus.h"
+
+#include <inttypes.h>
+
+#include "runtimes/runtime.h"
+
+static void add_seconds(struct text *text, int64_t ns)
+{
+	text_add_integer(text, ns / SECOND);
+	if (!(ns %= SECOND))
+		return;
+	text_add_char(text, '.');
+	for (int64_t place = SECOND / 10; ns; ns %= place, place /= 10)
+		text_add_char(text, (char)('0' + ns / place));
+}
+
+/* Adds a series's labels, but not the closing brace, so that more can follow.
+ */
+static void add_labels(struct text *text, const struct service *service,
+		       const struct series *series)
+{
+	text_addf(text, "{runtime=\"%s\",generation=\"%s\",service=\"",
+		  service->runtime,
+		  series->generation ? series->generation : "");
+	for (const char *at = service->name; *at; at++) {
+		if (*at == '"' || *at == '\\')
+			text_add_char(text, '\\');
+		text_add_char(text, *at);
+	}
+	text_add_char(text, '"');
+}
+
+static void add_sample(struct text *text, const char *name,
+		       const struct text *labels, int64_t value, bool is_time)
+{
+	text_add(text, name);
+	text_add(text, labels->data);
+	text_add(text, "} ");
+	(is_time ? add_seconds : text_add_integer)(text, value);
+	text_add_char(text, '\n');
+}
+
+static void add_histogram(struct text *text, const struct text *labels,
+			  const struct series *series)
+{
+	int64_t count = 0;
+
+	for (size_t bucket = 0; bucket <= BUCKET_BOUNDS; bucket++) {
+		count += series->buckets[bucket];
+		text_add(text, "gctrace_pause_seconds_bucket");
+		text_add(text, labels->data);
+		text_add(text, ",le=\"");
+		if (bucket < BUCKET_BOUNDS)
+			add_seconds(text, series_bound_ns(bucket));
+		text_add(text, bucket < BUCKET_BOUNDS ? "\"} " : "+Inf\"} ");
+		text_add_integer(text, count);
+		text_add_char(text, '\n');
+	}
+	add_sample(text, "gctrace_pause_seconds_sum", labels, series->sum_ns,
+		   true);
+	add_sample(text, "gctrace_pause_seconds_count", labels, count, false);
+}
+
+/* Released names must not change. The last family is the histogram. */
+static const struct {
+	const char *name;
+	const char *help;
+	bool is_time;
+} families[TOTAL_COUNT + 1] = {
+	[TOTAL_COLLECTIONS] = { "gctrace_collections_total",
+				"Collections, as the runtime counts them.",
+				false },
+	[TOTAL_CPU_NS] = { "gctrace_pause_cpu_seconds_total",
+			   "The part of the pauses that the collecting thread "
+			   "spent "
+			   "on a CPU.",
+			   true },
+	[TOTAL_COLLECTED] = { "gctrace_collected_objects_total",
+			      "Objects freed.", false },
+	[TOTAL_LOST_PAUSES] = { "gctrace_lost_pauses_total",
+				"Pauses that the histogram missed, because the "
+				"ring "
+				"buffer was full.",
+				false },
+	[TOTAL_LOST_NS] = { "gctrace_lost_pause_seconds_total",
+			    "The time of the pauses that the histogram missed.",
+			    true },
+	[TOTAL_COUNT] = { "gctrace_pause_seconds",
+			  "How long the collector held the program up.", true },
+};
+
+static void add_family(struct text *text, const struct series_table *table,
+		       size_t family)
+{
+	const char *name = families[family].name;
+	struct text labels = { 0 };
+
+	text_addf(text, "# HELP %s %s\n# TYPE %s %s\n", name,
+		  families[family].help, name,
+		  family == TOTAL_COUNT ? "histogram" : "counter");
+	VECTOR_FOREACH(service, &table->services) {
+		VECTOR_FOREACH(series, &(*service)->series) {
+			text_clear(&labels);
+			add_labels(&labels, *service, series);
+			if (family == TOTAL_COUNT)
+				add_histogram(text, &labels, series);
+			else if (series->totals[family] != UNKNOWN)
+				add_sample(text, name, &labels,
+					   series->totals[family],
+					   families[family].is_time);
+		}
+	}
+	text_free(&labels);
+}
+
+void prometheus_write(const struct series_table *table,
+		      const struct process_counts *processes, struct text *text)
+{
+	static const char *const states[STATE_COUNT] = { "traced", "refused",
+							 "left_out" };
+
+	for (size_t family = 0; family < ARRAY_SIZE(families); family++)
+		add_family(text, table, family);
+	text_add(text, "# HELP gctrace_processes Processes that have a "
+		       "collector.\n# TYPE gctrace_processes gauge\n");
+	for (size_t runtime = 0; runtime < runtime_count; runtime++)
+		for (size_t state = 0; state < STATE_COUNT; state++)
+			text_addf(text,
+				  "gctrace_processes{runtime=\"%s\",state=\"%"
+				  "s\"} %" PRId64 "\n",
+				  runtimes[runtime]->name, states[state],
+				  processes[runtime].counts[state]);
+}
