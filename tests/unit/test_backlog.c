@@ -131,8 +131,9 @@ TEST(snapshots_that_wait_become_one_longer_interval)
 	struct rig rig;
 
 	rig_open(&rig);
-	VECTOR_PUSH(&rig.outputs.sinks,
-		    snapshot_sink_new(rig.stream, csv_add_row));
+	VECTOR_PUSH(
+		&rig.outputs.sinks,
+		snapshot_sink_new(rig.stream, csv_add_row, &snapshot_layout));
 	process = start_process(&rig, 7);
 	fill_until(&rig, stream_congested);
 	for (int interval = 0; interval < 5; interval++) {
@@ -157,8 +158,9 @@ TEST(a_full_stream_drops_and_counts_the_snapshots_of_ended_processes)
 	struct rig rig;
 
 	rig_open(&rig);
-	VECTOR_PUSH(&rig.outputs.sinks,
-		    snapshot_sink_new(rig.stream, csv_add_row));
+	VECTOR_PUSH(
+		&rig.outputs.sinks,
+		snapshot_sink_new(rig.stream, csv_add_row, &snapshot_layout));
 	fill_until(&rig, stream_full);
 	run_short_processes(&rig, 100, 1009);
 	outputs_end_interval(&rig.outputs);

@@ -71,8 +71,8 @@ TEST(an_idle_process_has_one_row_with_its_samples)
 	process->interval.observed_ns = 99;
 	counters_add(&process->interval.sampled,
 		     &(struct counter){ COUNTER_DEF(.name = "n"), 5 }, 1);
-	rows_of_period(&text, csv_add_row, "snapshot", process,
-		       &process->interval, 0);
+	rows_of_period(&text, csv_add_row, &snapshot_layout, "snapshot",
+		       process, &process->interval, 0);
 	assert_string_equal(
 		text.data, EPOCH
 		",99,7,python,,0,0,0,,,,,,,,0,,n=5,,web1," EPOCH
@@ -134,6 +134,36 @@ TEST(appending_keeps_whole_rows_and_refuses_other_files)
 	assert_null(after_opening("notes"));
 }
 
+TEST(an_earlier_version_goes_on_in_its_own_columns)
+{
+	const struct row_layout versions[] = { { snapshot_layout.columns, 3 },
+					       snapshot_layout,
+					       { 0 } };
+	char path[] = "/tmp/gctrace-unit-XXXXXX";
+	struct process *process = example_process(7);
+	struct text text = { 0 };
+	int fd = mkstemp(path);
+
+	assert_null(csv_layout_of_file(path, versions));
+	dprintf(fd, "time,interval_ns,pid");
+	assert_null(csv_layout_of_file(path, versions));
+	dprintf(fd, "\n");
+	assert_ptr_equal(csv_layout_of_file(path, versions), &versions[0]);
+	assert_null(csv_layout_of_file(path, released_snapshot_layouts));
+	rows_of_period(&text, csv_add_row, &versions[0], "snapshot", process,
+		       &process->interval, 0);
+	assert_string_equal(text.data, EPOCH ",0,7\n");
+
+	text_clear(&text);
+	csv_add_header(&text, &snapshot_layout);
+	assert_int_equal(pwrite(fd, text.data, text.length, 0), text.length);
+	assert_ptr_equal(csv_layout_of_file(path, versions), &versions[1]);
+	unlink(path);
+	close(fd);
+	text_free(&text);
+	process_free(process);
+}
+
 TEST(a_row_that_another_tracer_is_writing_is_not_cut)
 {
 	char path[] = "/tmp/gctrace-unit-XXXXXX", result[64] = "";
@@ -161,8 +191,8 @@ TEST(a_row_that_another_tracer_is_writing_is_not_cut)
 
 static int64_t pauses_in_row(const char *row)
 {
-	for (int column = 0; strcmp(event_columns[column], "pauses") != 0;
-	     column++)
+	for (int column = 0;
+	     strcmp(event_layout.columns[column], "pauses") != 0; column++)
 		row += strcspn(row, ",") + 1;
 	return strtoll(row, NULL, 10);
 }
@@ -202,7 +232,8 @@ TEST(a_recording_that_nobody_reads_keeps_its_totals)
 	process_free(event.process);
 }
 
-RUN_TESTS(cmocka_unit_test(unknown_is_empty_or_null_and_zero_is_zero),
+RUN_TESTS(cmocka_unit_test(an_earlier_version_goes_on_in_its_own_columns),
+	  cmocka_unit_test(unknown_is_empty_or_null_and_zero_is_zero),
 	  cmocka_unit_test(a_command_cannot_become_a_formula_or_another_cell),
 	  cmocka_unit_test(an_idle_process_has_one_row_with_its_samples),
 	  cmocka_unit_test(commands_lose_their_interpreter_and_folders),

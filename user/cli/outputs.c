@@ -50,6 +50,22 @@ static struct stream *open_csv(struct outputs *outputs,
 	return target.fd < 0 ? NULL : add_stream(outputs, &target);
 }
 
+/* Returns the columns for --csv. A file that an earlier release began goes on
+ * in that release's columns. Any failure is left for open_csv to report. */
+static const struct row_layout *layout_to_append(const struct options *options)
+{
+	const struct row_layout *layout;
+	struct problem problem;
+
+	if (is_standard_output(options->csv_path) ||
+	    sudo_user_enter(&options->sudo_user, &problem))
+		return &snapshot_layout;
+	layout = csv_layout_of_file(options->csv_path,
+				    released_snapshot_layouts);
+	sudo_user_leave(&options->sudo_user);
+	return layout ? layout : &snapshot_layout;
+}
+
 /* The recording is opened last, because that moves the previous one aside. */
 static int open_files(struct outputs *outputs, const struct options *options,
 		      struct problem *problem)
@@ -57,14 +73,16 @@ static int open_files(struct outputs *outputs, const struct options *options,
 	struct stream *stream;
 
 	if (options->csv_path) {
-		csv_add_header(&outputs->snapshot_header, snapshot_columns);
+		const struct row_layout *layout = layout_to_append(options);
+
+		csv_add_header(&outputs->snapshot_header, layout);
 		stream = open_csv(outputs, options, options->csv_path,
 				  outputs->snapshot_header.data,
 				  csv_file_append, problem);
 		if (!stream)
 			return -1;
 		VECTOR_PUSH(&outputs->sinks,
-			    snapshot_sink_new(stream, csv_add_row));
+			    snapshot_sink_new(stream, csv_add_row, layout));
 	}
 	if (!options->record_path)
 		return 0;
@@ -73,7 +91,7 @@ static int open_files(struct outputs *outputs, const struct options *options,
 			    "--csv and --record both name %s; give each a file "
 			    "of its own",
 			    options->record_path);
-	csv_add_header(&outputs->event_header, event_columns);
+	csv_add_header(&outputs->event_header, &event_layout);
 	stream =
 		open_csv(outputs, options, options->record_path,
 			 outputs->event_header.data, csv_file_replace, problem);
@@ -105,7 +123,8 @@ static void add_display(struct outputs *outputs, const struct options *options)
 	else
 		VECTOR_PUSH(&outputs->sinks,
 			    options->json ?
-				    snapshot_sink_new(stream, json_add_row) :
+				    snapshot_sink_new(stream, json_add_row,
+						      &snapshot_layout) :
 				    table_sink_new(stream));
 	if (!options->quiet)
 		VECTOR_PUSH(&outputs->sinks,

@@ -40,7 +40,8 @@ struct sink {
 
 /* Release these with free(), once every process has been detached and the
  * last interval has ended. */
-struct sink *snapshot_sink_new(struct stream *stream, row_format_fn *format);
+struct sink *snapshot_sink_new(struct stream *stream, row_format_fn *format,
+			       const struct row_layout *layout);
 struct sink *summary_rows_sink_new(struct stream *stream,
 				   row_format_fn *format);
 struct sink *recording_sink_new(struct stream *stream, row_format_fn *format,

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 static int cannot_write(struct problem *problem, const char *path)
@@ -16,14 +17,34 @@ static int cannot_write(struct problem *problem, const char *path)
 		    path, strerror(errno));
 }
 
-/* A file that holds only the start of the header is one whose header tore. */
-static bool starts_with_header(int fd, const char *header)
+/* Returns how many bytes of the header the file holds, or -1 if it starts with
+ * anything else. A file with only some of them is one whose header tore. */
+static ssize_t header_bytes_in(int fd, const char *header)
 {
-	char start[512];
-	ssize_t length =
-		pread(fd, start, MIN(sizeof(start), strlen(header)), 0);
+	char *start = xcalloc(strlen(header), 1);
+	ssize_t length = pread(fd, start, strlen(header), 0);
 
-	return length >= 0 && !memcmp(start, header, (size_t)length);
+	if (length > 0 && memcmp(start, header, (size_t)length) != 0)
+		length = -1;
+	free(start);
+	return length;
+}
+
+bool csv_file_has_header(const char *path, const char *header)
+{
+	struct stat status;
+	bool found;
+	int fd;
+
+	/* Opening a named pipe would disturb whoever is at its other end. */
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return false;
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (fd < 0)
+		return false;
+	found = header_bytes_in(fd, header) == (ssize_t)strlen(header);
+	close(fd);
+	return found;
 }
 
 /* The lock belongs to the open file and not to the process, so closing another
@@ -76,7 +97,7 @@ static int prepare_for_appending(int fd, const char *path, const char *header,
 {
 	int result;
 
-	if (!starts_with_header(fd, header))
+	if (header_bytes_in(fd, header) < 0)
 		return FAIL(problem,
 			    "cannot append to %s: it does not start with "
 			    "gctrace's header for this kind of file; choose "

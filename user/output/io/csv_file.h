@@ -4,6 +4,9 @@
 
 #include "base/log.h"
 
+/* Whether the path is a regular file that starts with the whole header. */
+bool csv_file_has_header(const char *path, const char *header);
+
 /* Returns a descriptor, or -1. Refuses a file with another header, and trims a
  * torn last row: one that lacks its line end. */
 int csv_file_append(const char *path, const char *header,

@@ -3,13 +3,29 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "output/io/csv_file.h"
 
-void csv_add_header(struct text *text, const char *const *columns)
+void csv_add_header(struct text *text, const struct row_layout *layout)
 {
-	for (; *columns; columns++) {
-		text_add(text, *columns);
-		text_add_char(text, columns[1] ? ',' : '\n');
+	for (size_t i = 0; i < layout->count; i++) {
+		text_add(text, layout->columns[i]);
+		text_add_char(text, i + 1 < layout->count ? ',' : '\n');
 	}
+}
+
+const struct row_layout *csv_layout_of_file(const char *path,
+					    const struct row_layout *layouts)
+{
+	struct text header = { 0 };
+
+	for (; layouts->count; layouts++) {
+		text_clear(&header);
+		csv_add_header(&header, layouts);
+		if (csv_file_has_header(path, header.data))
+			break;
+	}
+	text_free(&header);
+	return layouts->count ? layouts : NULL;
 }
 
 static void add_inert(struct text *text, const char *words)
@@ -79,8 +95,8 @@ static void add_cell(struct text *text, const struct cell *cell)
 
 void csv_add_row(struct text *text, const struct row *row)
 {
-	for (size_t i = 0; row->columns[i]; i++) {
+	for (size_t i = 0; i < row->layout->count; i++) {
 		add_cell(text, &row->cells[i]);
-		text_add_char(text, row->columns[i + 1] ? ',' : '\n');
+		text_add_char(text, i + 1 < row->layout->count ? ',' : '\n');
 	}
 }

@@ -86,8 +86,8 @@ void json_add_row(struct text *text, const struct row *row)
 {
 	json_t *object = json_pack("{ss}", "type", row->type);
 
-	for (size_t i = 0; row->columns[i]; i++)
-		json_object_set_new_nocheck(object, row->columns[i],
+	for (size_t i = 0; i < row->layout->count; i++)
+		json_object_set_new_nocheck(object, row->layout->columns[i],
 					    value_of(&row->cells[i]));
 	json_add_line(text, object);
 }

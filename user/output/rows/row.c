@@ -1,22 +1,31 @@
 #include "output/rows/row.h"
 
-const char *const snapshot_columns[] = {
+static const char *const snapshot_columns[] = {
 	"time",	       "interval_ns", "pid",	  "runtime",   "generation",
 	"collections", "pauses",      "total_ns", "min_ns",    "p50_ns",
 	"p90_ns",      "p99_ns",      "max_ns",	  "cpu_ns",    "collected",
 	"lost",	       "rss_bytes",   "counters", "histogram", "host",
 	"started",     "version",     "method",	  "container", "command",
-	NULL,
 };
 
-const char *const event_columns[] = {
-	"time",	      "event",	     "pid",	   "tid",
-	"runtime",    "generation",  "collection", "phase",
-	"cause",      "collections", "pauses",	   "pause_ns",
-	"cpu_ns",     "examined",    "collected",  "uncollectable",
-	"heap_bytes", "counters",    "where",	   "host",
-	"started",    "version",     "method",	   "container",
-	"command",    NULL,
+static const char *const event_columns[] = {
+	"time",		 "event",      "pid",	   "tid",	"runtime",
+	"generation",	 "collection", "phase",	   "cause",	"collections",
+	"pauses",	 "pause_ns",   "cpu_ns",   "examined",	"collected",
+	"uncollectable", "heap_bytes", "counters", "where",	"host",
+	"started",	 "version",    "method",   "container", "command",
+};
+
+const struct row_layout snapshot_layout = { snapshot_columns,
+					    ARRAY_SIZE(snapshot_columns) };
+const struct row_layout event_layout = { event_columns,
+					 ARRAY_SIZE(event_columns) };
+
+/* Columns are only ever added at the end, so a version is a number of columns.
+ * Recordings need no such table, because each run starts a new file. */
+const struct row_layout released_snapshot_layouts[] = {
+	{ snapshot_columns, 25 }, /* Version 1 */
+	{ 0 },
 };
 
 static struct cell number(int64_t value)
@@ -60,7 +69,8 @@ static struct cell histogram(const struct histogram *value)
 		words((process)->attributes.values[ATTRIBUTE_CONTAINER]), \
 		words((process)->command)
 
-void rows_of_period(struct text *text, row_format_fn *format, const char *type,
+void rows_of_period(struct text *text, row_format_fn *format,
+		    const struct row_layout *layout, const char *type,
 		    const struct process *process, const struct period *period,
 		    int64_t time)
 {
@@ -83,7 +93,7 @@ void rows_of_period(struct text *text, row_format_fn *format, const char *type,
 		}
 		format(text,
 		       &(struct row){
-			       type, snapshot_columns,
+			       type, layout,
 			       (struct cell[]){
 				       moment(time),
 				       number(period->observed_ns),
@@ -140,7 +150,7 @@ static void format_event(struct text *text, row_format_fn *format,
 		DESCRIPTION_CELLS(described),
 	};
 
-	format(text, &(struct row){ gc_event_name(event->kind), event_columns,
+	format(text, &(struct row){ gc_event_name(event->kind), &event_layout,
 				    cells });
 }
 

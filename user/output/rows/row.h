@@ -1,5 +1,5 @@
-/* Snapshots and events as rows of typed cells, so that CSV and JSON cannot
- * disagree. Columns are a promise: add at the end only. */
+/* Turns snapshots and events into rows of typed cells, which both CSV and JSON
+ * print. Released columns must stay as they are, so add new ones at the end. */
 #pragma once
 
 #include "model/process.h"
@@ -27,20 +27,29 @@ struct cell {
 	};
 };
 
+/* The columns of one version of a format. */
+struct row_layout {
+	const char *const *columns;
+	size_t count;
+};
+
 struct row {
 	const char *type;
-	const char *const *columns; /* Ends in NULL. */
+	const struct row_layout *layout;
 	const struct cell *cells;
 };
 
 typedef void row_format_fn(struct text *text, const struct row *row);
 
-extern const char *const snapshot_columns[];
-extern const char *const event_columns[];
+/* The columns that a new file gets. */
+extern const struct row_layout snapshot_layout, event_layout;
+/* The snapshot columns of every release, ending in an empty entry. */
+extern const struct row_layout released_snapshot_layouts[];
 
-/* A row per generation that paused in the period, or one for an idle
- * process. */
-void rows_of_period(struct text *text, row_format_fn *format, const char *type,
+/* Adds a row for each generation that paused in the period, or one row for an
+ * idle process. */
+void rows_of_period(struct text *text, row_format_fn *format,
+		    const struct row_layout *layout, const char *type,
 		    const struct process *process, const struct period *period,
 		    int64_t time);
 void row_of_event(struct text *text, row_format_fn *format,

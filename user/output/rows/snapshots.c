@@ -14,6 +14,7 @@ struct held_back {
 struct period_sink {
 	struct sink sink;
 	row_format_fn *format;
+	const struct row_layout *layout;
 	struct index held_back;
 };
 
@@ -33,7 +34,8 @@ static void write_or_drop(struct sink *sink, const char *type,
 			(int64_t)MAX(period->generations.count, 1));
 	else
 		rows_of_period(stream_text(sink->stream),
-			       periods_of(sink)->format, type, process, period,
+			       periods_of(sink)->format,
+			       periods_of(sink)->layout, type, process, period,
 			       end->time);
 }
 
@@ -96,19 +98,22 @@ static void write_summary(struct sink *sink, const struct interval_end *end)
 }
 
 static struct sink *period_sink_new(struct stream *stream,
-				    row_format_fn *format)
+				    row_format_fn *format,
+				    const struct row_layout *layout)
 {
 	struct period_sink *periods = xcalloc(1, sizeof(*periods));
 
 	periods->sink.stream = stream;
 	periods->format = format;
+	periods->layout = layout;
 	periods->held_back.compare = index_compare_addresses;
 	return &periods->sink;
 }
 
-struct sink *snapshot_sink_new(struct stream *stream, row_format_fn *format)
+struct sink *snapshot_sink_new(struct stream *stream, row_format_fn *format,
+			       const struct row_layout *layout)
 {
-	struct sink *sink = period_sink_new(stream, format);
+	struct sink *sink = period_sink_new(stream, format, layout);
 
 	sink->interval = sink->early_interval = write_interval;
 	return sink;
@@ -116,7 +121,7 @@ struct sink *snapshot_sink_new(struct stream *stream, row_format_fn *format)
 
 struct sink *summary_rows_sink_new(struct stream *stream, row_format_fn *format)
 {
-	struct sink *sink = period_sink_new(stream, format);
+	struct sink *sink = period_sink_new(stream, format, &snapshot_layout);
 
 	sink->forget = write_run;
 	sink->summary = write_summary;
