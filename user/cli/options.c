@@ -122,22 +122,21 @@ bool is_standard_output(const char *path)
 
 static void add_pids(pid_list *pids, const char *list)
 {
+	/* Spaces and newlines too, for -p "$(pidof ruby)". */
+	static const char separators[] = ", \n";
 	const char *rest = list;
 
-	/* Spaces and newlines too, for -p "$(pidof ruby)". */
 	do {
-		size_t digits = strspn(rest, "0123456789");
-		unsigned long pid =
-			digits && digits < 10 ? strtoul(rest, NULL, 10) : 0;
-		size_t separators = strspn(rest + digits, ", \n");
+		int64_t pid;
 
-		if (!pid || (rest[digits] && !separators))
+		rest = parse_pid(rest, &pid);
+		if (!rest || !pid || (*rest && !strchr(separators, *rest)))
 			usage_error("--pid: '%s' is not a list of process ids; "
 				    "give one like 1234 or 1234,1240, or use "
 				    "--match for a name",
 				    list);
 		VECTOR_PUSH(pids, (uint32_t)pid);
-		rest += digits + separators;
+		rest += strspn(rest, separators);
 	} while (*rest);
 }
 

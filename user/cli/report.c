@@ -38,13 +38,14 @@ static size_t format_named(const char *name)
 
 static int64_t pid_of(const char *value)
 {
-	size_t digits = strspn(value, "0123456789");
+	int64_t pid;
+	const char *rest = parse_pid(value, &pid);
 
-	if (!digits || digits > 9 || value[digits])
+	if (!rest || *rest)
 		usage_error(
 			"--pid: '%s' is not a process id; give one like 1234",
 			value);
-	return strtol(value, NULL, 10);
+	return pid;
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)

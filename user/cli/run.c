@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/signals.h"
 #include "trace/processes/launch.h"
 
 static void end_run(void *context)
@@ -84,21 +85,12 @@ static void on_signal(evutil_socket_t fd, short what, void *argument)
 
 static int take_signals(struct run *run, struct problem *problem)
 {
-	sigset_t taken;
-	int fd;
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, 0 };
 
-	sigemptyset(&taken);
-	sigaddset(&taken, SIGINT);
-	sigaddset(&taken, SIGTERM);
-	sigaddset(&taken, SIGHUP);
-	sigprocmask(SIG_BLOCK, &taken, NULL);
-	fd = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (fd < 0)
-		return FAIL(problem,
-			    "cannot watch for signals: %s; raise ulimit -n",
-			    strerror(errno));
 	run->signals =
-		event_new(run->base, fd, EV_READ | EV_PERSIST, on_signal, run);
+		signal_event_new(run->base, signals, on_signal, run, problem);
+	if (!run->signals)
+		return -1;
 	event_add(run->signals, NULL);
 	for (int standard = STDOUT_FILENO; standard <= STDERR_FILENO;
 	     standard++)
@@ -226,10 +218,7 @@ static int run_with_tracer(struct run *run)
 		if (run->options.tracer.command)
 			status = tracer_command_status(run->tracer);
 	}
-	if (run->signals) {
-		close(event_get_fd(run->signals));
-		event_free(run->signals);
-	}
+	signal_event_free(run->signals);
 	exporter_close(&run->exporter);
 	tracer_free(run->tracer);
 	/* Whoever sends a signal will not wait for ever on a stalled output. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/signals.h"
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "output/top/screen.h"
@@ -114,27 +115,17 @@ static void on_signal(evutil_socket_t fd, short what, void *argument)
 
 static int take_signals(struct top *top, struct problem *problem)
 {
-	sigset_t taken;
-	int fd;
+	static const int signals[] = { SIGWINCH, SIGTSTP, SIGCONT, 0 };
 
-	sigemptyset(&taken);
-	sigaddset(&taken, SIGWINCH);
-	sigaddset(&taken, SIGTSTP);
-	sigaddset(&taken, SIGCONT);
-	pthread_sigmask(SIG_BLOCK, &taken, NULL);
-	/* Blocked, it still reaches the descriptor, and curses leaves it be. */
+	top->signals = signal_event_new(top->run.base, signals, on_signal, top,
+					problem);
+	/* Curses installs no handler for an ignored signal. Since it is also
+	 * blocked, it still reaches the descriptor. */
 	signal(SIGTSTP, SIG_IGN);
 	/* In the background the view hides, and tracing goes on. */
 	signal(SIGTTIN, SIG_IGN);
 	signal(SIGTTOU, SIG_IGN);
-	fd = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (fd < 0)
-		return FAIL(problem,
-			    "cannot watch for signals: %s; raise ulimit -n",
-			    strerror(errno));
-	top->signals = event_new(top->run.base, fd, EV_READ | EV_PERSIST,
-				 on_signal, top);
-	return 0;
+	return top->signals ? 0 : -1;
 }
 
 static int open_view(struct run *run, struct problem *problem)
@@ -173,10 +164,7 @@ static void close_view(struct run *run)
 		event_free(top->frames);
 		event_free(top->keys);
 	}
-	if (top->signals) {
-		close(event_get_fd(top->signals));
-		event_free(top->signals);
-	}
+	signal_event_free(top->signals);
 	if (run->outputs.errors)
 		outputs_begin(&run->outputs);
 	else

@@ -248,6 +248,15 @@ void parse_arguments(const struct argp *parser, const char *name, int argc,
 	}
 }
 
+const char *parse_pid(const char *string, int64_t *pid)
+{
+	const size_t max_digits = 9;
+	size_t digits = strspn(string, "0123456789");
+
+	*pid = strtol(string, NULL, 10);
+	return digits && digits <= max_digits ? string + digits : NULL;
+}
+
 int print_and_free(struct text *text)
 {
 	bool failed = fputs(text_string(text), stdout) < 0 || fflush(stdout);

@@ -42,5 +42,9 @@ _Noreturn void usage_error(const char *format, ...) PRINTF_LIKE(1);
 int64_t duration_of(const char *option, const char *value, int64_t bare_unit,
 		    int64_t least);
 
+/* Reads the process id at the start of a string. Returns what follows it, or
+ * NULL if there is none. */
+const char *parse_pid(const char *string, int64_t *pid);
+
 /* Writes and frees the text. Returns 0, or 1 once it has said what failed. */
 int print_and_free(struct text *text);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/signals.h"
 #include "base/thread.h"
 #include "base/units.h"
 #include "trace/kernel/mapwatch.h"
@@ -206,24 +207,18 @@ static void on_signal(evutil_socket_t fd, short what, void *argument)
  * errors. */
 static int take_signals(struct tracer *tracer, struct problem *problem)
 {
-	sigset_t wanted, blocked;
-	int fd;
+	static const int signals[] = { SIGIO, SIGCHLD, 0 };
+	sigset_t blocked;
 
-	sigemptyset(&wanted);
-	sigaddset(&wanted, SIGIO);
-	sigaddset(&wanted, SIGCHLD);
-	blocked = wanted;
+	sigemptyset(&blocked);
 	sigaddset(&blocked, SIGPIPE);
 	sigaddset(&blocked, SIGXFSZ);
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &blocked, &tracer->launch_setup.signal_mask);
-	fd = signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (fd < 0)
-		return FAIL(problem,
-			    "cannot watch for signals: %s; raise ulimit -n",
-			    strerror(errno));
-	tracer->signals = event_new(tracer->base, fd, EV_READ | EV_PERSIST,
-				    on_signal, tracer);
+	tracer->signals = signal_event_new(tracer->base, signals, on_signal,
+					   tracer, problem);
+	if (!tracer->signals)
+		return -1;
 	event_add(tracer->signals, NULL);
 	return 0;
 }
@@ -385,10 +380,7 @@ void tracer_free(struct tracer *tracer)
 		return;
 	launch_free(tracer->launch);
 	mapwatch_free(tracer->mapwatch);
-	if (tracer->signals) {
-		close(event_get_fd(tracer->signals));
-		event_free(tracer->signals);
-	}
+	signal_event_free(tracer->signals);
 	if (tracer->timer) {
 		event_free(tracer->timer);
 		event_free(tracer->progress);
