@@ -1,6 +1,7 @@
 #include "base/clock.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 int64_t clock_read(clockid_t clock)
@@ -91,69 +92,35 @@ struct label time_of_day_label(int64_t wall_ns, int decimals)
 	return label;
 }
 
-/* timegm takes longer than all the rest of a row. Years begin in March here,
- * which puts the leap day last. */
-int64_t time_of_date(int year, int month, int day)
+/* Reads "Z" or an offset such as "+01:00", which must end the string. */
+static bool parse_zone(const char *string, int64_t *offset_ns)
 {
-	const int days_before_1970 = 719468;
-	int years = year - (month < 3), months = (month + 9) % 12;
-	int days = 365 * years + years / 4 - years / 100 + years / 400 +
-		   (153 * months + 2) / 5 + day - 1;
+	struct tm zone = { 0 };
+	const char *rest = strptime(string, *string == 'z' ? "z" : "%z", &zone);
 
-	return (days - days_before_1970) * DAY;
-}
-
-/* Takes so many digits, and then one of the separators if any are given. */
-static bool take_field(const char **at, int digits, const char *separators,
-		       int most, int *value)
-{
-	for (*value = 0; digits--; (*at)++) {
-		if (**at < '0' || **at > '9')
-			return false;
-		*value = 10 * *value + (**at - '0');
-	}
-	if (separators && **at != separators[0] && **at != separators[1])
-		return false;
-	*at += separators != NULL;
-	return *value <= most;
-}
-
-static bool take_zone(const char *at, int64_t *offset_ns)
-{
-	int sign = *at == '-' ? -1 : 1, hours, minutes = 0;
-
-	*offset_ns = 0;
-	if (*at != '+' && *at != '-')
-		return (*at == 'Z' || *at == 'z') && !at[1];
-	at++;
-	if (!take_field(&at, 2, NULL, 23, &hours))
-		return false;
-	at += *at == ':';
-	if (*at && !take_field(&at, 2, NULL, 59, &minutes))
-		return false;
-	*offset_ns = SECOND * sign * 60 * (60 * hours + minutes);
-	return !*at;
+	*offset_ns = zone.tm_gmtoff * SECOND;
+	return *string != ' ' && rest && !*rest && llabs(*offset_ns) < DAY;
 }
 
 bool parse_timestamp(const char *string, int64_t *wall_ns)
 {
-	int year, month, day, hour, minute, second;
+	const int first_year = 1970 - 1900, last_year = 2199 - 1900;
 	int64_t fraction = 0, unit = SECOND, zone_ns;
+	struct tm parts = { 0 };
+	const char *rest = strptime(string,
+				    strchr(string, 'T') ? "%Y-%m-%dT%H:%M:%S" :
+							  "%Y-%m-%d %H:%M:%S",
+				    &parts);
 
-	if (!take_field(&string, 4, "--", 2199, &year) || year < 1970 ||
-	    !take_field(&string, 2, "--", 12, &month) || !month ||
-	    !take_field(&string, 2, "T ", 31, &day) || !day ||
-	    !take_field(&string, 2, "::", 23, &hour) ||
-	    !take_field(&string, 2, "::", 59, &minute) ||
-	    !take_field(&string, 2, NULL, 60, &second))
+	/* strptime would also take fields that have too few digits. */
+	if (!rest || (size_t)(rest - string) != strlen("YYYY-MM-DD HH:MM:SS") ||
+	    parts.tm_year < first_year || parts.tm_year > last_year)
 		return false;
-	if (*string == '.')
-		while (*++string >= '0' && *string <= '9')
-			fraction += (*string - '0') * (unit /= 10);
-	if (!take_zone(string, &zone_ns))
+	if (*rest == '.')
+		while (*++rest >= '0' && *rest <= '9')
+			fraction += (*rest - '0') * (unit /= 10);
+	if (!parse_zone(rest, &zone_ns))
 		return false;
-	*wall_ns = time_of_date(year, month, day) +
-		   ((hour * 60 + minute) * 60 + second) * SECOND + fraction -
-		   zone_ns;
+	*wall_ns = timegm(&parts) * SECOND + fraction - zone_ns;
 	return *wall_ns >= 0;
 }

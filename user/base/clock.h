@@ -22,7 +22,5 @@ void sleep_for(int64_t ns);
 void text_add_timestamp(struct text *text, int64_t wall_ns);
 /* RFC 3339 in any zone, also with a space for the T, from 1970 to 2199. */
 bool parse_timestamp(const char *string, int64_t *wall_ns);
-/* The start of that day in UTC. Months count from 1. */
-int64_t time_of_date(int year, int month, int day);
 /* The local time of day, with 0, 3 or 6 decimals. */
 struct label time_of_day_label(int64_t wall_ns, int decimals);

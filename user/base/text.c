@@ -202,20 +202,3 @@ const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
 }
-
-uint32_t string_hash(const char *string)
-{
-	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-	size_t left = strlen(string);
-	uint64_t hash = left, word;
-
-	for (; left >= sizeof(word); left -= sizeof(word)) {
-		memcpy(&word, string, sizeof(word));
-		string += sizeof(word);
-		hash = (hash ^ word) * odd;
-		hash ^= hash >> 32;
-	}
-	while (*string)
-		hash = hash << 8 ^ hash >> 56 ^ (uint8_t)*string++;
-	return (uint32_t)(hash * odd >> 32);
-}

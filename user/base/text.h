@@ -40,5 +40,3 @@ static inline bool same_string(const char *one, const char *other)
 	return one == other ||
 	       (one && other && *one == *other && !strcmp(one, other));
 }
-
-uint32_t string_hash(const char *string);

@@ -285,7 +285,10 @@ static int64_t time_of_entry(struct log_reader *reader,
 	reader->month = entry->month;
 	while (entry->month == 2 && entry->day == 29 && reader->year % leap)
 		reader->year++;
-	return time_of_date(reader->year, entry->month, entry->day) +
+	return timegm(&(struct tm){ .tm_year = reader->year - 1900,
+				    .tm_mon = entry->month - 1,
+				    .tm_mday = entry->day }) *
+		       SECOND +
 	       entry->time_of_day;
 }
 

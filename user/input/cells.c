@@ -11,25 +11,12 @@
 	"the file "                                                            \
 	"as gctrace wrote it"
 
-#define AS_STRING(name) #name,
-
-const char *column_name(enum column column)
-{
-	static const char *const names[] = { EVERY_COLUMN(AS_STRING) };
-
-	return names[column];
-}
-
-static char *padded_cell(const struct table *table, enum column column)
+/* Returns the cell without the spaces around it, or NULL if it is empty. */
+static char *cell_of(const struct table *table, enum column column)
 {
 	int place = table->places[column];
-
-	return place < 0 || table->failed ? NULL : table->cells.items[place];
-}
-
-char *cell_of(const struct table *table, enum column column)
-{
-	char *cell = padded_cell(table, column);
+	char *cell =
+		place < 0 || table->failed ? NULL : table->cells.items[place];
 	size_t length;
 
 	if (!cell || !*cell)
@@ -83,16 +70,9 @@ static bool is_no_fraction(const char *rest)
 
 int64_t cell_number(struct table *table, enum column column, bool needed)
 {
-	char *cell = padded_cell(table, column);
+	char *cell = cell_of(table, column);
 	int64_t value;
-	const char *rest =
-		cell ? take_number(cell, LARGEST_NUMBER, &value) : NULL;
 
-	if (rest && !*rest)
-		return value;
-	if (!needed && (!cell || !*cell))
-		return UNKNOWN;
-	cell = cell_of(table, column);
 	if (cell && is_no_fraction(take_number(cell, LARGEST_NUMBER, &value)))
 		return value;
 	if (cell || needed)
@@ -115,21 +95,7 @@ int64_t cell_time(struct table *table, enum column column, bool needed)
 	return UNKNOWN;
 }
 
-/* What follows the column's last name, if the text begins with it; or NULL. */
-static char *after_last_name(const struct table *table, enum column column,
-			     char *text)
-{
-	const char *name = table->last_names[column];
-
-	if (!name || !text)
-		return NULL;
-	for (; *name && *name == *text; name++)
-		text++;
-	return *name ? NULL : text;
-}
-
-static const char *new_name(struct table *table, enum column column,
-			    bool needed)
+const char *cell_name(struct table *table, enum column column, bool needed)
 {
 	char *cell = cell_of(table, column), *rest;
 	const char *name = NULL;
@@ -148,16 +114,6 @@ static const char *new_name(struct table *table, enum column column,
 				    LONGEST_NAME) " long, and fewer "
 						  "than " STRINGIFY(MAX_NAMES));
 	return name;
-}
-
-const char *cell_name(struct table *table, enum column column, bool needed)
-{
-	const char *rest =
-		after_last_name(table, column, padded_cell(table, column));
-
-	if (!rest || *rest)
-		table->last_names[column] = new_name(table, column, needed);
-	return table->last_names[column];
 }
 
 const char *cell_text(struct table *table, enum column column)

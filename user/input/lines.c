@@ -1,16 +1,13 @@
 #include "input/lines.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 
-#define FIRST_CAPACITY 32768
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 void lines_blame(const struct lines *lines, struct problem *problem,
@@ -26,37 +23,9 @@ void lines_blame(const struct lines *lines, struct problem *problem,
 		    lines->number, cause);
 }
 
-/* Moves what is unread to the front, and reads more after it. */
-static int fill(struct lines *lines, struct problem *problem)
-{
-	ssize_t length;
-
-	lines->end -= lines->start;
-	memmove(lines->buffer, lines->buffer + lines->start, lines->end);
-	lines->start = 0;
-	if (lines->end == lines->capacity) {
-		lines->capacity *= 2;
-		lines->buffer =
-			xrealloc(lines->buffer, lines->capacity + LINE_SLACK);
-	}
-	do
-		length = read(lines->fd, lines->buffer + lines->end,
-			      lines->capacity - lines->end);
-	while (length < 0 && errno == EINTR);
-	if (length < 0)
-		return FAIL(problem,
-			    "cannot read %s: %s; name a recording, a "
-			    "snapshot file or a log",
-			    lines->name, strerror(errno));
-	lines->end += (size_t)length;
-	lines->at_end = !length;
-	return 0;
-}
-
 static bool begins_with(const struct lines *lines, const char *bytes)
 {
-	return lines->end - lines->start >= strlen(bytes) &&
-	       !memcmp(lines->buffer + lines->start, bytes, strlen(bytes));
+	return !strncmp(lines->text, bytes, strlen(bytes));
 }
 
 static int refuse_other_encodings(const struct lines *lines,
@@ -95,74 +64,91 @@ int lines_open(struct lines *lines, const char *path, struct problem *problem)
 
 	*lines = (struct lines){
 		.name = is_standard ? "standard input" : path,
-		.fd = is_standard ? dup(STDIN_FILENO) :
-				    open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY),
-		.buffer = xrealloc(NULL, FIRST_CAPACITY + LINE_SLACK),
-		.capacity = FIRST_CAPACITY,
+		.buffer = xrealloc(NULL, LONGEST_LINE + 1),
 	};
-	if (lines->fd < 0 || fstat(lines->fd, &lines->status))
+	lines->file = is_standard ? stdin : fopen(path, "re");
+	if (!lines->file || fstat(fileno(lines->file), &lines->status))
 		return FAIL(problem, "cannot open %s: %s; %s", lines->name,
 			    strerror(errno),
 			    errno == EMFILE ?
 				    "raise ulimit -n" :
 				    "check the path and its permissions");
-	while (!lines->at_end && lines->end < lines->capacity &&
-	       !memchr(lines->buffer, '\n', lines->end))
-		if (fill(lines, problem))
-			return -1;
-	/* Excel for the Mac can end lines in a carriage return alone. */
-	lines->terminator =
-		!memchr(lines->buffer, '\n', lines->end) &&
-				memchr(lines->buffer, '\r', lines->end) ?
-			'\r' :
-			'\n';
-	return refuse_other_encodings(lines, problem);
+	return 0;
 }
 
 void lines_close(struct lines *lines)
 {
-	if (lines->fd >= 0)
-		close(lines->fd);
+	if (lines->file && lines->file != stdin)
+		fclose(lines->file);
 	free(lines->buffer);
-	lines->fd = -1;
+	lines->file = NULL;
 	lines->buffer = NULL;
 }
 
-static void take_line(struct lines *lines, const char *terminator)
+/* Reads past the rest of a line end that began with a carriage return. Returns
+ * its last byte. */
+static int finish_line_end(FILE *file)
 {
-	size_t end =
-		terminator ? (size_t)(terminator - lines->buffer) : lines->end;
+	int byte;
 
-	/* Files that were joined have a mark at each joint. */
-	if (begins_with(lines, BYTE_ORDER_MARK))
-		lines->start += strlen(BYTE_ORDER_MARK);
-	lines->text = lines->buffer + lines->start;
-	lines->length = end - lines->start;
+	while ((byte = getc_unlocked(file)) == '\r')
+		continue;
+	if (byte == '\n')
+		return byte;
+	ungetc(byte, file);
+	return '\r';
+}
+
+/* Reads a line into the buffer. Returns the byte that ended it, EOF, or 0 if
+ * the buffer is full. getline would hold a line of any length in memory, and
+ * knows only one line end. */
+static int read_line(struct lines *lines)
+{
+	char *at = lines->buffer, *full = at + LONGEST_LINE;
+	int other_end = lines->ends_in_line_feeds ? '\n' : '\r', byte = 0;
+	FILE *file = lines->file;
+
+	while (at < full && (byte = getc_unlocked(file)) != EOF &&
+	       byte != '\n' && byte != other_end)
+		*at++ = (char)byte;
+	lines->length = (size_t)(at - lines->buffer);
+	if (at == full)
+		return 0;
+	return byte == '\r' ? finish_line_end(file) : byte;
+}
+
+static void trim_line(struct lines *lines)
+{
+	lines->text = lines->buffer;
 	while (lines->length && lines->text[lines->length - 1] == '\r')
 		lines->length--;
 	lines->text[lines->length] = '\0';
-	lines->start = end + (terminator != NULL);
-	lines->is_whole = terminator;
-	/* The rest of a line that was too long keeps its number. */
-	lines->number += !lines->is_too_long;
-	lines->is_too_long = !terminator && !lines->at_end;
+	/* Files that were joined have a mark at each joint. */
+	if (begins_with(lines, BYTE_ORDER_MARK)) {
+		lines->text += strlen(BYTE_ORDER_MARK);
+		lines->length -= strlen(BYTE_ORDER_MARK);
+	}
 }
 
 int lines_next(struct lines *lines, struct problem *problem)
 {
-	for (;;) {
-		size_t unread = lines->end - lines->start;
-		const char *terminator = memchr(lines->buffer + lines->start,
-						lines->terminator, unread);
+	bool is_first = !lines->number;
+	int end = read_line(lines);
 
-		if (terminator || unread >= LONGEST_LINE ||
-		    (lines->at_end && unread)) {
-			take_line(lines, terminator);
-			return 1;
-		}
-		if (lines->at_end)
-			return 0;
-		if (fill(lines, problem))
-			return -1;
-	}
+	if (end == EOF && ferror(lines->file))
+		return FAIL(problem,
+			    "cannot read %s: %s; name a recording, a "
+			    "snapshot file or a log",
+			    lines->name, strerror(errno));
+	if (end == EOF && !lines->length)
+		return 0;
+	trim_line(lines);
+	lines->is_whole = end == '\n' || end == '\r';
+	/* The rest of a line that was too long keeps its number. */
+	lines->number += !lines->is_too_long;
+	lines->is_too_long = !end;
+	if (!is_first)
+		return 1;
+	lines->ends_in_line_feeds = end == '\n';
+	return refuse_other_encodings(lines, problem) ? -1 : 1;
 }

@@ -1,14 +1,13 @@
-/* A file as lines, whichever way they end. */
+/* Reads a file line by line, with any kind of line end, in bounded memory. */
 #pragma once
 
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/log.h"
 
 #define LONGEST_LINE (1 << 20)
-/* So many bytes after a line may be read, though they mean nothing. */
-#define LINE_SLACK 8
 
 struct lines {
 	const char *name;
@@ -20,22 +19,21 @@ struct lines {
 	bool is_whole;	  /* The file does not end inside it. */
 	bool is_too_long; /* Only its start is here. */
 
-	int fd;
+	FILE *file;
 	char *buffer;
-	size_t capacity;
-	size_t start;
-	size_t end;
-	char terminator;
-	bool at_end;
+	/* The first line did. Otherwise a carriage return alone also ends a
+	 * line, as Excel for the Mac can write them. */
+	bool ends_in_line_feeds;
 };
 
-/* Close it whether or not this fails. */
+/* Opens the path, or standard input for "-". Returns 0 or -1, and must be
+ * followed by lines_close either way. */
 int lines_open(struct lines *lines, const char *path, struct problem *problem);
 void lines_close(struct lines *lines);
-/* 1 for a line, 0 at the end, -1 for a failure. */
+/* Moves to the next line. Returns 1, or 0 at the end, or -1 on failure. */
 int lines_next(struct lines *lines, struct problem *problem);
 
-/* Names the file and the current line in the problem. */
+/* Sets the problem to the message, after the file name and line number. */
 void lines_blame(const struct lines *lines, struct problem *problem,
 		 const char *format, ...) PRINTF_LIKE(3);
 #define FAIL_AT(...) (lines_blame(__VA_ARGS__), -1)

@@ -1,12 +1,12 @@
 #include "input/names.h"
 
+#include <search.h>
 #include <string.h>
 
+#include "base/index.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "runtimes/runtime.h"
-
-#define SLOTS (4 * (size_t)MAX_NAMES)
 
 /* A counter from a later release. */
 struct inferred_counter {
@@ -15,23 +15,29 @@ struct inferred_counter {
 };
 
 struct names_pool {
-	char *slots[SLOTS];
-	size_t count;
+	struct index names; /* Its entries are the strings themselves. */
 	VECTOR(char *) texts;
 	VECTOR(struct inferred_counter *) inferred;
 };
 
+static int compare_names(const void *one, const void *other)
+{
+	return strcmp(one, other);
+}
+
 struct names_pool *names_pool_new(void)
 {
-	return xcalloc(1, sizeof(struct names_pool));
+	struct names_pool *pool = xcalloc(1, sizeof(*pool));
+
+	pool->names.compare = compare_names;
+	return pool;
 }
 
 void names_pool_free(struct names_pool *pool)
 {
 	if (!pool)
 		return;
-	for (size_t i = 0; i < SLOTS; i++)
-		free(pool->slots[i]);
+	tdestroy(pool->names.root, free);
 	VECTOR_FOREACH(text, &pool->texts)
 		free(*text);
 	VECTOR_FREE(&pool->texts);
@@ -52,15 +58,13 @@ static bool is_plain(const char *name)
 
 const char *names_keep(struct names_pool *pool, const char *name)
 {
-	size_t slot = string_hash(name) % SLOTS;
+	char *kept = index_find(&pool->names, name);
 
-	for (; pool->slots[slot]; slot = (slot + 1) % SLOTS)
-		if (!strcmp(pool->slots[slot], name))
-			return pool->slots[slot];
-	if (pool->count == MAX_NAMES || !is_plain(name))
-		return NULL;
-	pool->count++;
-	return pool->slots[slot] = xstrdup(name);
+	if (kept || pool->names.count == MAX_NAMES || !is_plain(name))
+		return kept;
+	kept = xstrdup(name);
+	index_add(&pool->names, kept);
+	return kept;
 }
 
 static bool has_suffix(const char *name, const char *suffix)

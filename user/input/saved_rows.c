@@ -18,12 +18,9 @@ struct reader {
 	struct table *table;
 	struct process_index *index;
 	struct index owners;
-	struct pid_owner
-		*recent[64]; /* By PID, to spare most rows the search. */
-	struct pid_owner
-		unlisted; /* Stands for any that is not in the index. */
+	/* Stands for any PID that the index has no room for. */
+	struct pid_owner unlisted;
 	struct histogram histogram;
-	const char *pause; /* The pool's copy of the commonest event's name. */
 };
 
 static int compare_owners(const void *one, const void *other)
@@ -61,8 +58,9 @@ static void describe(struct table *table, struct process *process)
 	if (method)
 		process->method = method;
 	replace_if_given(&process->version, cell_text(table, COLUMN_version));
-	replace_if_given(&process->attributes.values[ATTRIBUTE_CONTAINER],
-			 cell_text(table, COLUMN_container));
+	for (int i = 0; i < ATTRIBUTE_COUNT; i++)
+		replace_if_given(&process->attributes.values[i],
+				 cell_text(table, COLUMN_ATTRIBUTES + i));
 	replace_if_given(&process->command, cell_text(table, COLUMN_command));
 }
 
@@ -90,13 +88,8 @@ static struct pid_owner *owner_of(struct reader *reader,
 {
 	struct pid_owner key = { .pid = identity->pid,
 				 .runtime = identity->runtime };
-	struct pid_owner **recent =
-		&reader->recent[(size_t)key.pid % ARRAY_SIZE(reader->recent)];
-	struct pid_owner *owner = *recent;
+	struct pid_owner *owner = index_find(&reader->owners, &key);
 
-	if (owner && owner->pid == key.pid && owner->runtime == key.runtime)
-		return owner;
-	owner = index_find(&reader->owners, &key);
 	if (!owner) {
 		bool has_room = reader->owners.count <= MAX_REPORTED_PROCESSES;
 
@@ -106,7 +99,7 @@ static struct pid_owner *owner_of(struct reader *reader,
 		if (has_room)
 			index_add(&reader->owners, owner);
 	}
-	return *recent = owner;
+	return owner;
 }
 
 /* A PID's next process can be attached before the last one's rows are out. */
@@ -132,20 +125,16 @@ static struct saved_process *saved_process_for(struct reader *reader,
 	return owner->current;
 }
 
-static enum event_kind kind_of(const struct reader *reader)
+static enum event_kind kind_of(struct table *table)
 {
-	struct table *table = reader->table;
 	const char *name = cell_name(table, COLUMN_event, true);
 
-	if (name && name == reader->pause)
-		return EVENT_PAUSE;
-	for (int kind = EVENT_PAUSE; name && kind <= EVENT_DETACH; kind++)
+	for (int kind = EVENT_ATTACH; name && kind <= EVENT_DETACH; kind++)
 		if (!strcmp(name, gc_event_name(kind)))
 			return kind;
-	if (!name || strcmp(name, gc_event_name(EVENT_ATTACH)) != 0)
-		cell_refuse(table, COLUMN_event,
-			    "an event that this gctrace knows; read the file "
-			    "with the release that wrote it");
+	cell_refuse(table, COLUMN_event,
+		    "an event that this gctrace knows; read the file "
+		    "with the release that wrote it");
 	return EVENT_ATTACH;
 }
 
@@ -197,7 +186,7 @@ static int read_event(struct reader *reader, const struct identity *identity,
 		      int64_t time)
 {
 	struct table *table = reader->table;
-	struct gc_event event = gc_event_new(kind_of(reader), NULL, time, time);
+	struct gc_event event = gc_event_new(kind_of(table), NULL, time, time);
 	struct saved_process *saved;
 
 	event.tid = cell_number(table, COLUMN_tid, false);
@@ -301,7 +290,6 @@ int read_saved_rows(struct table *table, struct process_index *index)
 		.table = table,
 		.index = index,
 		.owners.compare = compare_owners,
-		.pause = names_keep(table->names, gc_event_name(EVENT_PAUSE))
 	};
 	int result;
 

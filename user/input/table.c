@@ -1,12 +1,27 @@
 #include "input/table.h"
 
-#include <endian.h>
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/param.h>
 
 #define DELIMITERS ",;\t|"
+
+#define AS_STRING(name) #name,
+
+const char *column_name(enum column column)
+{
+	static const char *const names[] = { EVERY_COLUMN(AS_STRING) };
+
+	return column < COLUMN_ATTRIBUTES ?
+		       names[column] :
+		       attribute_defs[column - COLUMN_ATTRIBUTES].name;
+}
+
+static bool is_saved(enum column column)
+{
+	return column < COLUMN_ATTRIBUTES ||
+	       attribute_defs[column - COLUMN_ATTRIBUTES].is_saved;
+}
 
 void table_init(struct table *table, struct lines *lines,
 		struct names_pool *names, struct problem *problem)
@@ -23,52 +38,6 @@ void table_free(struct table *table)
 	text_free(&table->unquoted);
 	VECTOR_FREE(&table->cells);
 	VECTOR_FREE(&table->counters);
-}
-
-/* A bit for each of eight bytes that is the delimiter. */
-static uint64_t delimiters_in_word(const char *bytes, char delimiter)
-{
-	const uint64_t ones = UINT64_MAX / 0xff, lows = 0x7f * ones;
-	const uint64_t gather = UINT64_C(0x0002040810204081);
-	uint64_t word;
-
-	memcpy(&word, bytes, sizeof(word));
-	word = le64toh(word) ^ ones * (uint8_t)delimiter;
-	return ~(((word & lows) + lows) | word | lows) * gather >> 56;
-}
-
-/* Nearly every row has no quotes. libcsv, which goes byte by byte, would take
- * half the time that a row is allowed. */
-static void split_plain(struct table *table, char *text, size_t length)
-{
-	const size_t block = 64;
-	char **cells;
-
-	if (!table->cells.items || table->cells.capacity <= length) {
-		table->cells.capacity = length + 1;
-		table->cells.items =
-			xrealloc(table->cells.items,
-				 table->cells.capacity * sizeof(char *));
-	}
-	cells = table->cells.items;
-	*cells++ = text;
-	for (size_t start = 0; start < length; start += block) {
-		size_t size = MIN(block, length - start);
-		uint64_t found = 0;
-
-		for (size_t at = 0; at < size; at += sizeof(found))
-			found |= delimiters_in_word(text + start + at,
-						    table->delimiter)
-				 << at;
-		for (found &= UINT64_MAX >> (block - size); found;
-		     found &= found - 1) {
-			char *end = text + start + __builtin_ctzll(found);
-
-			*end = '\0';
-			*cells++ = end + 1;
-		}
-	}
-	table->cells.count = (size_t)(cells - table->cells.items);
 }
 
 static void on_cell(void *bytes, size_t length, void *argument)
@@ -96,20 +65,26 @@ static int is_line_feed(unsigned char byte)
 	return byte == '\n';
 }
 
-static void begin_quoted(struct table *table)
+/* Starts the parser afresh, whatever state the last line left it in. */
+static void use_delimiter(struct table *table, char delimiter)
 {
 	csv_free(&table->parser);
-	csv_init(&table->parser, CSV_STRICT);
-	csv_set_delim(&table->parser, (unsigned char)table->delimiter);
+	csv_init(&table->parser, CSV_STRICT | CSV_REPALL_NL);
+	csv_set_delim(&table->parser, (unsigned char)delimiter);
 	csv_set_space_func(&table->parser, is_blank);
 	csv_set_term_func(&table->parser, is_line_feed);
+}
+
+static void begin_row(struct table *table)
+{
 	text_clear(&table->unquoted);
 	table->cells.count = 0;
 	table->row_ended = false;
 }
 
-/* False if the quotes are wrong. The row may go on in the next line. */
-static bool feed_quoted(struct table *table)
+/* Parses the current line. Returns false if its quotes are wrong. A quoted cell
+ * may go on in the next line, and then the row has not ended. */
+static bool parse_line(struct table *table)
 {
 	const struct lines *lines = table->lines;
 
@@ -132,7 +107,7 @@ static int column_named(const char *name)
 	while (length && strchr(" \t", name[length - 1]))
 		length--;
 	for (int column = 0; column < COLUMN_COUNT; column++)
-		if (strlen(column_name(column)) == length &&
+		if (is_saved(column) && strlen(column_name(column)) == length &&
 		    !strncasecmp(name, column_name(column), length))
 			return column;
 	return -1;
@@ -203,9 +178,9 @@ int table_try_header(struct table *table)
 
 	for (const char *delimiter = DELIMITERS; *delimiter && !result;
 	     delimiter++) {
-		table->delimiter = *delimiter;
-		begin_quoted(table);
-		if (feed_quoted(table))
+		use_delimiter(table, *delimiter);
+		begin_row(table);
+		if (parse_line(table))
 			result = take_header(table);
 	}
 	return result;
@@ -219,18 +194,19 @@ static int pass_over_torn_row(const struct table *table)
 	return 0;
 }
 
-/* 1 once the row is whole, or 0 if the file ends first. */
-static int split_quoted(struct table *table)
+/* Parses lines until the row is whole. Returns 1, or 0 if the file ends first,
+ * or -1. */
+static int parse_row(struct table *table)
 {
 	struct lines *lines = table->lines;
 	int64_t first = lines->number;
 	size_t length = 0;
 	int more = 1;
 
-	begin_quoted(table);
+	begin_row(table);
 	do {
 		length += lines->length + 1;
-		if (length > LONGEST_LINE || !feed_quoted(table))
+		if (length > LONGEST_LINE || !parse_line(table))
 			break;
 		if (table->row_ended)
 			return 1;
@@ -258,10 +234,7 @@ static int split(struct table *table)
 				       "it holds NUL bytes, as a crash can "
 				       "leave; remove that line") :
 			       pass_over_torn_row(table);
-	if (memchr(lines->text, '"', lines->length))
-		return split_quoted(table);
-	split_plain(table, lines->text, lines->length);
-	return 1;
+	return parse_row(table);
 }
 
 static bool is_blank_row(const struct table *table)

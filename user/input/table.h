@@ -1,5 +1,6 @@
-/* gctrace's CSV files, also after a spreadsheet or an editor has saved them:
- * finds the header, splits rows, and reads cells by their column's name. */
+/* Reads gctrace's CSV files, also after a spreadsheet or an editor has saved
+ * them. It finds the header, splits the rows, and finds cells by column name.
+ */
 #pragma once
 
 #include <csv.h>
@@ -9,21 +10,24 @@
 #include "input/names.h"
 #include "model/report.h"
 
-/* Those of recordings and snapshots that a report uses. */
+/* The columns of recordings and snapshots that a report uses. */
 /* clang-format off */
 #define EVERY_COLUMN(X)                                                      \
 	X(time) X(event) X(pid) X(tid) X(runtime) X(generation)              \
 	X(collection) X(phase) X(cause) X(collections) X(pauses) X(pause_ns) \
 	X(cpu_ns) X(examined) X(collected) X(uncollectable) X(heap_bytes)    \
 	X(counters) X(where) X(host) X(started) X(version) X(method)         \
-	X(container) X(command) X(interval_ns) X(total_ns) X(min_ns)         \
+	X(command) X(interval_ns) X(total_ns) X(min_ns)                      \
 	X(max_ns) X(lost) X(rss_bytes) X(histogram)
 /* clang-format on */
 
 #define AS_CONSTANT(name) COLUMN_##name,
 
 enum column {
-	EVERY_COLUMN(AS_CONSTANT) COLUMN_COUNT
+	EVERY_COLUMN(AS_CONSTANT)
+	/* Each attribute has a column, from this one on. */
+	COLUMN_ATTRIBUTES,
+	COLUMN_COUNT = COLUMN_ATTRIBUTES + ATTRIBUTE_COUNT
 };
 
 struct table {
@@ -33,36 +37,39 @@ struct table {
 	bool failed; /* The problem says why. Later cells read as unknown. */
 	enum source_kind kind;
 
-	char delimiter;
 	size_t width;
-	int places[COLUMN_COUNT]; /* -1 for one that the file lacks. */
-	VECTOR(char *) cells;
-	struct csv_parser parser; /* For rows with quotes, */
-	struct text unquoted;	  /* whose cells it puts here. */
+	int places[COLUMN_COUNT]; /* In the row; -1 if the file lacks it. */
+	struct csv_parser parser;
+	struct text unquoted; /* The row's cells, each ending in a NUL. */
+	VECTOR(char *) cells; /* Where each begins. */
 	bool row_ended;
 	counter_list counters;
-	const char *last_names[COLUMN_COUNT]; /* Most rows repeat them. */
 };
 
 void table_init(struct table *table, struct lines *lines,
 		struct names_pool *names, struct problem *problem);
 void table_free(struct table *table);
 
-/* 1 if the current line is a header, which it then takes; 0 if not; -1 if it is
- * one that will not do. */
+/* Returns 1 if the current line is a header, and takes its columns; 0 if it is
+ * not; -1 if it is a header that cannot be used. */
 int table_try_header(struct table *table);
-/* 1 for a row, 0 at the end, -1 for a failure. */
+/* Moves to the next row. Returns 1, or 0 at the end, or -1 on failure. */
 int table_next_row(struct table *table);
-
-/* cells.c. An empty cell is UNKNOWN or NULL, but a failure if it is needed. */
 const char *column_name(enum column column);
-char *cell_of(const struct table *table, enum column column);
+
+/* The functions of cells.c read the current row. An empty cell gives UNKNOWN or
+ * NULL. A malformed cell, or an empty one that is needed, fails the table. */
+
+/* Fails the table with a message that the cell is not what was expected. */
 void cell_refuse(struct table *table, enum column column, const char *expected);
 int64_t cell_number(struct table *table, enum column column, bool needed);
 int64_t cell_time(struct table *table, enum column column, bool needed);
+/* Returns a copy from the pool of names, which lasts as long as the report. */
 const char *cell_name(struct table *table, enum column column, bool needed);
-/* Good until the next row. Read it only once. */
+/* Unescapes the cell in place, so call it only once for each cell. The text
+ * lasts until the next row. */
 const char *cell_text(struct table *table, enum column column);
-/* Into table->counters. */
+/* Reads the counters into table->counters. */
 void cell_counters(struct table *table, const char *runtime);
+/* Adds the row's buckets to the histogram. */
 void cell_histogram(struct table *table, struct histogram *histogram);

@@ -23,18 +23,15 @@ static struct breakdown_row *room_for_share(breakdown *shares)
 static struct breakdown_row *share_of(breakdown *shares, const char *generation,
 				      const char *name)
 {
-	uint32_t hash = string_hash(name);
 	struct breakdown_row *added;
 
 	VECTOR_FOREACH(share, shares)
-		if (share->hash == hash &&
-		    same_string(share->generation, generation) &&
+		if (same_string(share->generation, generation) &&
 		    !strcmp(share->name, name))
 			return share;
 	added = room_for_share(shares);
 	*added = (struct breakdown_row){ .generation = generation,
-					 .name = xstrdup(name),
-					 .hash = hash };
+					 .name = xstrdup(name) };
 	return added;
 }
 
@@ -66,23 +63,6 @@ void breakdown_add(breakdown *shares, const char *generation, const char *name,
 {
 	if (name)
 		add_pause(share_of(shares, generation, name), pause);
-}
-
-void breakdown_add_lasting(breakdown *shares, const char *generation,
-			   const char *name, const struct gc_event *pause)
-{
-	struct breakdown_row *found = NULL;
-
-	if (!name)
-		return;
-	VECTOR_FOREACH(share, shares)
-		if (share->lasting_name == name &&
-		    share->generation == generation)
-			found = share;
-	if (!found)
-		found = share_of(shares, generation, name);
-	found->lasting_name = name;
-	add_pause(found, pause);
 }
 
 static int compare_times(const void *one, const void *other)

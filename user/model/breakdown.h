@@ -9,8 +9,6 @@
 struct breakdown_row {
 	const char *generation;
 	char *name;
-	const char *lasting_name; /* The caller's own, or NULL. */
-	uint32_t hash;
 	int64_t collections;
 	int64_t pauses;
 	int64_t total_ns;
@@ -26,9 +24,6 @@ typedef VECTOR(struct breakdown_row) breakdown;
 /* Does nothing for a name that is NULL. The generation may be. */
 void breakdown_add(breakdown *shares, const char *generation, const char *name,
 		   const struct gc_event *pause);
-/* The same, but quicker, for a name that stays at its address unchanged. */
-void breakdown_add_lasting(breakdown *shares, const char *generation,
-			   const char *name, const struct gc_event *pause);
 /* A copy to release with VECTOR_FREE, most time first. It borrows the names. */
 breakdown breakdown_ranked(const breakdown *shares);
 void breakdown_free(breakdown *shares);

@@ -103,10 +103,8 @@ void process_note(struct process *process, const struct gc_event *event)
 	note_if_long(details, event);
 	if (event->kind != EVENT_PAUSE)
 		return;
-	breakdown_add_lasting(&details->phases, event->generation, event->phase,
-			      event);
-	breakdown_add_lasting(&details->causes, event->generation, event->cause,
-			      event);
+	breakdown_add(&details->phases, event->generation, event->phase, event);
+	breakdown_add(&details->causes, event->generation, event->cause, event);
 	breakdown_add(&details->places, NULL, event->where, event);
 	if (event->collections)
 		note_start(details, event);

@@ -122,14 +122,22 @@ static json_t *array_of_advice(const struct process *process)
 	return array;
 }
 
+struct field {
+	const char *key;
+	json_t *value;
+};
+
+static void set_fields(json_t *object, const struct field *fields, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		json_object_set_new(object, fields[i].key, fields[i].value);
+}
+
 static json_t *object_of_process(const struct process *process)
 {
 	const struct pause_details *details = &process->details;
 	counter_list counters = period_counters(&process->run);
-	const struct {
-		const char *key;
-		json_t *value;
-	} fields[] = {
+	const struct field identity[] = {
 		{ "pid", json_count(process->pid) },
 		{ "runtime", json_words(process->runtime) },
 		{ "command", json_words(process->command) },
@@ -137,8 +145,8 @@ static json_t *object_of_process(const struct process *process)
 		{ "started", json_moment(process->started) },
 		{ "version", json_words(process->version) },
 		{ "method", json_words(process->method) },
-		{ "container",
-		  json_words(process->attributes.values[ATTRIBUTE_CONTAINER]) },
+	};
+	const struct field figures[] = {
 		{ "observed_ns", json_count(process->run.observed_ns) },
 		{ "paused_percent",
 		  json_real(percent_of(period_paused_ns(&process->run),
@@ -153,8 +161,13 @@ static json_t *object_of_process(const struct process *process)
 	};
 	json_t *object = json_object();
 
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		json_object_set_new(object, fields[i].key, fields[i].value);
+	set_fields(object, identity, ARRAY_SIZE(identity));
+	for (int i = 0; i < ATTRIBUTE_COUNT; i++)
+		if (attribute_defs[i].is_saved)
+			json_object_set_new(
+				object, attribute_defs[i].name,
+				json_words(process->attributes.values[i]));
+	set_fields(object, figures, ARRAY_SIZE(figures));
 	VECTOR_FREE(&counters);
 	return object;
 }
