@@ -5,13 +5,6 @@
 #include "output/text/terminal.h"
 #include "runtimes/advice/advice.h"
 
-static json_t *moment(const struct process *process, int64_t time)
-{
-	if (time != UNKNOWN && process->has_written_times)
-		return json_string(process_time_label(process, time).text);
-	return json_moment(time);
-}
-
 static json_t *object_of_gaps(struct collection_gaps gaps)
 {
 	if (!gaps.count)
@@ -79,7 +72,7 @@ static json_t *array_of_longest(const struct process *process)
 			array,
 			json_pack("{so so sb so so so so}", "pause_ns",
 				  json_count(pause->ns), "time",
-				  moment(process, pause->time),
+				  json_process_moment(process, pause->time),
 				  "time_is_approximate", pause->is_approximate,
 				  "generation", json_words(pause->generation),
 				  "phase", json_words(pause->phase), "cause",

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/index.h"
 #include "output/report/format.h"
+#include "output/rows/json.h"
 #include "output/text/terminal.h"
 
 /* Linux's own limit. Numbers from here up are ours to hand out. */
@@ -15,6 +16,8 @@
 #define MAX_THREADS 32768
 #define MAX_LANES 8
 #define NAME_COLUMNS 120
+/* Enough digits to keep the nanoseconds of a pause that lasts for days. */
+#define DURATION_DIGITS 15
 
 /* A viewer drops a slice that overlaps part of another on its track, so a
  * thread has further lanes for those. Times are in whole microseconds. */
@@ -39,7 +42,7 @@ struct trace_writer {
 	int64_t spare_id;
 	int64_t written;
 	int64_t timeless;
-	struct text line, name, escaped;
+	struct text line, name;
 };
 
 static int compare_threads(const void *one, const void *other)
@@ -149,150 +152,78 @@ static const struct lane *lane_for(struct trace_writer *trace,
 	return NULL;
 }
 
-static bool is_plain(const char *string)
+/* These two leave out a value that is not known. */
+static void set_number(json_t *object, const char *key, int64_t value)
 {
-	while (*string >= ' ' && *string <= '~' && *string != '"' &&
-	       *string != '\\')
-		string++;
-	return !*string;
+	if (value >= 0)
+		json_object_set_new_nocheck(object, key, json_integer(value));
 }
 
-static void add_escaped(struct trace_writer *trace, const char *string)
+static void set_words(json_t *object, const char *key, const char *words)
 {
-	text_clear(&trace->escaped);
-	text_add_escaped(&trace->escaped, string);
-	for (const char *next = text_string(&trace->escaped); *next; next++) {
-		if (*next == '"' || *next == '\\')
-			text_add_char(&trace->line, '\\');
-		text_add_char(&trace->line, *next);
-	}
+	if (words && *words)
+		json_object_set_new_nocheck(object, key, json_words(words));
 }
 
-/* A tree of JSON values for each row would take several times as long. */
-static void add_string(struct trace_writer *trace, const char *string)
+static json_t *record_new(const char *type, const char *name,
+			  const struct thread *thread)
 {
-	text_add_char(&trace->line, '"');
-	if (is_plain(string))
-		text_add(&trace->line, string);
-	else
-		add_escaped(trace, string);
-	text_add_char(&trace->line, '"');
+	json_t *record = json_object();
+
+	set_words(record, "ph", type);
+	set_words(record, "name", name);
+	set_number(record, "pid", thread->process_id);
+	return record;
 }
 
-/* Keys are our own, and short. */
-static void add_key(struct trace_writer *trace, const char *key)
+/* Writes the record with its arguments, and releases both. The file's opening
+ * waits for the first record, so that a refusal leaves no partial file. It has
+ * no displayTimeUnit, because some Perfetto releases scale the times by that.
+ */
+static void write_record(struct trace_writer *trace, json_t *record,
+			 json_t *arguments)
 {
-	char piece[32], *end = piece;
-
-	if (trace->line.data[trace->line.length - 1] != '{')
-		*end++ = ',';
-	*end++ = '"';
-	end = stpcpy(stpcpy(end, key), "\":");
-	text_add_bytes(&trace->line, piece, (size_t)(end - piece));
-}
-
-static void add_number(struct trace_writer *trace, const char *key,
-		       int64_t value)
-{
-	if (value < 0)
-		return;
-	add_key(trace, key);
-	text_add_integer(&trace->line, value);
-}
-
-static void add_words(struct trace_writer *trace, const char *key,
-		      const char *words)
-{
-	if (!words || !*words)
-		return;
-	add_key(trace, key);
-	add_string(trace, words);
-}
-
-static void open_object(struct trace_writer *trace, const char *key)
-{
-	add_key(trace, key);
-	text_add_char(&trace->line, '{');
-}
-
-/* Nothing is written before this, so that a refusal leaves no half a file.
- * There is no displayTimeUnit: some Perfetto releases scale the times by it. */
-static void begin_record(struct trace_writer *trace, const char *type,
-			 const char *name, const struct thread *thread)
-{
+	json_object_set_new_nocheck(record, "args", arguments);
 	text_clear(&trace->line);
 	text_add(&trace->line,
-		 trace->written++ ? ",\n{" : "{\"traceEvents\":[\n{");
-	add_words(trace, "ph", type);
-	add_words(trace, "name", name);
-	add_number(trace, "pid", thread->process_id);
-}
-
-/* Every record ends in its arguments. */
-static void end_record(struct trace_writer *trace)
-{
-	text_add(&trace->line, "}}");
+		 trace->written++ ? ",\n" : "{\"traceEvents\":[\n");
+	json_add_value(&trace->line, record, DURATION_DIGITS);
 	fwrite(trace->line.data, 1, trace->line.length, trace->writer.out);
 }
 
-static void add_duration(struct trace_writer *trace, int64_t ns)
+static json_t *arguments_of(const struct gc_event *event)
 {
-	add_number(trace, "dur", ns / MICROSECOND);
-	text_add_char(&trace->line, '.');
-	for (int64_t digit = 100; digit; digit /= 10)
-		text_add_char(&trace->line, (char)('0' + ns / digit % 10));
-}
+	json_t *object = json_object();
 
-static void add_counters(struct trace_writer *trace,
-			 const struct gc_event *event)
-{
-	if (!event->counter_count)
-		return;
-	open_object(trace, "counters");
-	for (size_t i = 0; i < event->counter_count; i++) {
-		if (i)
-			text_add_char(&trace->line, ',');
-		add_string(trace, event->counters[i].def->name);
-		text_add_char(&trace->line, ':');
-		text_add_integer(&trace->line, event->counters[i].value);
-	}
-	text_add_char(&trace->line, '}');
-}
-
-static void add_arguments(struct trace_writer *trace,
-			  const struct gc_event *event)
-{
-	open_object(trace, "args");
-	add_key(trace, "time");
-	text_add_char(&trace->line, '"');
-	if (event->process->has_written_times)
-		text_add(&trace->line,
-			 process_time_label(event->process, event->time).text);
-	else
-		text_add_timestamp(&trace->line, event->time);
-	text_add_char(&trace->line, '"');
+	json_object_set_new_nocheck(
+		object, "time",
+		json_process_moment(event->process, event->time));
 	if (event->kind == EVENT_PAUSE) {
-		add_number(trace, "pause_ns", event->total_ns);
+		set_number(object, "pause_ns", event->total_ns);
 	} else if (event->kind == EVENT_UNFINISHED) {
-		add_number(trace, "at_least_ns", event->total_ns);
+		set_number(object, "at_least_ns", event->total_ns);
 	} else {
-		add_number(trace, "collections", event->collections);
-		add_number(trace, "pauses", event->pauses);
-		add_number(trace, "total_ns", event->total_ns);
-		add_number(trace, "max_ns", event->max_ns);
+		set_number(object, "collections", event->collections);
+		set_number(object, "pauses", event->pauses);
+		set_number(object, "total_ns", event->total_ns);
+		set_number(object, "max_ns", event->max_ns);
 	}
-	add_number(trace, "tid", event->tid);
-	add_words(trace, "generation", event->generation);
-	add_words(trace, "phase", event->phase);
-	add_words(trace, "cause", event->cause);
-	add_words(trace, "where", event->where);
-	add_number(trace, "collection", event->collection);
-	add_number(trace, "cpu_ns", event->cpu_ns);
-	add_number(trace, "examined", event->examined);
-	add_number(trace, "collected", event->collected);
-	add_number(trace, "uncollectable", event->uncollectable);
-	add_number(trace, "heap_bytes", event->heap_bytes);
-	add_counters(trace, event);
+	set_number(object, "tid", event->tid);
+	set_words(object, "generation", event->generation);
+	set_words(object, "phase", event->phase);
+	set_words(object, "cause", event->cause);
+	set_words(object, "where", event->where);
+	set_number(object, "collection", event->collection);
+	set_number(object, "cpu_ns", event->cpu_ns);
+	set_number(object, "examined", event->examined);
+	set_number(object, "collected", event->collected);
+	set_number(object, "uncollectable", event->uncollectable);
+	set_number(object, "heap_bytes", event->heap_bytes);
+	if (event->counter_count)
+		json_object_set_new_nocheck(
+			object, "counters",
+			json_counters(event->counters, event->counter_count));
+	return object;
 }
 
 /* Viewers colour and total by name, so it holds nothing that varies. */
@@ -317,12 +248,12 @@ static const char *name_of(struct trace_writer *trace,
 static void write_heap(struct trace_writer *trace, const struct thread *thread,
 		       const struct gc_event *event)
 {
-	begin_record(trace, "C", "heap", thread);
-	add_number(trace, "ts",
+	json_t *record = record_new("C", "heap", thread);
+
+	set_number(record, "ts",
 		   event->time / MICROSECOND + event->total_ns / MICROSECOND);
-	open_object(trace, "args");
-	add_number(trace, "bytes", event->heap_bytes);
-	end_record(trace);
+	write_record(trace, record,
+		     json_pack("{sI}", "bytes", (json_int_t)event->heap_bytes));
 }
 
 /* Times are whole microseconds since 1970, which a double holds exactly. What
@@ -337,6 +268,7 @@ static void write_event(struct report_listener *listener,
 	int64_t start = event->time / MICROSECOND;
 	const struct lane *lane = NULL;
 	struct thread *thread;
+	json_t *record;
 
 	if (!is_single && event->kind != EVENT_LOST &&
 	    event->kind != EVENT_OMITTED)
@@ -348,16 +280,17 @@ static void write_event(struct report_listener *listener,
 	thread = thread_of(trace, event->process, event->tid);
 	if (is_single && event->total_ns >= 0)
 		lane = lane_for(trace, thread, &start, event->total_ns);
-	begin_record(trace, lane ? "X" : "i", name_of(trace, event), thread);
-	add_words(trace, "cat", gc_event_name(event->kind));
-	add_number(trace, "tid", lane ? lane->id : thread->process_id);
-	add_number(trace, "ts", start);
+	record = record_new(lane ? "X" : "i", name_of(trace, event), thread);
+	set_words(record, "cat", gc_event_name(event->kind));
+	set_number(record, "tid", lane ? lane->id : thread->process_id);
+	set_number(record, "ts", start);
 	if (lane)
-		add_duration(trace, event->total_ns);
+		json_object_set_new_nocheck(
+			record, "dur",
+			json_real((double)event->total_ns / MICROSECOND));
 	else
-		add_words(trace, "s", "p");
-	add_arguments(trace, event);
-	end_record(trace);
+		set_words(record, "s", "p");
+	write_record(trace, record, arguments_of(event));
 	if (event->kind == EVENT_PAUSE && event->heap_bytes >= 0)
 		write_heap(trace, thread, event);
 }
@@ -365,11 +298,12 @@ static void write_event(struct report_listener *listener,
 static void write_name(struct trace_writer *trace, const char *kind,
 		       const struct thread *thread, int64_t id)
 {
-	begin_record(trace, "M", kind, thread);
-	add_number(trace, "tid", id);
-	open_object(trace, "args");
-	add_words(trace, "name", text_string(&trace->name));
-	end_record(trace);
+	json_t *record = record_new("M", kind, thread);
+
+	set_number(record, "tid", id);
+	write_record(trace, record,
+		     json_pack("{so}", "name",
+			       json_words(text_string(&trace->name))));
 }
 
 /* The real numbers are in the names, as a track's own may be a spare one. */
@@ -462,7 +396,6 @@ static void release(struct report_writer *writer)
 	free(trace->taken_ids);
 	text_free(&trace->line);
 	text_free(&trace->name);
-	text_free(&trace->escaped);
 }
 
 struct report_writer *trace_report_new(FILE *out)

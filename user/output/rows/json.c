@@ -2,9 +2,10 @@
 
 #include "base/clock.h"
 
+/* Frees the text, which must be valid UTF-8, as escaped text always is. */
 static json_t *string_from(struct text *text)
 {
-	json_t *string = json_string(text_string(text));
+	json_t *string = json_stringn_nocheck(text_string(text), text->length);
 
 	text_free(text);
 	return string;
@@ -33,6 +34,13 @@ json_t *json_moment(int64_t time)
 		return json_null();
 	text_add_timestamp(&text, time);
 	return string_from(&text);
+}
+
+json_t *json_process_moment(const struct process *process, int64_t time)
+{
+	if (time != UNKNOWN && process->has_written_times)
+		return json_string(process_time_label(process, time).text);
+	return json_moment(time);
 }
 
 json_t *json_counters(const struct counter *counters, size_t count)
@@ -74,12 +82,17 @@ static int add_piece(const char *piece, size_t length, void *text)
 	return 0;
 }
 
-void json_add_line(struct text *text, json_t *value)
+void json_add_value(struct text *text, json_t *value, int digits)
 {
 	json_dump_callback(value, add_piece, text,
-			   JSON_COMPACT | JSON_REAL_PRECISION(10));
-	text_add_char(text, '\n');
+			   JSON_COMPACT | JSON_REAL_PRECISION(digits));
 	json_decref(value);
+}
+
+void json_add_line(struct text *text, json_t *value)
+{
+	json_add_value(text, value, 10);
+	text_add_char(text, '\n');
 }
 
 void json_add_row(struct text *text, const struct row *row)

@@ -12,6 +12,11 @@ json_t *json_words(const char *words);
 /* These two are null for UNKNOWN. */
 json_t *json_count(int64_t count);
 json_t *json_moment(int64_t time);
+/* Like json_moment, but a log's time is given as the log wrote it. */
+json_t *json_process_moment(const struct process *process, int64_t time);
 json_t *json_counters(const struct counter *counters, size_t count);
+/* Adds the value, with so many significant digits in its reals, and releases
+ * it. */
+void json_add_value(struct text *text, json_t *value, int digits);
 /* Adds the value as one line, and releases it. */
 void json_add_line(struct text *text, json_t *value);
