@@ -5,8 +5,8 @@ It prints each figure beside its target, and exits with 1 if any was missed.
 import os
 import sys
 
-from bench import (ark, daemon, ghc, golang, jvm, luajit, node, overhead, php,
-                   processes, report, stacks)
+from bench import (advice, ark, daemon, ghc, golang, jvm, luajit, node,
+                   overhead, php, processes, report, stacks)
 from bench.lab import Lab
 
 BENCHMARKS = {
@@ -21,6 +21,7 @@ BENCHMARKS = {
     "go": golang.per_cycle,
     "node": node.overhead,
     "php": php.per_run,
+    "advice": advice.gains,
     "report": report.reading,
     "rate": daemon.sustained_rate,
     "startup": daemon.startup_and_memory,

@@ -10,7 +10,7 @@ import tempfile
 
 import pytest
 
-from support import builds, processes, shards
+from support import builds, cgroups, processes, shards
 
 DISTRIBUTION = ["python", "ruby"]
 
@@ -52,6 +52,7 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.matrix)
     # At the end, the shards that must wait have nothing else to do.
     items.sort(key=runs_alone)
+    items.sort(key=lambda item: bool(item.get_closest_marker("last")))
 
 
 def runs_alone(item):
@@ -141,6 +142,18 @@ def any_python(request, copy_of):
 @pytest.fixture
 def any_ruby(request, copy_of):
     return copy_of(request.param)
+
+
+@pytest.fixture
+def favoured():
+    """Gives a process the CPU ahead of the other shards. Returns its PID."""
+    with cgroups.cgroup() as group:
+        cgroups.favour(group)
+
+        def favour(pid):
+            cgroups.join(group, pid)
+            return pid
+        yield favour
 
 
 @pytest.fixture

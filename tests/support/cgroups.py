@@ -49,3 +49,10 @@ def limit_to_a_tenth_of_a_cpu(group):
         (group / "cpu.max").write_text("10000 100000")
     else:
         (group / "cpu.cfs_quota_us").write_text("10000")
+
+
+def favour(group):
+    """Gives the group the CPU ahead of whatever else the machine runs."""
+    for name, most in ("cpu.weight", 10000), ("cpu.shares", 100000):
+        if (group / name).exists():
+            (group / name).write_text(str(most))

@@ -178,9 +178,10 @@ TEST(a_full_stream_drops_and_counts_the_snapshots_of_ended_processes)
 
 static void add_samples(struct rig *rig, struct process *process, int count)
 {
+	static const struct counter_def def = { .name = "n" };
 	struct gc_event sample = gc_event_new(EVENT_SAMPLE, process, 0, 0);
 
-	sample.counters = &(struct counter){ COUNTER_DEF(.name = "n"), 1 };
+	sample.counters = &(struct counter){ &def, 1 };
 	sample.counter_count = 1;
 	while (count--)
 		outputs_add(&rig->outputs, &sample);

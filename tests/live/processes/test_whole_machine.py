@@ -45,6 +45,7 @@ def test_the_clock_is_stepped_in_mid_pause(python, start, trace, step):
     assert max(row["interval_ns"] for row in tracer.snapshots()) < 60e9
 
 
+@pytest.mark.last
 def test_lockdown(python, start, trace):
     """It cannot be undone, so this test comes last."""
     target = start(python)

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support import builds, elf, jvm
+from support import builds, elf, jvm, timing
 from support.rows import total
 
 DEFAULT = os.environ.get("GCTRACE_TEST_JDK", "java")
@@ -17,6 +17,8 @@ JDKS = [DEFAULT, *(pytest.param(name, marks=pytest.mark.slow)
 STAND_IN = builds.TESTS / "fuzz/standin_jvm.c"
 STOPPING, CONCURRENT = ["Serial", "Parallel", "G1"], ["Z", "Shenandoah"]
 ORDERS = ["churn 400", "dump 3", "gc 3", "exhaust", "churn 50", "gc 1"]
+# What the probes add to a pause: on average, and at most, on a cold cache.
+PROBES_NS, SLOWEST_PROBES_NS = 5_000, 30_000
 # Marking starts early, and whatever it finds is worth a mixed collection.
 FLAGS = {"G1": ["-XX:-G1UseAdaptiveIHOP", "-XX:G1HeapWastePercent=0",
                 "-XX:InitiatingHeapOccupancyPercent=10", "-Xmn8m",
@@ -38,7 +40,7 @@ def jdk(tmp_path_factory):
 
 
 @pytest.fixture
-def run(spawn, trace, folder):
+def run(spawn, trace, folder, favoured):
     """Traces a JVM through its orders, to its exit."""
     def traced(build, collector, orders, *options, flags=()):
         log = folder / "gc.log"
@@ -47,7 +49,9 @@ def run(spawn, trace, folder):
         jvm.confirm_private(build, target.pid)
         tracer = trace(*options, "-p", target.pid)
         assert not jvm.gc_safepoints(log)
+        tracer.off_cpu = timing.OffCpu(favoured(target.pid))
         tracer.answers = [target.ask(order) for order in orders]
+        tracer.off_cpu.stop()
         assert target.finish() == 0
         tracer.log = log
         return tracer.ended()
@@ -60,14 +64,11 @@ def assert_equal_to_the_log(tracer):
     assert [row["phase"] for row in pauses] == [
         each.operation for each in logged]
     assert not tracer.events("unfinished")
-
-    # The VM thread can lose its core between a probe and the runtime's clock,
-    # so the sums leave out the tenth of the pauses that differ most.
-    pairs = sorted(((row["pause_ns"], each.total_ns)
-                    for row, each in zip(pauses, logged)),
-                   key=lambda pair: abs(pair[0] - pair[1]))
-    traced, own = map(sum, zip(*pairs[:len(pairs) * 9 // 10]))
-    assert traced == pytest.approx(own, rel=0.05)
+    timing.assert_times_agree(
+        [timing.Pair(row["generation"], row["pause_ns"], each.total_ns,
+                     PROBES_NS)
+         for row, each in zip(pauses, logged)],
+        tracer.off_cpu.most_ns(pauses), SLOWEST_PROBES_NS)
 
 
 def assert_waits_equal_the_log(tracer):
@@ -210,11 +211,14 @@ def test_names_need_not_be_readable(jdk, spawn, trace, name, collector, names):
     assert {"young", "full"} <= {row["generation"] for row in pauses}
 
 
-def test_launched_program_is_traced_and_unchanged(jdk, trace, folder):
+def test_launched_program_is_traced_and_unchanged(jdk, trace, folder,
+                                                  favoured):
     build, log = jdk(), folder / "gc.log"
     tracer = trace(command=jvm.command(build, log)).ready()
     tracer.await_event("attach", tracer.own_pid)
+    tracer.off_cpu = timing.OffCpu(favoured(tracer.own_pid))
     tracer.log, answer = log, tracer.ask()
+    tracer.off_cpu.stop()
     assert tracer.finish() == 0
     assert_equal_to_the_log(tracer)
 

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from support import builds, elf, node
+from support import builds, elf, node, timing
 from support.node import logged_collections, traced_collections
 from support.processes import run_gctrace
 from support.rows import collections_of
@@ -20,6 +20,8 @@ BUILDS = [node.DISTRIBUTION,
 if "GCTRACE_TEST_NODE" in os.environ:
     BUILDS = os.environ["GCTRACE_TEST_NODE"].split(",")
 STAND_IN = builds.TESTS / "fuzz/standin_node.c"
+# The log gives times to a tenth of a millisecond.
+LOG_PRECISION_NS = 100_000
 
 
 @pytest.fixture(scope="module", params=BUILDS)
@@ -37,13 +39,15 @@ def labels_by_heap(found):
 
 
 @pytest.fixture
-def run(build, trace, folder):
+def run(build, trace, folder, favoured):
     """Traces the workload through its orders, and compares it with its log."""
     def traced(orders, *flags):
         log = folder / "gc.log"
         tracer = trace(command=node.command(build, log, *flags),
                        env=build.env).ready()
+        tracer.off_cpu = timing.OffCpu(favoured(tracer.own_pid))
         tracer.answers = [tracer.ask(order) for order in orders]
+        tracer.off_cpu.stop()
         assert tracer.finish() == 0
         assert not tracer.warnings
         tracer.logged = logged_collections(log)
@@ -85,27 +89,24 @@ def test_marking_steps_belong_to_the_coming_mark_compact(build, run):
     assert all(0 <= row["cpu_ns"] <= row["pause_ns"] for row in steps)
 
 
-def ratio_of_sums(pairs):
-    """Without the quarter that differ most: a thread can lose its CPU between
-    a probe and the runtime's look at the clock."""
-    pairs = sorted(pairs, key=lambda pair: abs(pair[0] - pair[1]))
-    traced, logged = zip(*pairs[:len(pairs) - len(pairs) // 4])
-    return sum(traced) / sum(logged)
-
-
-def test_times_equal_the_log(run):
+def test_times_equal_the_log(build, run):
     """Without helpers the steps do all the marking. With them a step can be so
     short that the cost of its probes is over 5% of it."""
     tracer = run(["churn 150", "major 1"], "--single-threaded-gc",
                  "--heap-growing-percent=20")
-    pairs = list(zip(tracer.traced, tracer.logged))
-    for generation in "scavenge", "mark-compact":
-        assert ratio_of_sums(
-            (traced.ms, logged.ms) for traced, logged in pairs
-            if logged.generation == generation) == pytest.approx(1, abs=0.05)
-    assert ratio_of_sums(
-        (traced.steps_ms, logged.steps_ms) for traced, logged in pairs
-        if logged.steps_ms) == pytest.approx(1, abs=0.05)
+    both = list(zip(tracer.traced, tracer.logged))
+    pairs = [timing.Pair(logged.generation, traced.ms * 1e6, logged.ms * 1e6)
+             for traced, logged in both]
+    # Node.js 18 reads its clock around the probed function, so its log has the
+    # whole cost of both probes.
+    probes_ns = 30_000 if build.release < (20,) else 0
+    pairs += [timing.Pair("steps", traced.steps_ms * 1e6, own.steps_ms * 1e6,
+                          own.steps * probes_ns)
+              for traced, own in both if own.steps_ms]
+    assert {pair.kind for pair in pairs} == {"scavenge", "mark-compact",
+                                             "steps"}
+    timing.assert_times_agree(pairs, tracer.off_cpu.most_ns(tracer.pauses()),
+                              LOG_PRECISION_NS)
 
 
 def test_workers_have_heaps_of_their_own(run):
