@@ -45,12 +45,6 @@ enum bpf_func_id {
 #define PF_EXITING 0x4
 #define VM_EXEC 0x4
 
-/* Fixed by the x86-64 ABI, so it needs no relocation. */
-struct pt_regs {
-	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8;
-	unsigned long ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
-};
-
 #pragma clang attribute push(__attribute__((preserve_access_index)), \
 			     apply_to = record)
 

@@ -3,7 +3,7 @@
  * for its instance and its thread. */
 #pragma once
 
-#include "bpf/arch/x86_64.bpf.h"
+#include "bpf/arch/arch.bpf.h"
 
 /* The verifier walks a global function once, however many paths lead to it. It
  * may take only numbers, the context, and pointers to plain structures. */

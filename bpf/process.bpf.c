@@ -1,6 +1,6 @@
 /* Processes: their forks, execs and exits, and lists of them and their
  * files. */
-#include "bpf/arch/x86_64.bpf.h"
+#include "bpf/arch/arch.bpf.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);

@@ -3,6 +3,12 @@
 
 #include "bpf/shared.bpf.h"
 
+/* Fixed by the ABI, so it needs no relocation. */
+struct pt_regs {
+	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8;
+	unsigned long ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
+};
+
 /* The barrier stops clang from merging the loads into one at a computed
  * offset, which the verifier forbids for a program's context. */
 #define REGISTER_CASE(number, field) \
