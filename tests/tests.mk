@@ -79,7 +79,12 @@ fuzz-%: sanitized fuzz-seeds
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/libgctrace.a $(BUILD)/flags/link
 	$(LINK) $(LDLIBS) -lcmocka
 
-$(BUILD)/tests/unit/test_binary: tests/unit/shapes.S
+$(BUILD)/tests/unit/test_x86_64: | $(BUILD)/tests/unit/test_x86_64.so
+$(BUILD)/tests/unit/test_arm64: | $(BUILD)/tests/unit/test_arm64.so
+
+$(BUILD)/tests/unit/test_%.so: tests/unit/shapes/%.S tests/unit/shapes/shapes.inc
+	@mkdir -p $(@D)
+	$(CLANG) --target=$(call cpu_of,$*)-linux-gnu -shared -nostdlib -o $@ $<
 
 $(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/libgctrace.a $(BUILD)/flags/link
 	$(LINK) -fsanitize=fuzzer $(LDLIBS)

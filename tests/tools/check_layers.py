@@ -1,4 +1,5 @@
-"""Checks that includes point down the layers, as docs/architecture.md says."""
+"""Checks that includes point down the layers, as docs/architecture.md says,
+and that locators know nothing of any architecture."""
 import pathlib
 import re
 import sys
@@ -13,6 +14,11 @@ TRACE = ["instances", "processes", "files", "kernel", "workers"]
 PUBLIC = {"instances": {"instance_table.h"},
           "processes": {"process_table.h", "launch.h"}}
 HIDDEN = {"trace/files/file.h", "trace/kernel/objects.h"}
+# In runtimes/, only plan.c turns questions into registers.
+ARCHITECTURE = re.compile(
+    r"binary/(arch/|values\.h)|capstone|\b(OP|OPERAND|REGISTER)_[A-Z]"
+    r"|struct operand|\b(binary_decode|linked_destination)\b"
+    r"|(->|\.)(arch|operation|destination|left|right|registers_written)\b")
 
 
 def part_of(path):
@@ -46,12 +52,19 @@ def complaint(source, header):
     return trace_complaint(source, header)
 
 
+def is_locator(source):
+    return source.startswith("runtimes/") and source != "runtimes/plan.c"
+
+
 def complaints(path):
     source = str(path.relative_to(ROOT / "user"))
     for number, line in enumerate(path.read_text().splitlines(), 1):
         found = re.match(r'#\s*include [<"](.*)[>"]', line)
         if found and (text := complaint(source, found[1])):
             yield f"{path.relative_to(ROOT)}:{number}: {text}"
+        if is_locator(source) and (found := ARCHITECTURE.search(line)):
+            yield (f"{path.relative_to(ROOT)}:{number}: {found[0]} depends on "
+                   "the architecture; ask a question of binary/query.h")
 
 
 if __name__ == "__main__":

@@ -5,8 +5,14 @@
 #include <sys/param.h>
 
 #include "base/units.h"
-#include "binary/instruction.h"
+#include "binary/arch/arch.h"
 #include "binary/routine.h"
+
+#ifdef __aarch64__
+#define HOST_ARCH arm64_arch
+#else
+#define HOST_ARCH x86_64_arch
+#endif
 
 #define MAX_SEGMENTS 256
 #define LONGEST_STRING 4096
@@ -51,6 +57,16 @@ static int check_segments(const struct binary *binary, struct problem *problem)
 		       FAIL(problem, "it is neither a program nor a library");
 }
 
+static const struct arch *arch_for(uint16_t elf_machine)
+{
+	static const struct arch *const known[] = { &x86_64_arch, &arm64_arch };
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (known[i]->elf_machine == elf_machine)
+			return known[i];
+	return NULL;
+}
+
 static int read_headers(struct binary *binary, struct problem *problem)
 {
 	Elf64_Ehdr header;
@@ -60,8 +76,8 @@ static int read_headers(struct binary *binary, struct problem *problem)
 	memcpy(&header, binary->bytes, sizeof(header));
 	if (header.e_ident[EI_CLASS] != ELFCLASS64 ||
 	    header.e_ident[EI_DATA] != ELFDATA2LSB)
-		return FAIL(problem, "it is not built for " ARCHITECTURE);
-	binary->native = header.e_machine == ARCHITECTURE_MACHINE;
+		return FAIL(problem, "it is not built for " ARCHITECTURES);
+	binary->arch = arch_for(header.e_machine);
 	binary->fixed_address = binary->is_program = header.e_type == ET_EXEC;
 	if (header.e_phnum > MAX_SEGMENTS || header.e_phoff > binary->size ||
 	    header.e_phnum * sizeof(Elf64_Phdr) > binary->size - header.e_phoff)
@@ -106,11 +122,27 @@ cleanup:
 void binary_close(struct binary *binary)
 {
 	tdestroy(binary->routines.root, routine_free);
-	decoder_free(binary->decoder);
+	if (binary->decoder)
+		binary->arch->free_decoder(binary->decoder);
 	elf_end(binary->elf);
 	VECTOR_FREE(&binary->functions);
 	VECTOR_FREE(&binary->segments);
 	free(binary);
+}
+
+const char *binary_architecture(const struct binary *binary)
+{
+	return binary->arch ? binary->arch->name : NULL;
+}
+
+bool binary_is_native(const struct binary *binary)
+{
+	return binary->arch == &HOST_ARCH;
+}
+
+uint8_t binary_min_instruction_bytes(const struct binary *binary)
+{
+	return binary->arch ? binary->arch->min_instruction_bytes : 0;
 }
 
 const struct segment *binary_segment_at(const struct binary *binary,

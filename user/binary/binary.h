@@ -9,6 +9,8 @@
 #include "base/log.h"
 #include "base/memory.h"
 
+#define ARCHITECTURES "x86-64 or arm64"
+
 typedef VECTOR(uint64_t) address_list;
 
 struct segment {
@@ -43,8 +45,8 @@ struct binary {
 	const uint8_t *bytes;
 	size_t size;
 	Elf *elf;
-	bool native; /* Built for the architecture that gctrace decodes. */
-	bool fixed_address; /* Not position-independent. */
+	const struct arch *arch; /* NULL for one that gctrace cannot decode. */
+	bool fixed_address;	 /* Not position-independent. */
 	bool is_program;
 	bool has_interpreter; /* A program that is linked dynamically. */
 	VECTOR(struct segment) segments;
@@ -58,14 +60,21 @@ struct binary {
 	struct relocation_table relocations[2];
 	bool functions_read;
 	VECTOR(struct function) functions;
-	struct decoder *decoder;
-	size_t decoded;
+	void *decoder;
+	size_t decoded;	 /* Instructions, so that the work can be limited. */
+	size_t analysed; /* The same for values.c. */
 	struct index routines;
 };
 
 /* Borrows the bytes, which libelf wants writable but does not change. */
 struct binary *binary_open(void *bytes, size_t size, struct problem *problem);
 void binary_close(struct binary *binary);
+
+/* The name of the file's architecture. NULL if gctrace does not know it. */
+const char *binary_architecture(const struct binary *binary);
+/* Whether the file is built for the machine that gctrace runs on. */
+bool binary_is_native(const struct binary *binary);
+uint8_t binary_min_instruction_bytes(const struct binary *binary);
 
 const struct segment *binary_segment_at(const struct binary *binary,
 					uint64_t address);

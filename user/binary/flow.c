@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "binary/query.h"
 #include "binary/unwind.h"
+#include "binary/values.h"
 
 /* Functions that only report and die are small, and larger ones are slow to
  * decode. Taking one for a function that returns can only cause a refusal. */
@@ -21,15 +23,15 @@ static bool is_among(const char *name, const char *const *names)
 static bool can_leave(const struct routine *routine)
 {
 	VECTOR_FOREACH(instruction, &routine->code)
-		if (instruction->operation == OP_RETURN ||
-		    (instruction->operation == OP_JUMP &&
+		if (instruction->flow == FLOW_RETURN ||
+		    (instruction->flow == FLOW_JUMP &&
 		     !routine_target(routine, instruction)) ||
 		    routine_leaves_by(routine, instruction))
 			return true;
 	return false;
 }
 
-static bool never_returns(const struct walk *walk,
+static bool never_returns(const struct walk *walk, const struct routine *caller,
 			  const struct instruction *call)
 {
 	static const char *const in_libc[] = {
@@ -39,9 +41,9 @@ static bool never_returns(const struct walk *walk,
 		"longjmp",	 "_longjmp",
 		"siglongjmp",	 NULL
 	};
-	struct reference callee = instruction_destination(walk->binary, call);
+	struct reference callee = destination_of(caller, call);
 	const struct function *function =
-		binary_function_at(walk->binary, callee.address);
+		binary_function_at(caller->binary, callee.address);
 	const struct routine *routine;
 
 	if (is_among(callee.name, in_libc) ||
@@ -50,26 +52,24 @@ static bool never_returns(const struct walk *walk,
 	if (!function ||
 	    function->end - function->start > LARGEST_FATAL_FUNCTION)
 		return false;
-	routine = routine_at(walk->binary, callee.address);
+	routine = routine_at(caller->binary, callee.address);
 	return routine && !can_leave(routine);
 }
 
-bool call_never_returns(struct binary *binary, const struct instruction *call)
+bool call_never_returns(const struct routine *routine,
+			const struct instruction *call)
 {
-	return never_returns(&(struct walk){ .binary = binary }, call);
+	return never_returns(&(struct walk){ 0 }, routine, call);
 }
 
-static bool ends_a_block(const struct instruction *instruction)
+bool ends_a_block(const struct instruction *instruction)
 {
-	return instruction->operation == OP_JUMP ||
-	       instruction->operation == OP_RETURN ||
-	       instruction->operation == OP_TRAP;
+	return instruction->flow == FLOW_JUMP ||
+	       instruction->flow == FLOW_RETURN ||
+	       instruction->flow == FLOW_TRAP;
 }
 
-/* A jump through a table: its cases are the blocks that nothing else
- * reaches. */
-static void add_table_cases(const struct routine *routine,
-			    instruction_list *pending)
+void add_table_cases(const struct routine *routine, instruction_list *cases)
 {
 	bool reached = true;
 
@@ -77,10 +77,10 @@ static void add_table_cases(const struct routine *routine,
 		if (instruction->is_target ||
 		    instruction->address == routine->entry)
 			reached = true;
-		if (!reached && instruction->operation == OP_NOP)
+		if (!reached && instruction->flow == FLOW_NOP)
 			continue;
 		if (!reached)
-			VECTOR_PUSH(pending, instruction);
+			VECTOR_PUSH(cases, instruction);
 		reached = !ends_a_block(instruction);
 	}
 }
@@ -93,16 +93,16 @@ static bool add_successors(const struct walk *walk,
 {
 	const struct instruction *next = routine_next(routine, instruction);
 	const struct instruction *target = routine_target(routine, instruction);
-	bool leaves = instruction->operation == OP_RETURN ||
+	bool leaves = instruction->flow == FLOW_RETURN ||
 		      routine_leaves_by(routine, instruction);
 
 	if (target)
 		VECTOR_PUSH(pending, target);
-	else if (instruction->operation == OP_JUMP && !leaves)
+	else if (instruction->flow == FLOW_JUMP && !leaves)
 		add_table_cases(routine, pending);
 	if (next && !ends_a_block(instruction) &&
-	    !(instruction->operation == OP_CALL &&
-	      never_returns(walk, instruction)))
+	    !(instruction->flow == FLOW_CALL &&
+	      never_returns(walk, routine, instruction)))
 		VECTOR_PUSH(pending, next);
 	return leaves;
 }
@@ -135,7 +135,7 @@ const struct instruction *only_way_to(const struct routine *routine,
 	const struct instruction *way = routine_previous(routine, instruction);
 
 	/* Padding between blocks leads nowhere. */
-	while (way && way->operation == OP_NOP && !way->is_target)
+	while (way && way->flow == FLOW_NOP && !way->is_target)
 		way = routine_previous(routine, way);
 	if (way && ends_a_block(way))
 		way = NULL;
@@ -144,26 +144,21 @@ const struct instruction *only_way_to(const struct routine *routine,
 	VECTOR_FOREACH(from, &routine->code) {
 		if (routine_target(routine, from) != instruction)
 			continue;
-		if (way && way->operation != OP_CALL)
+		if (way && way->flow != FLOW_CALL)
 			return NULL;
 		way = from;
 	}
 	return way;
 }
 
-static bool transfers_control(const struct instruction *instruction)
-{
-	return instruction->operation >= OP_CALL;
-}
-
-const struct instruction *cheap_site_from(const struct routine *routine,
-					  const struct instruction *instruction,
-					  uint32_t kept_registers)
+static const struct instruction *slide(const struct routine *routine,
+				       const struct instruction *instruction,
+				       uint64_t kept_registers)
 {
 	const struct instruction *site = instruction;
 
 	for (int step = 0; step < FARTHEST_SLIDE; step++) {
-		if (site->emulated)
+		if (site->probe_cost == PROBE_EMULATED)
 			return site;
 		if (transfers_control(site) ||
 		    site->registers_written & kept_registers ||
@@ -176,14 +171,29 @@ const struct instruction *cheap_site_from(const struct routine *routine,
 	return instruction;
 }
 
+const struct instruction *cheap_site_from(const struct routine *routine,
+					  const struct instruction *instruction)
+{
+	return slide(routine, instruction, 0);
+}
+
+const struct instruction *cheap_site_with_base(
+	const struct routine *routine, const struct instruction *instruction)
+{
+	return slide(routine, instruction,
+		     REGISTER_BIT(memory_operand(instruction)->reg));
+}
+
 const struct instruction *cheap_entry(const struct routine *routine)
 {
+	const struct convention *c = &routine->binary->arch->c;
 	const struct instruction *entry =
 		routine_instruction(routine, routine->entry);
+	uint64_t arguments = 0;
 
-	return entry->stores ?
-		       entry :
-		       cheap_site_from(routine, entry, ARGUMENT_REGISTERS);
+	for (int i = 0; i < c->argument_count; i++)
+		arguments |= REGISTER_BIT(c->arguments[i]);
+	return entry->stores ? entry : slide(routine, entry, arguments);
 }
 
 /* The instructions between a branch and a return, while it is being checked. */
@@ -199,14 +209,14 @@ static bool visit_tail(struct walk *walk, const struct routine *routine,
 		       const struct instruction *instruction)
 {
 	struct tail *tail = CONTAINER_OF(walk, struct tail, walk);
-	bool is_call = instruction->operation == OP_CALL;
+	bool is_call = instruction->flow == FLOW_CALL;
 
-	if (is_call && never_returns(walk, instruction))
+	if (is_call && never_returns(walk, routine, instruction))
 		return false;
 	if (is_call || instruction->stores || instruction == tail->branch ||
 	    tail->members.count > LONGEST_TAIL ||
 	    routine_leaves_by(routine, instruction) ||
-	    (instruction->operation == OP_RETURN && instruction != tail->ret))
+	    (instruction->flow == FLOW_RETURN && instruction != tail->ret))
 		tail->is_quiet = false;
 	VECTOR_PUSH(&tail->members, instruction);
 	return tail->is_quiet;
@@ -225,8 +235,8 @@ static bool has_other_way_in(const struct tail *tail,
 			     const struct routine *routine)
 {
 	VECTOR_FOREACH(from, &routine->code) {
-		bool through_table = from->operation == OP_JUMP &&
-				     from->first.kind != OPERAND_CONSTANT;
+		bool through_table =
+			from->flow == FLOW_JUMP && !direct_destination(from);
 
 		if (from == tail->branch || is_member(tail, from))
 			continue;
@@ -235,8 +245,8 @@ static bool has_other_way_in(const struct tail *tail,
 			return true;
 		if (is_member(tail, routine_next(routine, from)) &&
 		    !ends_a_block(from) &&
-		    !(from->operation == OP_CALL &&
-		      never_returns(&tail->walk, from)))
+		    !(from->flow == FLOW_CALL &&
+		      never_returns(&tail->walk, routine, from)))
 			return true;
 	}
 	return false;
@@ -244,12 +254,11 @@ static bool has_other_way_in(const struct tail *tail,
 
 /* True of a stack guard's check, and of the test for a USDT probe at the
  * end. */
-static bool runs_once_before(struct binary *binary,
-			     const struct routine *routine,
+static bool runs_once_before(const struct routine *routine,
 			     const struct instruction *branch,
 			     const struct instruction *ret)
 {
-	struct tail tail = { .walk = { binary, NULL, visit_tail },
+	struct tail tail = { .walk = { NULL, visit_tail },
 			     .branch = branch,
 			     .ret = ret,
 			     .is_quiet = true };
@@ -261,17 +270,23 @@ static bool runs_once_before(struct binary *binary,
 	return result;
 }
 
-const struct instruction *cheap_exit(struct binary *binary,
-				     const struct routine *routine,
+const struct instruction *cheap_exit(const struct routine *routine,
 				     const struct instruction *ret)
 {
 	const struct instruction *site = routine_previous(routine, ret);
 
+	if (ret->probe_cost == PROBE_EMULATED)
+		return ret;
+	/* The kernel refuses arm64's retaa, which only ever follows a pop. */
+	if (ret->probe_cost == PROBE_FORBIDDEN && site && !ret->is_target &&
+	    !transfers_control(site))
+		return site;
 	for (int step = 0;
 	     site && step < FARTHEST_SLIDE && !transfers_control(site); step++)
 		site = routine_previous(routine, site);
-	if (site && site->operation == OP_BRANCH && site->emulated &&
-	    runs_once_before(binary, routine, site, ret))
+	if (site && site->flow == FLOW_BRANCH &&
+	    site->probe_cost == PROBE_EMULATED &&
+	    runs_once_before(routine, site, ret))
 		return site;
 	return ret;
 }

@@ -1,44 +1,52 @@
-/* Instructions, in as much detail as the locators need. This is all that they
- * see of the architecture; x86_64.c provides it. */
+/* One instruction, in a form that suits every architecture.
+ *
+ * Locators may read its address, flow, probe_cost, stores and is_target. What
+ * it computes is for binary/ alone, since one x86-64 instruction can be four on
+ * arm64. Locators ask the questions in query.h instead. */
 #pragma once
 
-#include <elf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#define ARCHITECTURE "x86-64"
-#define ARCHITECTURE_MACHINE EM_X86_64
-#define ARCHITECTURE_RELATIVE R_X86_64_RELATIVE
+/* Where control goes after the instruction. */
+enum flow {
+	FLOW_ON,
+	FLOW_NOP, /* On, with no effect at all. */
+	FLOW_CALL,
+	FLOW_JUMP,
+	FLOW_BRANCH,
+	FLOW_RETURN,
+	FLOW_TRAP,
+};
 
-/* Registers go by their DWARF numbers. */
-#define REGISTER_COUNT 17
-#define REGISTER_RESULT 0
-#define REGISTER_SECOND_ARGUMENT 4
-#define REGISTER_FIRST_ARGUMENT 5
-#define REGISTER_STACK 7
-#define REGISTER_PROGRAM_COUNTER 16
-#define REGISTER_OTHER 31 /* One that is not tracked. */
-#define REGISTER_NONE 30  /* As a base: the displacement is the address. */
-#define REGISTER_BIT(reg) (UINT32_C(1) << (reg))
-#define ARGUMENT_REGISTERS UINT32_C(0x336)
+/* How the kernel runs an instruction that a probe has replaced. */
+enum probe_cost {
+	PROBE_STEPPED,	 /* A second trap: about 5 us a hit. */
+	PROBE_EMULATED,	 /* About 1.2 us a hit. */
+	PROBE_FORBIDDEN, /* It refuses, or the target could hang. */
+};
+
+/* Registers go by their DWARF numbers. A set of them is a 64-bit mask. */
+#define REGISTER_COUNT 33
+#define REGISTER_NONE 62  /* As a base: the displacement is the address. */
+#define REGISTER_OTHER 63 /* One that is not tracked. */
+#define REGISTER_BIT(reg) (UINT64_C(1) << (reg))
 
 enum operation {
-	OP_OTHER,
-	OP_NOP,
-	OP_MOVE,
-	OP_ADDRESS, /* Takes the address of its memory operand. */
-	OP_ADD,
+	OP_OTHER,   /* It reads its sources. The result is not known. */
+	OP_MOVE,    /* destination = left */
+	OP_ADDRESS, /* destination = the address of left */
+	OP_PAGE,    /* The same, but only the upper part of an address. */
+	OP_ADD,	    /* destination = left + right, like the next three. */
 	OP_AND,
 	OP_OR,
-	OP_SHIFT,
-	OP_TEST,
-	OP_COMPARE,
-	OP_CALL,
-	OP_JUMP,
-	OP_BRANCH,
-	OP_RETURN,
-	OP_TRAP,
+	OP_SHIFT_RIGHT, /* It may also drop upper bits. */
+	OP_INSERT,	/* left, with 16 bits at right's shift replaced. */
+	OP_TEST,	/* Sets flags, or branches, by left & right. */
+	OP_COMPARE,	/* The same by left - right. */
+	OP_LOAD_PAIR,	/* destination and right = the halves of left */
+	OP_STORE_PAIR,	/* The halves of destination = left and right */
 };
 
 enum operand_kind {
@@ -51,47 +59,42 @@ enum operand_kind {
 struct operand {
 	int64_t value; /* The constant, or the displacement. */
 	uint8_t kind;
-	uint8_t size;
-	uint8_t reg; /* The register, or the base. */
+	uint8_t size;  /* In bytes. */
+	uint8_t reg;   /* The register, or the base. */
+	uint8_t index; /* Of memory. REGISTER_NONE if it has none. */
+	uint8_t shift; /* The register, or the index, is shifted left so far. */
+	bool is_signed;
+	bool on_stack;
 };
 
 struct instruction {
 	uint64_t address;
-	struct operand first; /* The destination, if there is one. */
-	struct operand second;
-	uint32_t registers_written;
 	uint8_t size;
-	uint8_t operation;
-	bool stores; /* To memory other than the stack. */
-	/* The kernel emulates it under a probe: 1.2 us a hit, against 5 us for
-	 * one that it must single-step. */
-	bool emulated;
+	uint8_t flow;
+	uint8_t probe_cost;
+	bool stores;	/* To memory other than the stack. */
 	bool is_target; /* Of a jump within its routine. */
+
+	uint8_t operation;
+	uint64_t registers_written;
+	/* Where the result goes. For a call, jump or branch: where control
+	 * goes. */
+	struct operand destination;
+	struct operand left;
+	struct operand right;
 };
 
-struct decoder;
+static inline bool transfers_control(const struct instruction *instruction)
+{
+	return instruction->flow >= FLOW_CALL;
+}
 
-struct decoder *decoder_new(void);
-void decoder_free(struct decoder *decoder);
-bool decoder_decode(struct decoder *decoder, const uint8_t *bytes,
-		    size_t available, uint64_t address,
-		    struct instruction *instruction);
-
-enum reference_kind {
-	REFERENCE_JUMP,
-	REFERENCE_CALL,
-	REFERENCE_DATA
-};
-
-/* A quick look at raw code, with false alarms, to choose what to decode: the
- * offset of the first place from `from` on that may refer to an address in
- * [low, high), or `size`. */
-size_t code_next_reference(const uint8_t *code, size_t size, size_t from,
-			   uint64_t code_address, enum reference_kind kind,
-			   uint64_t low, uint64_t high);
-/* The same for an instruction that may hold the constant. */
-size_t code_next_constant(const uint8_t *code, size_t size, size_t from,
-			  uint32_t constant);
-
-/* An operand as a USDT note writes it: "%r12", "112(%rsp)", "$2". */
-struct operand operand_parse(const char *text);
+/* The address that a call, jump or branch names itself. 0 for any other. */
+static inline uint64_t direct_destination(const struct instruction *instruction)
+{
+	return transfers_control(instruction) &&
+			       instruction->destination.kind ==
+				       OPERAND_CONSTANT ?
+		       (uint64_t)instruction->destination.value :
+		       0;
+}

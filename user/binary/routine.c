@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "binary/unwind.h"
+#include "binary/values.h"
 
 #define MAX_PARTS 16
 #define WIDEST_GAP 256
@@ -14,34 +15,28 @@ bool binary_decode(struct binary *binary, uint64_t address,
 		   struct instruction *instruction)
 {
 	const struct segment *segment = binary_segment_at(binary, address);
-	uint64_t available;
+	struct raw_code code = { .address = address };
 
-	if (!address || !segment || !segment->executable || !binary->native ||
+	if (!address || !segment || !segment->executable || !binary->arch ||
 	    binary->decoded >= MAX_DECODED)
 		return false;
-	if (!binary->decoder)
-		binary->decoder = decoder_new();
 	binary->decoded++;
-	available = MIN(LONGEST_INSTRUCTION,
+	code.size = MIN(LONGEST_INSTRUCTION,
 			segment->address + segment->size - address);
-	return decoder_decode(binary->decoder,
-			      binary_bytes(binary, address, available),
-			      available, address, instruction);
+	code.bytes = binary_bytes(binary, address, code.size);
+	return binary->arch->decode(binary, &code, instruction);
 }
 
 static bool is_jump(const struct instruction *instruction)
 {
-	return instruction->operation == OP_JUMP ||
-	       instruction->operation == OP_BRANCH;
+	return instruction->flow == FLOW_JUMP ||
+	       instruction->flow == FLOW_BRANCH;
 }
 
 /* 0 unless it is a direct jump or branch. */
 static uint64_t jump_address(const struct instruction *instruction)
 {
-	return is_jump(instruction) &&
-			       instruction->first.kind == OPERAND_CONSTANT ?
-		       (uint64_t)instruction->first.value :
-		       0;
+	return is_jump(instruction) ? direct_destination(instruction) : 0;
 }
 
 static bool covers(const struct routine *routine, uint64_t address)
@@ -61,7 +56,7 @@ static void follow(struct binary *binary, struct routine *routine,
 	const struct function *function;
 
 	if (!target || covers(routine, target) ||
-	    instruction_destination(binary, jump).name)
+	    linked_destination(binary, jump).name)
 		return;
 	function = binary_function_at(binary, target);
 	if (function && (function->fragment || target != function->start))
@@ -163,6 +158,7 @@ static const struct routine *decode_once(struct binary *binary, uint64_t entry,
 	if (!routine) {
 		routine = xcalloc(1, sizeof(*routine));
 		routine->entry = entry;
+		routine->binary = binary;
 		routine->given = (struct function){ entry, end, false };
 		VECTOR_PUSH(&routine->parts, record ? record : &routine->given);
 		routine->sound = decode_routine(binary, routine);
@@ -190,6 +186,7 @@ void routine_free(void *argument)
 {
 	struct routine *routine = argument;
 
+	values_free(routine->values);
 	VECTOR_FREE(&routine->parts);
 	VECTOR_FREE(&routine->code);
 	free(routine);
@@ -248,54 +245,27 @@ const struct instruction *routine_target(const struct routine *routine,
 bool routine_leaves_by(const struct routine *routine,
 		       const struct instruction *instruction)
 {
-	const struct operand *operand = &instruction->first;
+	const struct operand *destination = &instruction->destination;
 
 	if (!is_jump(instruction))
 		return false;
-	if (operand->kind == OPERAND_CONSTANT)
-		return !covers(routine, (uint64_t)operand->value);
-	return operand->kind == OPERAND_MEMORY && operand->reg == REGISTER_NONE;
+	if (destination->kind == OPERAND_CONSTANT)
+		return !covers(routine, (uint64_t)destination->value);
+	return is_fixed_place(destination);
 }
 
-static bool operand_is(const struct operand *operand, uint64_t value)
+struct reference linked_destination(struct binary *binary,
+				    const struct instruction *instruction)
 {
-	bool absolute = operand->kind == OPERAND_MEMORY &&
-			operand->reg == REGISTER_NONE;
+	const struct operand *destination = &instruction->destination;
+	struct reference direct = { direct_destination(instruction), NULL };
+	struct reference linked = { 0 };
+	uint64_t slot;
 
-	return (absolute || operand->kind == OPERAND_CONSTANT) &&
-	       (uint64_t)operand->value == value;
-}
-
-bool routine_mentions(const struct routine *routine, uint64_t value)
-{
-	VECTOR_FOREACH(instruction, &routine->code)
-		if (operand_is(&instruction->second, value))
-			return true;
-	return false;
-}
-
-static struct reference through_slot(struct binary *binary,
-				     const struct operand *operand)
-{
-	if (operand->kind != OPERAND_MEMORY || operand->reg != REGISTER_NONE)
-		return (struct reference){ 0 };
-	return binary_slot(binary, (uint64_t)operand->value);
-}
-
-struct reference instruction_destination(struct binary *binary,
-					 const struct instruction *instruction)
-{
-	struct reference direct = { (uint64_t)instruction->first.value, NULL },
-			 linked;
-	struct instruction stub;
-
-	if (instruction->first.kind != OPERAND_CONSTANT)
-		return through_slot(binary, &instruction->first);
-	if (!binary_decode(binary, direct.address, &stub) ||
-	    (stub.operation == OP_NOP &&
-	     !binary_decode(binary, direct.address + stub.size, &stub)) ||
-	    stub.operation != OP_JUMP)
-		return direct;
-	linked = through_slot(binary, &stub.first);
+	if (transfers_control(instruction) && is_fixed_place(destination))
+		return binary_slot(binary, (uint64_t)destination->value);
+	slot = binary->arch->plt_slot(binary, direct.address);
+	if (slot)
+		linked = binary_slot(binary, slot);
 	return linked.name ? linked : direct;
 }

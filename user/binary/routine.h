@@ -9,11 +9,13 @@
 
 struct routine {
 	uint64_t entry;
+	struct binary *binary;
 	VECTOR(const struct function *) parts;
 	struct function given; /* The only part, for routine_between(). */
 	VECTOR(struct instruction) code; /* By address. */
 	bool sound; /* Each part decodes to its end; no jump lands inside an
 		       instruction. */
+	struct routine_values *values; /* NULL until values.c needs them. */
 };
 
 typedef VECTOR(const struct routine *) routine_list;
@@ -44,12 +46,8 @@ const struct instruction *routine_target(const struct routine *routine,
 /* Whether it is a jump or branch to another function. */
 bool routine_leaves_by(const struct routine *routine,
 		       const struct instruction *instruction);
-/* Whether an operand is that constant, or that absolute address. */
-bool routine_mentions(const struct routine *routine, uint64_t value);
 
-/* Where a call or jump ends up, through the PLT and the GOT. */
-struct reference instruction_destination(struct binary *binary,
-					 const struct instruction *instruction);
-/* One instruction, at an address that is known to start one. */
-bool binary_decode(struct binary *binary, uint64_t address,
-		   struct instruction *instruction);
+/* Where a call or jump ends up, as far as that instruction and the PLT tell.
+ * Locators use destination_of(), which also follows registers. */
+struct reference linked_destination(struct binary *binary,
+				    const struct instruction *instruction);

@@ -1,11 +1,14 @@
 #include "binary/search.h"
 
+#include "binary/arch/arch.h"
+#include "binary/query.h"
 #include "binary/unwind.h"
 
 /* A fragment can be reached by way of another. */
 #define DEEPEST_FRAGMENT 3
 /* Far more than any real file has. It keeps a hostile one quick. */
 #define MAX_CANDIDATES 64
+#define LONGEST_FORMAT 256
 
 typedef VECTOR(const struct function *) function_list;
 
@@ -20,18 +23,18 @@ static bool may_hold(const struct binary *binary,
 		     const struct function *function,
 		     const struct wanted *wanted)
 {
-	const struct segment *segment =
-		binary_segment_at(binary, function->start);
-	const uint8_t *code = binary->bytes + segment->offset;
-	size_t from = function->start - segment->address;
-	size_t end = function->end - segment->address;
+	size_t size = function->end - function->start;
+	const struct raw_code code = { binary_bytes(binary, function->start,
+						    size),
+				       size, function->start };
 
+	if (!binary->arch)
+		return false;
 	if (wanted->is_constant)
-		return code_next_constant(code, end, from,
-					  (uint32_t)wanted->low) < end;
-	return code_next_reference(code, end, from, segment->address,
-				   wanted->kind, wanted->low,
-				   wanted->high) < end;
+		return binary->arch->scan_constant(&code,
+						   (uint32_t)wanted->low);
+	return binary->arch->scan_references(&code, wanted->kind, wanted->low,
+					     wanted->high);
 }
 
 /* Only code with unwind records is read. Of a Haskell program's, that can be
@@ -153,10 +156,9 @@ bool routines_using_address(struct binary *binary, uint64_t address,
 static bool calls_directly(const struct routine *routine, uint64_t entry)
 {
 	VECTOR_FOREACH(instruction, &routine->code)
-		if ((instruction->operation == OP_CALL ||
-		     instruction->operation == OP_JUMP) &&
-		    instruction->first.kind == OPERAND_CONSTANT &&
-		    (uint64_t)instruction->first.value == entry)
+		if ((instruction->flow == FLOW_CALL ||
+		     instruction->flow == FLOW_JUMP) &&
+		    direct_destination(instruction) == entry)
 			return routine->entry != entry;
 	return false;
 }
@@ -177,11 +179,10 @@ bool function_may_use(struct binary *binary, uint64_t address,
 		      uint32_t constant)
 {
 	const struct function *function = binary_function_at(binary, address);
-	size_t size = function ? function->end - function->start : 0;
 
-	return function &&
-	       code_next_constant(binary_bytes(binary, function->start, size),
-				  size, 0, constant) < size;
+	return function && may_hold(binary, function,
+				    &(struct wanted){ .is_constant = true,
+						      .low = constant });
 }
 
 void routines_using_constants(struct binary *binary, uint32_t one,
@@ -199,17 +200,95 @@ void routines_using_constants(struct binary *binary, uint32_t one,
 	add_confirmed(binary, &with_both, routine_mentions, one, found);
 }
 
-void routine_callees(struct binary *binary, const struct routine *routine,
-		     address_list *callees)
+void routine_callees(const struct routine *routine, address_list *callees)
 {
 	VECTOR_FOREACH(instruction, &routine->code) {
 		uint64_t address;
 
-		if (instruction->operation != OP_CALL &&
+		if (instruction->flow != FLOW_CALL &&
 		    !routine_leaves_by(routine, instruction))
 			continue;
-		address = instruction_destination(binary, instruction).address;
+		address = destination_of(routine, instruction).address;
 		if (address && !address_list_has(callees, address))
 			VECTOR_PUSH(callees, address);
 	}
+}
+
+bool routine_calls(const struct routine *routine, uint64_t entry)
+{
+	address_list callees = { 0 };
+	bool found;
+
+	if (routine)
+		routine_callees(routine, &callees);
+	found = address_list_has(&callees, entry);
+	VECTOR_FREE(&callees);
+	return found;
+}
+
+const struct routine *only_one(routine_list *list, bool complete)
+{
+	const struct routine *routine =
+		complete && list->count == 1 ? list->items[0] : NULL;
+
+	VECTOR_FREE(list);
+	return routine;
+}
+
+/* The text may be only the end of a format. Where it is a whole string, the
+ * linker may still have made it the end of another. */
+const struct routine *only_user_of_string(struct binary *binary,
+					  const char *text)
+{
+	uint64_t found = binary_find_text(binary, text, false, 0);
+	uint64_t start = found;
+	routine_list users = { 0 };
+	const uint8_t *before;
+	bool complete;
+
+	if (!found)
+		return NULL;
+	while (found - start < LONGEST_FORMAT &&
+	       (before = binary_bytes(binary, start - 1, 1)) && *before)
+		start--;
+	complete = routines_using_address(binary, start, &users);
+	if (complete && !users.count && start != found)
+		complete = routines_using_address(binary, found, &users);
+	return only_one(&users, complete);
+}
+
+const struct routine *only_caller(const struct routine *callee)
+{
+	routine_list callers = { 0 };
+
+	return only_one(&callers,
+			callee && routines_calling(callee->binary,
+						   callee->entry, &callers));
+}
+
+const struct routine *only_callee(const struct routine *caller,
+				  callee_test_fn *test,
+				  const struct routine *other)
+{
+	address_list callees = { 0 };
+	uint64_t found = 0;
+	int count = 0;
+
+	if (!caller)
+		return NULL;
+	routine_callees(caller, &callees);
+	VECTOR_FOREACH(callee, &callees) {
+		if (test && !test(caller->binary, *callee, other))
+			continue;
+		found = *callee;
+		count++;
+	}
+	VECTOR_FREE(&callees);
+	return count == 1 ? routine_at(caller->binary, found) : NULL;
+}
+
+bool is_called_by(struct binary *binary __attribute__((unused)),
+		  uint64_t callee, const struct routine *caller)
+{
+	return routine_calls(caller, callee);
 }

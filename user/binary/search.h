@@ -17,8 +17,29 @@ void routines_using_constants(struct binary *binary, uint32_t one,
 			      uint32_t other, routine_list *found);
 
 /* The addresses in this file that the routine calls or tail-calls. */
-void routine_callees(struct binary *binary, const struct routine *routine,
-		     address_list *callees);
+void routine_callees(const struct routine *routine, address_list *callees);
+/* Whether that address is among them. False if the routine is NULL. */
+bool routine_calls(const struct routine *routine, uint64_t entry);
 /* Whether the bytes of the function at that address may hold the constant. */
 bool function_may_use(struct binary *binary, uint64_t address,
 		      uint32_t constant);
+
+/* Each of these returns NULL unless exactly one routine qualifies, and the
+ * search was complete. Each takes NULL for a routine, so that they chain. */
+
+/* Frees the list. */
+const struct routine *only_one(routine_list *list, bool complete);
+/* The user of the string that holds the text. */
+const struct routine *only_user_of_string(struct binary *binary,
+					  const char *text);
+const struct routine *only_caller(const struct routine *callee);
+
+typedef bool callee_test_fn(struct binary *binary, uint64_t callee,
+			    const struct routine *other);
+
+/* The callee that passes the test, which is given `other`. It may be NULL. */
+const struct routine *only_callee(const struct routine *caller,
+				  callee_test_fn *test,
+				  const struct routine *other);
+/* The test for a callee that `other` calls too. */
+callee_test_fn is_called_by;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "binary/instruction.h"
+#include "binary/arch/arch.h"
 
 static uint64_t dynamic_entry(const Elf_Data *dynamic, int64_t tag)
 {
@@ -228,9 +228,20 @@ struct reference binary_slot(struct binary *binary, uint64_t slot)
 		return reference;
 	}
 	symbol = ELF64_R_SYM(relocation->r_info);
-	if (ELF64_R_TYPE(relocation->r_info) == ARCHITECTURE_RELATIVE)
+	if (binary->arch && ELF64_R_TYPE(relocation->r_info) ==
+				    binary->arch->relative_relocation)
 		reference.address = (uint64_t)relocation->r_addend;
 	else if (symbol && symbol < binary->exported.count)
 		reference = reference_to(&binary->exported, symbol);
 	return reference;
+}
+
+/* Relocations are slow to search, and only some linkers leave the word 0. */
+uint64_t binary_pointer(struct binary *binary, uint64_t address)
+{
+	uint64_t word = 0;
+
+	if (!binary_word(binary, address, &word) || word)
+		return word;
+	return binary_slot(binary, address).address;
 }

@@ -23,4 +23,7 @@ struct reference {
 	const char *name; /* NULL if it has none. */
 };
 
+/* What the word at that address will point to once the file is loaded. */
 struct reference binary_slot(struct binary *binary, uint64_t slot);
+/* The same without the name, and quicker. 0 if it is not in this file. */
+uint64_t binary_pointer(struct binary *binary, uint64_t address);

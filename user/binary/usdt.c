@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "binary/arch/arch.h"
+
 #define NOTE_OWNER "stapsdt"
 #define NOTE_TYPE 3
 
@@ -31,15 +33,24 @@ static bool parse_note(const char *bytes, size_t size, struct note *note)
 	return true;
 }
 
-static struct operand first_argument(const char *arguments)
+/* Arguments read "-4@%edi 8@[sp, 16]": a size, negative if the value is signed,
+ * and an operand, which can itself hold a space. */
+static struct operand first_argument(const struct binary *binary,
+				     const char *arguments)
 {
-	char first[64];
-	const char *at;
+	char *at, text[64];
+	long size = strtol(arguments, &at, 10);
+	struct operand operand;
+	size_t length;
 
-	snprintf(first, sizeof(first), "%.*s", (int)strcspn(arguments, " "),
-		 arguments);
-	at = strchr(first, '@');
-	return at ? operand_parse(at + 1) : (struct operand){ 0 };
+	if (*at++ != '@' || size < -8 || size > 8)
+		return (struct operand){ 0 };
+	length = *at == '[' ? strcspn(at, "]") + 1 : strcspn(at, " ");
+	snprintf(text, sizeof(text), "%.*s", (int)length, at);
+	operand = binary->arch->parse_usdt_argument(text);
+	operand.size = (uint8_t)labs(size);
+	operand.is_signed = size < 0;
+	return operand;
 }
 
 /* Prelinking moves a file and not its notes. This section tells by how much. */
@@ -81,7 +92,7 @@ void binary_usdt_probes(struct binary *binary, const char *provider,
 		shift = shift_since_linking(binary, &note);
 		probe.address = note.address + shift;
 		probe.semaphore = note.semaphore ? note.semaphore + shift : 0;
-		probe.argument = first_argument(note.strings[2]);
+		probe.argument = first_argument(binary, note.strings[2]);
 		VECTOR_PUSH(found, probe);
 	}
 }

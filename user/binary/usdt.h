@@ -7,8 +7,8 @@
 struct usdt_probe {
 	uint64_t address;
 	uint64_t semaphore; /* 0 if it has none. */
-	struct operand
-		argument; /* The first; of kind OPERAND_NONE if unusable. */
+	/* The first. It is of kind OPERAND_NONE if a handler cannot read it. */
+	struct operand argument;
 };
 
 typedef VECTOR(struct usdt_probe) usdt_list;

@@ -146,6 +146,7 @@ int command_inspect(int argc, char **argv)
 
 	selection_options_init(&inspection.selection, &inspection.tracer);
 	parse_arguments(&parser, "gctrace inspect", argc, argv, &inspection);
+	inspection.tracer.wanted.any_architecture = true;
 	analyse_path(&inspection);
 	accepted = analysis->verdict == VERDICT_ACCEPTED;
 	if (inspection.json)

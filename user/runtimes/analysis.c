@@ -48,12 +48,6 @@ static enum verdict make_plan(struct binary *binary,
 {
 	struct problem problem;
 
-	if (!binary->native) {
-		text_add(reason,
-			 "it is not built for " ARCHITECTURE
-			 ", the only architecture that gctrace supports");
-		return VERDICT_REFUSED;
-	}
 	if (method == METHOD_BEST && runtime->prefers_usdt &&
 	    try_method(binary, runtime->plan_by_usdt, METHOD_USDT, plan,
 		       &problem))
@@ -77,6 +71,29 @@ static enum verdict make_plan(struct binary *binary,
 	return VERDICT_REFUSED;
 }
 
+static enum verdict judge(struct binary *binary, const struct runtime *runtime,
+			  const struct analysis_request *request,
+			  struct plan *plan, struct text *reason)
+{
+	const char *architecture = binary_architecture(binary);
+	enum verdict verdict = VERDICT_REFUSED;
+
+	if (!architecture) {
+		text_add(reason, "it is not built for " ARCHITECTURES
+				 ", the architectures that gctrace knows");
+		return verdict;
+	}
+	if (binary_is_native(binary) || request->any_architecture)
+		verdict = make_plan(binary, runtime, request->method, plan,
+				    reason);
+	if (!binary_is_native(binary))
+		text_addf(
+			reason,
+			"%sit is built for %s, so this machine cannot trace it",
+			reason->length ? "; " : "", architecture);
+	return verdict;
+}
+
 static void analyse_binary(struct binary *binary,
 			   const struct analysis_request *request,
 			   struct analysis *analysis)
@@ -92,9 +109,8 @@ static void analyse_binary(struct binary *binary,
 		/* A loader gives one only to files that ask for it there. */
 		analysis->plan.allows_shadow_stack =
 			binary_section(binary, ".note.gnu.property") != NULL;
-		analysis->verdict =
-			make_plan(binary, runtimes[i], request->method,
-				  &analysis->plan, &reason);
+		analysis->verdict = judge(binary, runtimes[i], request,
+					  &analysis->plan, &reason);
 		problem_set(&analysis->reason, "%s", text_string(&reason));
 		text_free(&reason);
 		return;

@@ -15,6 +15,8 @@ struct analysis_request {
 	uint32_t runtimes; /* A bit for each that is wanted. */
 	uint32_t method;
 	uint32_t deep;
+	/* The plan is only to be shown, so it may be for another machine. */
+	uint32_t any_architecture;
 };
 
 struct analysis {

@@ -1,5 +1,6 @@
 #include "runtimes/plan.h"
 
+#include "binary/arch/arch.h"
 #include "binary/flow.h"
 #include "binary/search.h"
 #include "binary/usdt.h"
@@ -28,12 +29,46 @@ union cookie site_role(int role)
 	return (union cookie){ .role = (uint8_t)role };
 }
 
-union cookie site_with_register(int role, int reg, int32_t offset)
+static union cookie site_with_register(int role, int reg, int32_t offset)
 {
 	return (union cookie){ .role = (uint8_t)role,
 			       .kind = ARGUMENT_REGISTER,
 			       .reg = (uint8_t)reg,
 			       .offset = offset };
+}
+
+union cookie argument_constant(int role, int32_t value)
+{
+	return (union cookie){ .role = (uint8_t)role,
+			       .kind = ARGUMENT_CONSTANT,
+			       .offset = value };
+}
+
+/* Before the call has run, those that no register holds top the stack. */
+union cookie argument_number(const struct binary *binary, int role,
+			     int position)
+{
+	const struct convention *c = &binary->arch->c;
+	union cookie cookie;
+
+	if (position < c->argument_count)
+		return site_with_register(role, c->arguments[position], 0);
+	cookie = site_with_register(role, binary->arch->stack_register,
+				    (position - c->argument_count) *
+					    (int32_t)sizeof(uint64_t));
+	cookie.kind = ARGUMENT_MEMORY;
+	return cookie;
+}
+
+union cookie argument_of_go(const struct binary *binary, int role, int position)
+{
+	return site_with_register(role, binary->arch->go.arguments[position],
+				  0);
+}
+
+union cookie argument_base(int role, const struct access *field)
+{
+	return site_with_register(role, field->base, 0);
 }
 
 static uint64_t file_offset(const struct segment *segment, uint64_t address)
@@ -74,33 +109,80 @@ int plan_add_site(struct plan *plan, const struct binary *binary,
 {
 	struct site site = site_at(binary, instruction->address, cookie);
 
-	site.is_call = instruction->operation == OP_CALL;
+	if (instruction->probe_cost == PROBE_FORBIDDEN)
+		return FAIL(problem,
+			    "the instruction at %#llx cannot take a probe",
+			    (unsigned long long)instruction->address);
+	site.is_call = instruction->flow == FLOW_CALL;
 	return add_site(plan, &site, problem);
+}
+
+int plan_add_entry(struct plan *plan, const struct routine *routine, int role,
+		   struct problem *problem)
+{
+	return plan_add_site(plan, routine->binary, cheap_entry(routine),
+			     site_role(role), problem);
+}
+
+int plan_add_symbol(struct plan *plan, struct binary *binary,
+		    const char *symbol, int role, struct problem *problem)
+{
+	uint64_t entry = binary_symbol(binary, symbol);
+	const struct routine *routine = routine_at(binary, entry);
+
+	if (!entry)
+		return FAIL(problem, "it lacks the symbol %s", symbol);
+	if (!routine)
+		return FAIL(problem, "%s cannot be decoded", symbol);
+	return plan_add_entry(plan, routine, role, problem);
 }
 
 /* Return probes are out of the question: they plant a return address, which
  * kills a target that switches stacks or throws. */
-int plan_add_bracket(struct plan *plan, struct binary *binary,
-		     const struct routine *routine, union cookie entry,
-		     union cookie exit, struct problem *problem)
+int plan_add_exits(struct plan *plan, const struct routine *routine, int role,
+		   bool needs_result, struct problem *problem)
 {
 	int returns = 0;
 
-	if (plan_add_site(plan, binary, cheap_entry(routine), entry, problem))
-		return -1;
-	VECTOR_FOREACH(instruction, &routine->code) {
-		if (routine_leaves_by(routine, instruction))
+	VECTOR_FOREACH(at, &routine->code) {
+		if (routine_leaves_by(routine, at))
 			return FAIL(problem, "the collector ends in a jump to "
 					     "another function");
-		if (instruction->operation != OP_RETURN)
+		if (at->flow != FLOW_RETURN)
 			continue;
-		if (plan_add_site(plan, binary,
-				  cheap_exit(binary, routine, instruction),
-				  exit, problem))
+		if (plan_add_site(plan, routine->binary,
+				  needs_result ? at : cheap_exit(routine, at),
+				  site_role(role), problem))
 			return -1;
 		returns++;
 	}
 	return returns ? 0 : FAIL(problem, "the collector never returns");
+}
+
+int plan_add_bracket(struct plan *plan, const struct routine *routine,
+		     int entry_role, int exit_role, struct problem *problem)
+{
+	return plan_add_entry(plan, routine, entry_role, problem) ?:
+		       plan_add_exits(plan, routine, exit_role, false, problem);
+}
+
+/* The handler adds a distance to the probe's own address. */
+int plan_pass_global(struct plan *plan, const struct binary *binary, int role,
+		     uint64_t global, struct problem *problem)
+{
+	for (uint32_t i = 0; i < plan->site_count; i++) {
+		struct site *site = &plan->sites[i];
+		int64_t distance = (int64_t)(global - site->address);
+
+		if (site->cookie.role != role)
+			continue;
+		if (distance != (int32_t)distance)
+			return FAIL(problem, "its code and its data lie over "
+					     "2 GiB apart");
+		site->cookie = site_with_register(
+			role, binary->arch->pc_register, (int32_t)distance);
+	}
+	return 0;
 }
 
 static union cookie usdt_cookie(int role, const struct operand *argument)
@@ -126,7 +208,7 @@ static bool is_on_a_nop(struct binary *binary, uint64_t address)
 	if (routines.count)
 		instruction = routine_instruction(routines.items[0], address);
 	VECTOR_FREE(&routines);
-	return instruction && instruction->operation == OP_NOP;
+	return instruction && instruction->flow == FLOW_NOP;
 }
 
 static int add_usdt_site(struct plan *plan, struct binary *binary,

@@ -2,7 +2,7 @@
  * need. It is plain data, because it crosses a pipe from the analysis. */
 #pragma once
 
-#include "binary/routine.h"
+#include "binary/query.h"
 #include "bpf/abi.h"
 
 #define MAX_SITES 64
@@ -55,17 +55,39 @@ struct plan {
 const char *method_name(enum method method);
 bool plan_probes_a_call(const struct plan *plan);
 
-/* A site without an argument, and one whose argument is in a register. */
+/* Each makes a site's cookie: its role, and what site_argument() will give the
+ * handler there. With the first, that is nothing. */
 union cookie site_role(int role);
-union cookie site_with_register(int role, int reg, int32_t offset);
+union cookie argument_constant(int role, int32_t value);
+/* A C function's argument, counted from 0, at a call of it. */
+union cookie argument_number(const struct binary *binary, int role,
+			     int position);
+/* The same for a word of a Go function's arguments. */
+union cookie argument_of_go(const struct binary *binary, int role,
+			    int position);
+/* The structure whose field is accessed. */
+union cookie argument_base(int role, const struct access *field);
 
 int plan_add_site(struct plan *plan, const struct binary *binary,
 		  const struct instruction *instruction, union cookie cookie,
 		  struct problem *problem);
-/* Adds the routine's entry, and each of its returns. */
-int plan_add_bracket(struct plan *plan, struct binary *binary,
-		     const struct routine *routine, union cookie entry,
-		     union cookie exit, struct problem *problem);
+/* Adds the cheapest site at which the routine has its arguments in place. */
+int plan_add_entry(struct plan *plan, const struct routine *routine, int role,
+		   struct problem *problem);
+/* The same for a routine that has a symbol. */
+int plan_add_symbol(struct plan *plan, struct binary *binary,
+		    const char *symbol, int role, struct problem *problem);
+/* Adds a site for each return. Only with `needs_result` is it sure to be the
+ * return itself, which costs more on x86-64. */
+int plan_add_exits(struct plan *plan, const struct routine *routine, int role,
+		   bool needs_result, struct problem *problem);
+/* Adds the routine's entry, and its exits without their result. */
+int plan_add_bracket(struct plan *plan, const struct routine *routine,
+		     int entry_role, int exit_role, struct problem *problem);
+/* Makes the argument of every site with that role the address that a global has
+ * in the process. For 0 that is the load bias: how far the file was moved. */
+int plan_pass_global(struct plan *plan, const struct binary *binary, int role,
+		     uint64_t global, struct problem *problem);
 /* Adds each site of a USDT probe, with its first argument. */
 int plan_add_usdt(struct plan *plan, struct binary *binary,
 		  const char *provider, const char *name, int role,

@@ -43,3 +43,14 @@ const char *launcher_of(const char *runtime)
 
 	return known && known->launcher ? known->launcher : runtime;
 }
+
+int version_number(const char *text)
+{
+	char *rest;
+	long major = strtol(text, &rest, 10);
+	long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+
+	return major > 0 && major < 1000 && minor >= 0 && minor < 1000 ?
+		       (int)VERSION_NUMBER(major, minor) :
+		       0;
+}

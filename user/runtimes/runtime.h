@@ -103,4 +103,9 @@ const struct counter_def *runtime_counter(const char *runtime,
 					  const char *name);
 const char *launcher_of(const char *runtime);
 
+#define VERSION_NUMBER(major, minor) (1000 * (major) + (minor))
+/* Returns the VERSION_NUMBER() of a text such as "3.1.2", or 0 if it has no
+ * number. */
+int version_number(const char *text);
+
 #define ALL_RUNTIMES UINT32_MAX

@@ -60,7 +60,7 @@ struct luajit_layout {
 	unsigned short own_hits;
 	unsigned short own_freed;
 	unsigned short own_restores;
-	_Bool own_cdata;
+	unsigned int own_cdata;
 	unsigned int totals; /* A bit for each that the probes keep. */
 };
 

@@ -80,8 +80,8 @@ def test_a_launcher_points_to_its_library(ruby):
 
 
 def test_another_architecture_is_named(python, folder):
-    path = builds.copy_file(python.probed, folder / "arm64")
-    elf.patch(path, 18, struct.pack("<H", 183))
+    path = builds.copy_file(python.probed, folder / "riscv")
+    elf.patch(path, 18, struct.pack("<H", 243))  # RISC-V
     answer = elf.inspect(path)
     assert answer["runtime"] == "python"
     assert "not built for x86-64" in answer["reason"]

@@ -1,5 +1,5 @@
-/* instruction.h for x86-64, through Capstone. */
-#include "binary/instruction.h"
+/* arch.h for x86-64, through Capstone. */
+#include "binary/arch/arch.h"
 
 #include <capstone/capstone.h>
 #include <string.h>
@@ -45,9 +45,10 @@ static const struct {
 	NUMBERED(15),
 };
 
-#define CALL_CLOBBERS UINT32_C(0xf37)
+#define STACK_REGISTER 7
+#define CALL_CLOBBERS UINT64_C(0xf37)
 
-struct decoder *decoder_new(void)
+static struct decoder *decoder_new(void)
 {
 	struct decoder *decoder = xcalloc(1, sizeof(*decoder));
 
@@ -65,22 +66,41 @@ struct decoder *decoder_new(void)
 	return decoder;
 }
 
-void decoder_free(struct decoder *decoder)
+static void free_decoder(void *argument)
 {
-	if (!decoder)
-		return;
+	struct decoder *decoder = argument;
+
 	cs_free(decoder->scratch, 1);
 	cs_close(&decoder->handle);
 	free(decoder);
 }
 
-static enum operation operation_of(const struct decoder *decoder,
-				   const cs_insn *insn)
+static enum flow flow_of(const struct decoder *decoder, const cs_insn *insn)
 {
 	switch (insn->id) {
 	case X86_INS_NOP:
 	case X86_INS_ENDBR64:
-		return OP_NOP;
+		return FLOW_NOP;
+	case X86_INS_CALL:
+		return FLOW_CALL;
+	case X86_INS_JMP:
+		return FLOW_JUMP;
+	case X86_INS_RET:
+		return FLOW_RETURN;
+	case X86_INS_UD2:
+	case X86_INS_INT3:
+	case X86_INS_HLT:
+		return FLOW_TRAP;
+	default:
+		return cs_insn_group(decoder->handle, insn, X86_GRP_JUMP) ?
+			       FLOW_BRANCH :
+			       FLOW_ON;
+	}
+}
+
+static enum operation operation_of(const cs_insn *insn)
+{
+	switch (insn->id) {
 	case X86_INS_MOV:
 	case X86_INS_MOVABS:
 	case X86_INS_MOVZX:
@@ -98,25 +118,31 @@ static enum operation operation_of(const struct decoder *decoder,
 		return OP_OR;
 	case X86_INS_SHR:
 	case X86_INS_SAR:
-		return OP_SHIFT;
+		return OP_SHIFT_RIGHT;
 	case X86_INS_TEST:
 		return OP_TEST;
 	case X86_INS_CMP:
 		return OP_COMPARE;
-	case X86_INS_CALL:
-		return OP_CALL;
-	case X86_INS_JMP:
-		return OP_JUMP;
-	case X86_INS_RET:
-		return OP_RETURN;
-	case X86_INS_UD2:
-	case X86_INS_INT3:
-	case X86_INS_HLT:
-		return OP_TRAP;
 	default:
-		return cs_insn_group(decoder->handle, insn, X86_GRP_JUMP) ?
-			       OP_BRANCH :
-			       OP_OTHER;
+		return OP_OTHER;
+	}
+}
+
+static void describe_memory(const struct decoder *decoder, const cs_insn *insn,
+			    const x86_op_mem *memory, struct operand *operand)
+{
+	operand->kind = OPERAND_MEMORY;
+	operand->value = memory->disp;
+	operand->index = decoder->dwarf_numbers[memory->index];
+	operand->shift = (uint8_t)__builtin_ctz((unsigned)memory->scale | 8);
+	operand->on_stack = memory->base == X86_REG_RSP;
+	if (memory->base == X86_REG_RIP) {
+		operand->reg = REGISTER_NONE;
+		operand->value = (int64_t)(insn->address + insn->size +
+					   (uint64_t)memory->disp);
+	} else if (memory->segment != X86_REG_FS &&
+		   memory->segment != X86_REG_GS) {
+		operand->reg = decoder->dwarf_numbers[memory->base];
 	}
 }
 
@@ -124,7 +150,10 @@ static struct operand operand_of(const struct decoder *decoder,
 				 const cs_insn *insn, int position)
 {
 	const cs_x86_op *op = &insn->detail->x86.operands[position];
-	struct operand operand = { .size = op->size, .reg = REGISTER_OTHER };
+	struct operand operand = { .size = op->size,
+				   .reg = REGISTER_OTHER,
+				   .is_signed = insn->id == X86_INS_MOVSX ||
+						insn->id == X86_INS_MOVSXD };
 
 	if (position >= insn->detail->x86.op_count)
 		return (struct operand){ 0 };
@@ -134,22 +163,13 @@ static struct operand operand_of(const struct decoder *decoder,
 	} else if (op->type == X86_OP_IMM) {
 		operand.kind = OPERAND_CONSTANT;
 		operand.value = op->imm;
-	} else if (op->mem.base == X86_REG_RIP) {
-		operand.kind = OPERAND_MEMORY;
-		operand.reg = REGISTER_NONE;
-		operand.value = (int64_t)(insn->address + insn->size +
-					  (uint64_t)op->mem.disp);
 	} else {
-		operand.kind = OPERAND_MEMORY;
-		operand.value = op->mem.disp;
-		if (op->mem.index == X86_REG_INVALID &&
-		    op->mem.segment == X86_REG_INVALID)
-			operand.reg = decoder->dwarf_numbers[op->mem.base];
+		describe_memory(decoder, insn, &op->mem, &operand);
 	}
 	return operand;
 }
 
-static uint32_t bit_of(const struct decoder *decoder, unsigned int id)
+static uint64_t bit_of(const struct decoder *decoder, unsigned int id)
 {
 	static const x86_reg high_bytes[] = { X86_REG_AH, X86_REG_DH,
 					      X86_REG_CH, X86_REG_BH };
@@ -160,21 +180,26 @@ static uint32_t bit_of(const struct decoder *decoder, unsigned int id)
 	return REGISTER_BIT(decoder->dwarf_numbers[id]);
 }
 
+static bool only_reads(const cs_insn *insn, const struct instruction *result)
+{
+	return result->flow != FLOW_ON || result->operation == OP_TEST ||
+	       result->operation == OP_COMPARE || insn->id == X86_INS_PUSH;
+}
+
 /* Capstone 4 is unsure which operands are written, so this errs towards yes. */
 static void note_writes(const struct decoder *decoder, const cs_insn *insn,
 			struct instruction *result)
 {
 	const cs_detail *detail = insn->detail;
-	enum operation operation = result->operation;
-	bool only_reads = operation == OP_NOP || operation >= OP_TEST ||
-			  insn->id == X86_INS_PUSH;
 
 	for (int i = 0; i < detail->regs_write_count; i++)
 		result->registers_written |=
 			bit_of(decoder, detail->regs_write[i]);
-	if (operation == OP_CALL)
+	if (result->flow == FLOW_CALL)
 		result->registers_written |= CALL_CLOBBERS;
-	for (int i = 0; i < detail->x86.op_count && !only_reads; i++) {
+	if (only_reads(insn, result))
+		return;
+	for (int i = 0; i < detail->x86.op_count; i++) {
 		const cs_x86_op *op = &detail->x86.operands[i];
 
 		if (i && !(op->access & CS_AC_WRITE))
@@ -186,83 +211,126 @@ static void note_writes(const struct decoder *decoder, const cs_insn *insn,
 	}
 }
 
+/* x86 names its destination first, and arithmetic also reads it. */
+static void note_operands(const struct decoder *decoder, const cs_insn *insn,
+			  struct instruction *result)
+{
+	struct operand first = operand_of(decoder, insn, 0);
+	struct operand second = operand_of(decoder, insn, 1);
+	enum operation operation = result->operation;
+	const struct operand zero = { .kind = OPERAND_CONSTANT };
+	const struct operand one = { .kind = OPERAND_CONSTANT, .value = 1 };
+
+	if (transfers_control(result) || !only_reads(insn, result))
+		result->destination = first;
+	if (transfers_control(result))
+		return;
+	if (insn->id == X86_INS_XOR && first.kind == OPERAND_REGISTER &&
+	    second.kind == OPERAND_REGISTER && first.reg == second.reg) {
+		result->operation = OP_MOVE;
+		result->left = zero;
+	} else if (operation == OP_MOVE || operation == OP_ADDRESS ||
+		   (operation == OP_OTHER && !only_reads(insn, result))) {
+		result->left = second;
+		result->right = operand_of(decoder, insn, 2);
+	} else {
+		result->left = first;
+		result->right = insn->id == X86_INS_INC ? one : second;
+	}
+}
+
 /* What every kernel from 6.1 on emulates: see arch/x86/kernel/uprobes.c. */
 static bool is_emulated(const cs_insn *insn, const struct instruction *result)
 {
 	if (insn->id == X86_INS_PUSH)
-		return result->first.kind == OPERAND_REGISTER &&
-		       result->first.size == 8;
+		return result->left.kind == OPERAND_REGISTER &&
+		       result->left.size == 8;
 	if (insn->id == X86_INS_NOP)
 		return insn->size == 1;
-	return (result->operation == OP_CALL || result->operation == OP_JUMP ||
-		result->operation == OP_BRANCH) &&
-	       result->first.kind == OPERAND_CONSTANT &&
-	       insn->id != X86_INS_JRCXZ;
+	return result->flow != FLOW_RETURN && insn->id != X86_INS_JRCXZ &&
+	       result->destination.kind == OPERAND_CONSTANT &&
+	       transfers_control(result);
 }
 
-bool decoder_decode(struct decoder *decoder, const uint8_t *bytes,
-		    size_t available, uint64_t address,
-		    struct instruction *instruction)
+static bool decode(struct binary *binary, const struct raw_code *code,
+		   struct instruction *instruction)
 {
-	const cs_insn *insn = decoder->scratch;
+	struct raw_code rest = *code;
+	struct decoder *decoder;
+	const cs_insn *insn;
 
-	if (!cs_disasm_iter(decoder->handle, &bytes, &available, &address,
-			    decoder->scratch))
+	if (!binary->decoder)
+		binary->decoder = decoder_new();
+	decoder = binary->decoder;
+	insn = decoder->scratch;
+	if (!cs_disasm_iter(decoder->handle, &rest.bytes, &rest.size,
+			    &rest.address, decoder->scratch))
 		return false;
 	*instruction = (struct instruction){
 		.address = insn->address,
 		.size = (uint8_t)insn->size,
-		.operation = (uint8_t)operation_of(decoder, insn),
-		.first = operand_of(decoder, insn, 0),
-		.second = operand_of(decoder, insn, 1),
+		.flow = (uint8_t)flow_of(decoder, insn),
+		.operation = (uint8_t)operation_of(insn),
 	};
-	if (insn->id == X86_INS_INC)
-		instruction->second = (struct operand){ 1, OPERAND_CONSTANT, 1,
-							REGISTER_OTHER };
-	instruction->emulated = is_emulated(insn, instruction);
+	if (instruction->flow != FLOW_RETURN)
+		note_operands(decoder, insn, instruction);
 	note_writes(decoder, insn, instruction);
+	if (is_emulated(insn, instruction))
+		instruction->probe_cost = PROBE_EMULATED;
 	return true;
 }
 
-/* Whether the two bytes before a 32-bit displacement suit that reference. */
-static bool opcode_fits(const uint8_t *displacement, enum reference_kind kind)
+/* Whether the bytes before the 32-bit displacement at `at` suit that kind. */
+static bool opcode_fits(const uint8_t *bytes, size_t at,
+			enum reference_kind kind)
 {
-	uint8_t last = displacement[-1];
+	uint8_t last = bytes[at - 1];
 
 	if (kind == REFERENCE_CALL)
 		return last == 0xe8 || last == 0xe9;
 	if (kind == REFERENCE_JUMP)
-		return last == 0xe9 ||
-		       (displacement[-2] == 0x0f && (last & 0xf0) == 0x80);
+		return last == 0xe9 || (at > 1 && bytes[at - 2] == 0x0f &&
+					(last & 0xf0) == 0x80);
 	return (last & 0xc7) == 0x05;
 }
 
-size_t code_next_reference(const uint8_t *code, size_t size, size_t from,
-			   uint64_t code_address, enum reference_kind kind,
-			   uint64_t low, uint64_t high)
+static bool scan_references(const struct raw_code *code,
+			    enum reference_kind kind, uint64_t low,
+			    uint64_t high)
 {
-	uint32_t bias = (uint32_t)(code_address + sizeof(uint32_t) - low);
+	uint32_t bias = (uint32_t)(code->address + sizeof(uint32_t) - low);
 	uint32_t span = (uint32_t)(high - low);
 
-	for (size_t at = from < 2 ? 2 : from; at + sizeof(uint32_t) <= size;
-	     at++) {
+	for (size_t at = 1; at + sizeof(uint32_t) <= code->size; at++) {
 		uint32_t displacement;
 
-		memcpy(&displacement, code + at, sizeof(displacement));
+		memcpy(&displacement, code->bytes + at, sizeof(displacement));
 		if (displacement + bias + (uint32_t)at < span &&
-		    opcode_fits(code + at, kind))
-			return at;
+		    opcode_fits(code->bytes, at, kind))
+			return true;
 	}
-	return size;
+	return false;
 }
 
-size_t code_next_constant(const uint8_t *code, size_t size, size_t from,
-			  uint32_t constant)
+static bool scan_constant(const struct raw_code *code, uint32_t constant)
 {
-	for (size_t at = from; at + sizeof(constant) <= size; at++)
-		if (!memcmp(code + at, &constant, sizeof(constant)))
-			return at;
-	return size;
+	for (size_t at = 0; at + sizeof(constant) <= code->size; at++)
+		if (!memcmp(code->bytes + at, &constant, sizeof(constant)))
+			return true;
+	return false;
+}
+
+/* An optional endbr64, then a jump through the slot. */
+static uint64_t plt_slot(struct binary *binary, uint64_t address)
+{
+	struct instruction stub;
+
+	if (!binary_decode(binary, address, &stub) ||
+	    (stub.flow == FLOW_NOP &&
+	     !binary_decode(binary, address + stub.size, &stub)) ||
+	    stub.flow != FLOW_JUMP || !is_fixed_place(&stub.destination))
+		return 0;
+	return (uint64_t)stub.destination.value;
 }
 
 static uint8_t register_named(const char *name, size_t length)
@@ -276,7 +344,8 @@ static uint8_t register_named(const char *name, size_t length)
 	return REGISTER_OTHER;
 }
 
-struct operand operand_parse(const char *text)
+/* "%r12", "112(%rsp)" or "$2". */
+static struct operand parse_usdt_argument(const char *text)
 {
 	struct operand operand = { .reg = REGISTER_OTHER };
 	char *rest;
@@ -298,3 +367,21 @@ struct operand operand_parse(const char *text)
 	}
 	return operand.reg == REGISTER_OTHER ? (struct operand){ 0 } : operand;
 }
+
+const struct arch x86_64_arch = {
+	.name = "x86-64",
+	.elf_machine = EM_X86_64,
+	.relative_relocation = R_X86_64_RELATIVE,
+	.min_instruction_bytes = 1,
+	.stack_register = STACK_REGISTER,
+	.pc_register = 16,
+	/* rdi, rsi, rdx, rcx, r8, r9; Go: rax, rbx, rcx, rdi, rsi, r8 to r10 */
+	.c = { { 5, 4, 1, 2, 8, 9 }, 6, 0 },
+	.go = { { 0, 3, 2, 5, 4, 8, 9, 10 }, 8, 0 },
+	.decode = decode,
+	.free_decoder = free_decoder,
+	.scan_references = scan_references,
+	.scan_constant = scan_constant,
+	.plt_slot = plt_slot,
+	.parse_usdt_argument = parse_usdt_argument,
+};

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "bpf/runtimes/ark/abi.h"
-#include "binary/flow.h"
 #include "runtimes/runtime.h"
 
 /* Parts of mangled names. The namespace was renamed in 5.0. */
@@ -108,21 +107,6 @@ static bool recognise(struct binary *binary, struct plan *plan)
 	return true;
 }
 
-static int add_entry(struct binary *binary, const char *symbol, int role,
-		     struct plan *plan, struct problem *problem)
-{
-	uint64_t entry = binary_symbol(binary, symbol);
-	const struct routine *routine;
-
-	if (!entry)
-		return FAIL(problem, "it lacks the symbol %s", symbol);
-	routine = routine_at(binary, entry);
-	if (!routine)
-		return FAIL(problem, "%s cannot be decoded", symbol);
-	return plan_add_site(plan, binary, cheap_entry(routine),
-			     site_role(role), problem);
-}
-
 static int plan_by_code(struct binary *binary, struct plan *plan,
 			struct problem *problem)
 {
@@ -135,8 +119,8 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 				     "in a stripped library");
 	for (int role = 0; role < ARK_ROLES; role++)
 		if (release->symbols[role] &&
-		    add_entry(binary, release->symbols[role], role, plan,
-			      problem))
+		    plan_add_symbol(plan, binary, release->symbols[role], role,
+				    problem))
 			return -1;
 	PLAN_SET_LAYOUT(plan, release->layout);
 	return 0;

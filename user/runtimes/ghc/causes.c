@@ -5,8 +5,7 @@
 
 #define MIN_IN_THE_LOOP 3
 
-/* Those after the first, which is the capability. */
-static const uint8_t arguments[] = { 4, 1, 2, 8, 9 };
+#define MAX_REQUEST_ARGUMENTS 6
 
 struct request {
 	const struct instruction *call;
@@ -15,31 +14,28 @@ struct request {
 
 typedef VECTOR(struct request) request_list;
 
-static bool is_request(const struct ghc *ghc,
+static bool is_request(const struct ghc *ghc, const struct routine *routine,
 		       const struct instruction *instruction)
 {
-	return (instruction->operation == OP_CALL ||
-		instruction->operation == OP_JUMP) &&
-	       instruction_destination(ghc->binary, instruction).address ==
+	return (instruction->flow == FLOW_CALL ||
+		instruction->flow == FLOW_JUMP) &&
+	       destination_of(routine, instruction).address ==
 		       ghc->requester->entry;
 }
 
-/* A bit for each register that is sure to hold `true` at the call. */
+/* A bit for each argument that is sure to be `true` at the call. The first is
+ * the capability. */
 static uint32_t true_arguments(const struct routine *routine,
 			       const struct instruction *call)
 {
-	const struct instruction *at = call;
-	uint32_t settled = 0, truths = 0;
+	uint32_t truths = 0;
+	int64_t value;
 
-	while (!at->is_target && (at = routine_previous(routine, at)) &&
-	       at->operation < OP_CALL) {
-		if (at->operation == OP_MOVE &&
-		    at->second.kind == OPERAND_CONSTANT &&
-		    at->second.value == 1)
-			truths |= at->registers_written & ~settled;
-		settled |= at->registers_written;
-	}
-	return truths & ARGUMENT_REGISTERS;
+	for (int position = 1; position < MAX_REQUEST_ARGUMENTS; position++)
+		if (call_argument(routine, call, position, &value) &&
+		    value == 1)
+			truths |= 1U << position;
+	return truths;
 }
 
 static int requests_in(const struct ghc *ghc, const struct routine *routine)
@@ -47,7 +43,7 @@ static int requests_in(const struct ghc *ghc, const struct routine *routine)
 	int count = 0;
 
 	VECTOR_FOREACH(instruction, &routine->code)
-		count += is_request(ghc, instruction);
+		count += is_request(ghc, routine, instruction);
 	return count;
 }
 
@@ -56,39 +52,35 @@ static bool is_the_exit(const struct ghc *ghc, const struct routine *routine)
 {
 	VECTOR_FOREACH(instruction, &routine->code)
 		if (ghc_touches(ghc->requester,
-				ghc_variable(&instruction->first)) ||
-		    ghc_touches(ghc->requester,
-				ghc_variable(&instruction->second)))
+				ghc_variable(routine, instruction)))
 			return true;
 	return false;
 }
 
 /* The exit forces a major collection, by the first argument that is `true`.
  * Which one that is depends on whether the compiler dropped an unused one. */
-static uint8_t force_major_register(const struct ghc *ghc,
-				    const struct routine *exit)
+static int force_major_argument(const struct ghc *ghc,
+				const struct routine *exit)
 {
 	VECTOR_FOREACH(call, &exit->code)
-		for (size_t i = 0; i < ARRAY_SIZE(arguments); i++)
-			if (is_request(ghc, call) &&
-			    true_arguments(exit, call) &
-				    REGISTER_BIT(arguments[i]))
-				return arguments[i];
-	return REGISTER_NONE;
+		if (is_request(ghc, exit, call) && true_arguments(exit, call))
+			return __builtin_ctz(true_arguments(exit, call));
+	return 0;
 }
 
 /* It is the first flag that scheduleDoGC reads, and it clears it later. */
 static uint64_t census_flag(const struct routine *requester)
 {
-	uint64_t flag = 0;
+	struct access global;
+	int64_t flag = 0;
 
 	VECTOR_FOREACH(instruction, &requester->code) {
-		if (!flag && instruction->operation == OP_MOVE &&
-		    instruction->second.size == 1)
-			flag = ghc_variable(&instruction->second);
-		if (flag && instruction->stores &&
-		    ghc_variable(&instruction->first) == flag)
-			return flag;
+		if (!global_access(requester, instruction, &global))
+			continue;
+		if (!flag && global.is_move && global.reads && global.size == 1)
+			flag = global.at;
+		if (flag && global.writes && global.at == flag)
+			return (uint64_t)flag;
 	}
 	return 0;
 }
@@ -97,7 +89,7 @@ static uint64_t census_flag(const struct routine *requester)
  * more flag, when it has nothing to run. Without threads that is a deadlock. */
 static enum ghc_cause cause_in_loop(const struct ghc *ghc, uint32_t truths)
 {
-	uint32_t forced = REGISTER_BIT(ghc->layout.force_major_register);
+	uint32_t forced = 1U << ghc->force_major_argument;
 
 	if (!(truths & forced))
 		return GHC_ALLOCATION;
@@ -112,7 +104,7 @@ static void list_requests(const struct ghc *ghc, const struct routine *caller,
 	VECTOR_FOREACH(call, &caller->code) {
 		struct request request = { call, cause };
 
-		if (!is_request(ghc, call))
+		if (!is_request(ghc, caller, call))
 			continue;
 		if (!cause)
 			request.cause = cause_in_loop(
@@ -141,7 +133,9 @@ static bool sort_callers(struct ghc *ghc, const routine_list *callers,
 	}
 	if (loops != 1 || exits != 1)
 		return false;
-	ghc->layout.force_major_register = force_major_register(ghc, exit);
+	ghc->force_major_argument = force_major_argument(ghc, exit);
+	ghc->layout.force_major_register =
+		argument_number(ghc->binary, 0, ghc->force_major_argument).reg;
 	ghc->layout.census_is_due = census_flag(ghc->requester);
 	list_requests(ghc, exit, GHC_SHUTDOWN, requests);
 	list_requests(ghc, loop, GHC_NO_CAUSE, requests);
@@ -154,10 +148,8 @@ static bool sort_callers(struct ghc *ghc, const routine_list *callers,
 static union cookie cookie_for(const struct request *request)
 {
 	if (request->cause == GHC_ALLOCATION)
-		return ghc_site_with_bias(GHC_SCHEDULED, request->call);
-	return (union cookie){ .role = GHC_REQUEST,
-			       .kind = ARGUMENT_CONSTANT,
-			       .offset = (int32_t)request->cause };
+		return site_role(GHC_SCHEDULED);
+	return argument_constant(GHC_REQUEST, (int32_t)request->cause);
 }
 
 int ghc_find_causes(struct ghc *ghc)
@@ -178,5 +170,7 @@ int ghc_find_causes(struct ghc *ghc)
 	}
 	VECTOR_FREE(&callers);
 	VECTOR_FREE(&requests);
-	return result;
+	return result ?:
+			plan_pass_global(ghc->plan, ghc->binary, GHC_SCHEDULED,
+					 0, ghc->problem);
 }

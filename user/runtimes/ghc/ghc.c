@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "binary/search.h"
 #include "binary/unwind.h"
 
 /* Long, because a search skips by the length of what it looks for. It lacks
@@ -60,12 +61,12 @@ static bool is_way(const char *text)
 /* One of the answers to +RTS --info, or "". */
 static const char *stated(struct binary *binary, bool (*fits)(const char *))
 {
-	const struct routine *printer = ghc_user_of(binary, "RTS way");
+	const struct routine *printer = only_user_of_string(binary, "RTS way");
 
 	if (!printer)
 		return "";
 	VECTOR_FOREACH(instruction, &printer->code) {
-		const char *text = ghc_string_in(binary, instruction);
+		const char *text = string_taken(printer, instruction);
 
 		if (text && fits(text))
 			return text;
@@ -83,15 +84,6 @@ static bool recognise(struct binary *binary, struct plan *plan)
 	return true;
 }
 
-static bool is_too_old(const char *version)
-{
-	char *rest;
-	long major = strtol(version, &rest, 10);
-
-	return major < 8 ||
-	       (major == 8 && *rest && strtol(rest + 1, NULL, 10) < 10);
-}
-
 static int plan_by_code(struct binary *binary, struct plan *plan,
 			struct problem *problem)
 {
@@ -104,7 +96,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 
 	if (!*way || !*plan->version)
 		return FAIL(problem, "it does not say how it was built");
-	if (is_too_old(plan->version))
+	if (version_number(plan->version) < VERSION_NUMBER(8, 10))
 		return FAIL(problem, "it is older than 8.10");
 	if (ghc_find_pauses(&ghc) || ghc_find_causes(&ghc) ||
 	    (plan->deep && ghc_find_roots(&ghc)))

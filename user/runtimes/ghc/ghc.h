@@ -21,25 +21,20 @@ struct ghc {
 	bool profiling;
 	const struct routine *collector; /* GarbageCollect */
 	const struct routine *requester; /* scheduleDoGC, or NULL. */
+	int force_major_argument; /* Its position among the requester's. */
 };
 
 /* NULL if the file has no such symbol. */
 const struct routine *ghc_named(const struct ghc *ghc, const char *name);
-/* The only routine that uses the string that holds the text, or NULL. */
-const struct routine *ghc_user_of(struct binary *binary, const char *text);
-/* The string that the instruction takes the address of, or NULL. */
-const char *ghc_string_in(const struct binary *binary,
-			  const struct instruction *instruction);
-/* The address of the variable that the operand is, or 0. */
-uint64_t ghc_variable(const struct operand *operand);
+/* The variable that the instruction reads, writes or takes the address of. 0
+ * if there is none. */
+uint64_t ghc_variable(const struct routine *routine,
+		      const struct instruction *instruction);
 bool ghc_touches(const struct routine *routine, uint64_t variable);
-bool ghc_is_call_to(struct binary *binary,
-		    const struct instruction *instruction, uint64_t callee);
-/* A site whose argument is how far from its addresses the file was loaded. */
-union cookie ghc_site_with_bias(int role, const struct instruction *site);
 
-/* Each adds its sites, and a limit for what it does not find. Only the first
- * has something that it cannot do without. */
+/* These add probe sites to the plan. ghc_find_pauses fails if it cannot find
+ * where a collection starts and ends. Anything else that is not found becomes a
+ * limitation in the plan, and tracing goes on without it. */
 int ghc_find_pauses(struct ghc *ghc);
 int ghc_find_causes(struct ghc *ghc);
 int ghc_find_roots(struct ghc *ghc);

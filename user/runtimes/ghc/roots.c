@@ -34,16 +34,13 @@ static uint64_t variable_of(const struct ghc *ghc,
 	return routine && ghc_touches(routine, address) ? address : 0;
 }
 
-static bool is_field(const struct operand *operand)
-{
-	return operand->kind == OPERAND_MEMORY && operand->reg < REGISTER_COUNT;
-}
-
 static bool uses_field(const struct routine *routine, int64_t offset)
 {
+	struct access field;
+
 	VECTOR_FOREACH(instruction, &routine->code)
-		if (is_field(&instruction->second) &&
-		    instruction->second.value == offset)
+		if (field_access(routine, instruction, &field) && field.reads &&
+		    field.at == offset)
 			return true;
 	return false;
 }
@@ -51,23 +48,14 @@ static bool uses_field(const struct routine *routine, int64_t offset)
 /* A visitor is given a function, and calls it with each root. */
 static bool visits_a_root(const struct instruction *instruction)
 {
-	return (instruction->operation == OP_CALL ||
-		instruction->operation == OP_JUMP) &&
-	       instruction->first.kind == OPERAND_REGISTER;
-}
-
-static bool loads_a_field(const struct instruction *instruction)
-{
-	return instruction->operation == OP_MOVE &&
-	       instruction->first.kind == OPERAND_REGISTER &&
-	       is_field(&instruction->second);
+	return goes_through_a_register(instruction);
 }
 
 /* Adds the roots of a visitor that has no branches, or says that it has. */
 static bool add_fixed_roots(const struct routine *visitor, unsigned int *roots)
 {
 	VECTOR_FOREACH(instruction, &visitor->code) {
-		if (instruction->operation == OP_BRANCH)
+		if (instruction->flow == FLOW_BRANCH)
 			return false;
 		*roots += visits_a_root(instruction);
 	}
@@ -81,22 +69,23 @@ static bool lay_out_capability(struct ghc *ghc)
 	const struct routine *visitor = ghc_named(ghc, "markCapability");
 	const struct routine *io = ghc_named(ghc, "markCapabilityIOManager");
 	struct ghc_layout *layout = &ghc->layout;
-	const struct instruction *first = NULL;
+	struct access first = { 0 }, load;
 	unsigned int in_loop = 0;
 
 	if (!visitor || (io && !add_fixed_roots(io, &layout->capability_roots)))
 		return false;
 	VECTOR_FOREACH(at, &visitor->code) {
 		if (visits_a_root(at))
-			++*(first ? &in_loop : &layout->capability_roots);
-		if (!loads_a_field(at))
+			++*(first.size ? &in_loop : &layout->capability_roots);
+		if (!field_access(visitor, at, &load) || !load.is_move ||
+		    !load.reads)
 			continue;
-		if (!first) {
-			first = at;
-			layout->suspended_calls = (uint32_t)at->second.value;
-		} else if (at->first.reg == first->first.reg &&
-			   at->second.reg == first->first.reg) {
-			layout->next_call = (uint32_t)at->second.value;
+		if (!first.size) {
+			first = load;
+			layout->suspended_calls = (uint32_t)load.at;
+		} else if (load.loaded == first.loaded &&
+			   load.base == first.loaded) {
+			layout->next_call = (uint32_t)load.at;
 		}
 	}
 	return in_loop == 1 && layout->next_call;
@@ -178,11 +167,12 @@ static int add_beginning(struct ghc *ghc, const struct visit *visit,
 			 const struct routine *caller __attribute__((unused)),
 			 const struct instruction *call)
 {
+	int role = GHC_ROOTS + (int)visit->kind;
+
 	ghc->layout.timed_classes |= 1U << visit->kind;
-	return plan_add_site(
-		ghc->plan, ghc->binary, call,
-		ghc_site_with_bias(GHC_ROOTS + (int)visit->kind, call),
-		ghc->problem);
+	return plan_add_site(ghc->plan, ghc->binary, call, site_role(role), ghc->problem) ?:
+		       plan_pass_global(ghc->plan, ghc->binary, role, 0,
+					ghc->problem);
 }
 
 /* The beginning of the next class also ends this one. */
@@ -195,7 +185,7 @@ static int add_ending(struct ghc *ghc,
 
 	if (!after)
 		return FAIL(ghc->problem, "a visit to the roots never returns");
-	after = cheap_site_from(caller, after, 0);
+	after = cheap_site_from(caller, after);
 	if (has_site(ghc->plan, after->address))
 		return 0;
 	return plan_add_site(ghc->plan, ghc->binary, after,
@@ -212,7 +202,7 @@ static int for_each_visit(struct ghc *ghc, call_fn *add)
 		if (!caller)
 			continue;
 		VECTOR_FOREACH(call, &caller->code)
-			if (ghc_is_call_to(ghc->binary, call, visitor) &&
+			if (is_call_to(caller, call, visitor) &&
 			    add(ghc, &visits[i], caller, call))
 				return -1;
 	}

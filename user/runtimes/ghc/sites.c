@@ -1,88 +1,31 @@
 /* Finds where GHC's pauses begin and end: the functions of its statistics, by
  * their symbols or else by the strings that they print. */
-#include <string.h>
-
-#include "binary/flow.h"
 #include "binary/search.h"
 #include "runtimes/ghc/ghc.h"
 
-#define LONGEST_FORMAT 256
 #define LONGEST_STOPWATCH 24 /* In instructions. */
+/* stat_endGC's seventh argument is the number of threads that collected. */
+#define THREADS_ARGUMENT 6
 
-typedef bool callee_test_fn(const struct ghc *ghc, const struct routine *callee,
-			    const struct routine *other);
-
-/* Frees the list. */
-static const struct routine *only_one(routine_list *list)
+uint64_t ghc_variable(const struct routine *routine,
+		      const struct instruction *instruction)
 {
-	const struct routine *routine =
-		list->count == 1 ? list->items[0] : NULL;
+	struct access global;
 
-	VECTOR_FREE(list);
-	return routine;
-}
-
-/* The text may be only the end of a format. Where it is a whole string, the
- * linker may still have made it the end of another. */
-const struct routine *ghc_user_of(struct binary *binary, const char *text)
-{
-	uint64_t found = binary_find_text(binary, text, false, 0);
-	uint64_t start = found;
-	routine_list users = { 0 };
-	const uint8_t *before;
-
-	if (!found)
-		return NULL;
-	while (found - start < LONGEST_FORMAT &&
-	       (before = binary_bytes(binary, start - 1, 1)) && *before)
-		start--;
-	routines_using_address(binary, start, &users);
-	if (!users.count && start != found)
-		routines_using_address(binary, found, &users);
-	return only_one(&users);
-}
-
-uint64_t ghc_variable(const struct operand *operand)
-{
-	return operand->kind == OPERAND_MEMORY &&
-			       operand->reg == REGISTER_NONE ?
-		       (uint64_t)operand->value :
-		       0;
-}
-
-const char *ghc_string_in(const struct binary *binary,
-			  const struct instruction *instruction)
-{
-	const struct operand *source = &instruction->second;
-
-	if (instruction->operation == OP_ADDRESS)
-		return binary_string(binary, ghc_variable(source));
-	if (instruction->operation == OP_MOVE && binary->fixed_address &&
-	    source->kind == OPERAND_CONSTANT)
-		return binary_string(binary, (uint64_t)source->value);
-	return NULL;
+	if (global_access(routine, instruction, &global))
+		return (uint64_t)global.at;
+	/* In a program at a fixed address, any constant could be an address. */
+	return routine->binary->fixed_address ?
+		       0 :
+		       address_taken(routine, instruction);
 }
 
 bool ghc_touches(const struct routine *routine, uint64_t variable)
 {
 	VECTOR_FOREACH(instruction, &routine->code)
-		if (ghc_variable(&instruction->first) == variable ||
-		    ghc_variable(&instruction->second) == variable)
+		if (ghc_variable(routine, instruction) == variable)
 			return variable;
 	return false;
-}
-
-bool ghc_is_call_to(struct binary *binary,
-		    const struct instruction *instruction, uint64_t callee)
-{
-	return callee && instruction->operation == OP_CALL &&
-	       instruction_destination(binary, instruction).address == callee;
-}
-
-union cookie ghc_site_with_bias(int role, const struct instruction *site)
-{
-	return site_with_register(role, REGISTER_PROGRAM_COUNTER,
-				  (int32_t)-site->address);
 }
 
 const struct routine *ghc_named(const struct ghc *ghc, const char *name)
@@ -90,78 +33,33 @@ const struct routine *ghc_named(const struct ghc *ghc, const char *name)
 	return routine_named(ghc->binary, name);
 }
 
-static const struct routine *only_caller(const struct ghc *ghc,
-					 const struct routine *callee)
-{
-	routine_list callers = { 0 };
-
-	if (callee)
-		routines_calling(ghc->binary, callee->entry, &callers);
-	return only_one(&callers);
-}
-
-static const struct routine *only_callee(const struct ghc *ghc,
-					 const struct routine *caller,
-					 callee_test_fn *test,
-					 const struct routine *other)
-{
-	address_list callees = { 0 };
-	routine_list passed = { 0 };
-
-	if (caller)
-		routine_callees(ghc->binary, caller, &callees);
-	VECTOR_FOREACH(address, &callees) {
-		const struct routine *callee =
-			routine_at(ghc->binary, *address);
-
-		if (callee && test(ghc, callee, other))
-			routine_list_add(&passed, callee);
-	}
-	VECTOR_FREE(&callees);
-	return only_one(&passed);
-}
-
 /* +RTS -B rings it at the start of each collection. */
-static bool rings_the_bell(const struct ghc *ghc, const struct routine *callee,
+static bool rings_the_bell(struct binary *binary, uint64_t entry,
 			   const struct routine *other __attribute__((unused)))
 {
-	VECTOR_FOREACH(instruction, &callee->code) {
-		const char *text = ghc_string_in(ghc->binary, instruction);
+	const struct routine *callee = routine_at(binary, entry);
 
-		if (text && !strcmp(text, "\a"))
-			return true;
-	}
-	return false;
-}
-
-static bool is_called_by(const struct ghc *ghc, const struct routine *callee,
-			 const struct routine *caller)
-{
-	VECTOR_FOREACH(instruction, &caller->code)
-		if (ghc_is_call_to(ghc->binary, instruction, callee->entry))
+	if (!callee)
+		return false;
+	VECTOR_FOREACH(instruction, &callee->code)
+		if (same_string(string_taken(callee, instruction), "\a"))
 			return true;
 	return false;
-}
-
-static bool stores_a_result(const struct instruction *instruction)
-{
-	return instruction->operation == OP_MOVE && instruction->stores &&
-	       instruction->second.kind == OPERAND_REGISTER &&
-	       instruction->second.reg == REGISTER_RESULT;
 }
 
 /* It only reads the clock that times collections, and stores the reading. */
-static bool is_a_stopwatch(const struct ghc *ghc, const struct routine *callee,
+static bool is_a_stopwatch(struct binary *binary, uint64_t entry,
 			   const struct routine *start)
 {
+	const struct routine *callee = routine_at(binary, entry);
 	int calls = 0, readings = 0;
 
-	if (callee->code.count > LONGEST_STOPWATCH ||
-	    !only_callee(ghc, callee, is_called_by, start))
+	if (!callee || callee->code.count > LONGEST_STOPWATCH ||
+	    !only_callee(callee, is_called_by, start))
 		return false;
 	VECTOR_FOREACH(instruction, &callee->code) {
-		calls += instruction->operation == OP_CALL;
-		readings += stores_a_result(instruction);
+		calls += instruction->flow == FLOW_CALL;
+		readings += stores_call_result(callee, instruction);
 	}
 	return calls == 1 && readings == 1;
 }
@@ -169,7 +67,8 @@ static bool is_a_stopwatch(const struct ghc *ghc, const struct routine *callee,
 static bool only_reads(const struct routine *routine, uint64_t variable)
 {
 	VECTOR_FOREACH(instruction, &routine->code)
-		if (ghc_variable(&instruction->first) == variable)
+		if (instruction->stores &&
+		    ghc_variable(routine, instruction) == variable)
 			return false;
 	return ghc_touches(routine, variable);
 }
@@ -182,8 +81,8 @@ static uint64_t only_reading(const struct routine *timer)
 
 	VECTOR_FOREACH(instruction, &timer->code) {
 		stores += instruction->stores;
-		if (stores_a_result(instruction))
-			variable = ghc_variable(&instruction->first);
+		if (stores_call_result(timer, instruction))
+			variable = ghc_variable(timer, instruction);
 	}
 	return stores == 1 ? variable : 0;
 }
@@ -196,12 +95,12 @@ static bool find_timed_pair(const struct ghc *ghc, const struct routine *clock,
 			    const struct routine **end)
 {
 	const struct routine *printer =
-		ghc_user_of(ghc->binary, "# sync %6.3f");
+		only_user_of_string(ghc->binary, "# sync %6.3f");
 	routine_list timers = { 0 };
+	bool complete =
+		clock && routines_calling(ghc->binary, clock->entry, &timers);
 	int pairs = 0;
 
-	if (clock)
-		routines_calling(ghc->binary, clock->entry, &timers);
 	VECTOR_FOREACH(first, &timers) {
 		uint64_t reading = only_reading(*first);
 
@@ -215,29 +114,26 @@ static bool find_timed_pair(const struct ghc *ghc, const struct routine *clock,
 		}
 	}
 	VECTOR_FREE(&timers);
-	return pairs == 1;
+	return complete && pairs == 1;
 }
 
 /* The kernel emulates a call, and at one the arguments are all in place. */
 static int add_calls(const struct ghc *ghc, const struct routine *caller,
 		     const struct routine *callee, union cookie cookie)
 {
-	if (!is_called_by(ghc, callee, caller))
-		return FAIL(ghc->problem,
-			    "the collector does not call its statistics");
-	VECTOR_FOREACH(instruction, &caller->code)
-		if (ghc_is_call_to(ghc->binary, instruction, callee->entry) &&
-		    plan_add_site(ghc->plan, ghc->binary, instruction, cookie,
+	int calls = 0;
+
+	VECTOR_FOREACH(instruction, &caller->code) {
+		if (!is_call_to(caller, instruction, callee->entry))
+			continue;
+		if (plan_add_site(ghc->plan, ghc->binary, instruction, cookie,
 				  ghc->problem))
 			return -1;
-	return 0;
-}
-
-static int add_entry(const struct ghc *ghc, const struct routine *routine,
-		     int role)
-{
-	return plan_add_site(ghc->plan, ghc->binary, cheap_entry(routine),
-			     site_role(role), ghc->problem);
+		calls++;
+	}
+	return calls ? 0 :
+		       FAIL(ghc->problem,
+			    "the collector does not call its statistics");
 }
 
 static int find_nonmoving_sync(const struct ghc *ghc,
@@ -248,8 +144,9 @@ static int find_nonmoving_sync(const struct ghc *ghc,
 	const struct routine *end = ghc_named(ghc, "stat_endNonmovingGcSync");
 
 	if ((start && end) || find_timed_pair(ghc, clock, &start, &end))
-		return add_entry(ghc, start, GHC_NONMOVING_START) ?:
-			       add_entry(ghc, end, GHC_NONMOVING_END);
+		return plan_add_entry(ghc->plan, start, GHC_NONMOVING_START, ghc->problem) ?:
+			       plan_add_entry(ghc->plan, end, GHC_NONMOVING_END,
+					      ghc->problem);
 	ghc->plan->limitations |= 1U << GHC_LACKS_NONMOVING_SYNC;
 	return 0;
 }
@@ -258,39 +155,35 @@ static int find_syncs(const struct ghc *ghc, const struct routine *start)
 {
 	const struct routine *sync =
 		ghc_named(ghc, "stat_startGCSync") ?:
-			only_callee(ghc, ghc->requester, is_a_stopwatch, start);
+			only_callee(ghc->requester, is_a_stopwatch, start);
 
 	if (!sync)
 		ghc->plan->limitations |= 1U << GHC_LACKS_SYNC;
-	else if (add_entry(ghc, sync, GHC_SYNC))
+	else if (plan_add_entry(ghc->plan, sync, GHC_SYNC, ghc->problem))
 		return -1;
-	return find_nonmoving_sync(ghc,
-				   only_callee(ghc, sync, is_called_by, start));
+	return find_nonmoving_sync(ghc, only_callee(sync, is_called_by, start));
 }
 
 int ghc_find_pauses(struct ghc *ghc)
 {
 	const struct routine *end =
 		ghc_named(ghc, "stat_endGC") ?:
-			ghc_user_of(ghc->binary, "(Gen: %2d)");
+			only_user_of_string(ghc->binary, "(Gen: %2d)");
 	const struct routine *start;
-	/* The seventh argument is the number of threads that collected. */
-	union cookie with_threads =
-		site_with_register(GHC_END, REGISTER_STACK, 0);
 
-	with_threads.kind = ARGUMENT_MEMORY;
-	ghc->collector = only_caller(ghc, end);
+	ghc->collector = only_caller(end);
 	if (!end || !ghc->collector)
 		return FAIL(ghc->problem,
 			    "the end of a collection was not found");
 	start = ghc_named(ghc, "stat_startGC") ?:
-			only_callee(ghc, ghc->collector, rings_the_bell, NULL);
+			only_callee(ghc->collector, rings_the_bell, NULL);
 	if (!start)
 		return FAIL(ghc->problem,
 			    "the start of a collection was not found");
-	ghc->requester = only_caller(ghc, ghc->collector);
+	ghc->requester = only_caller(ghc->collector);
 	if (add_calls(ghc, ghc->collector, start, site_role(GHC_START)) ||
-	    add_calls(ghc, ghc->collector, end, with_threads))
+	    add_calls(ghc, ghc->collector, end,
+		      argument_number(ghc->binary, GHC_END, THREADS_ARGUMENT)))
 		return -1;
 	return ghc->layout.threaded ? find_syncs(ghc, start) : 0;
 }

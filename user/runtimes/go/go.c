@@ -42,10 +42,10 @@ static const uint8_t *version_text(struct binary *binary, uint64_t info,
 		*length = bytes[INFO_BYTES];
 		return binary_bytes(binary, info + INFO_BYTES + 1, *length);
 	}
-	string = go_pointer_at(binary, info + INFO_POINTER);
+	string = binary_pointer(binary, info + INFO_POINTER);
 	if (!binary_word(binary, string + sizeof(string), length))
 		return NULL;
-	return binary_bytes(binary, go_pointer_at(binary, string), *length);
+	return binary_bytes(binary, binary_pointer(binary, string), *length);
 }
 
 /* The 1.21.3 of "go1.21.3 X:boringcrypto". */

@@ -11,9 +11,8 @@
 #define STOP "runtime.stopTheWorldWithSema"
 #define RESTART "runtime.startTheWorldWithSema"
 #define START_CYCLE "runtime.(*gcControllerState).startCycle"
-/* The trigger's kind is its fourth word of arguments, which Go puts where C has
- * its first. */
-#define TRIGGER_REGISTER REGISTER_FIRST_ARGUMENT
+/* The trigger's kind is the fourth word of that function's arguments. */
+#define TRIGGER_WORD 3
 
 /* The fields that lie before work.pauseNS, by their distance from it. */
 #define T_SWEEP_TERM 32
@@ -36,10 +35,8 @@ static bool calls(const struct go_table *table, const struct routine *routine,
 		  const struct instruction *call, const char *name)
 {
 	(void)routine;
-	return call->operation == OP_CALL &&
-	       call->first.kind == OPERAND_CONSTANT &&
-	       same_string(go_name_at(table, (uint64_t)call->first.value),
-			   name);
+	return call->flow == FLOW_CALL &&
+	       same_string(go_name_at(table, direct_destination(call)), name);
 }
 
 /* NULL unless exactly one instruction passes the test. */
@@ -59,15 +56,6 @@ static const struct instruction *only_call(const struct go_table *table,
 	return found;
 }
 
-/* 0 unless the operand is at a fixed address. */
-static uint64_t global_in(const struct operand *operand)
-{
-	return operand->kind == OPERAND_MEMORY &&
-			       operand->reg == REGISTER_NONE ?
-		       (uint64_t)operand->value :
-		       0;
-}
-
 /* A closure that captures nothing is a constant, which points to its code. */
 static bool closure_runs(const struct go_table *table, uint64_t address,
 			 const char *name)
@@ -75,7 +63,7 @@ static bool closure_runs(const struct go_table *table, uint64_t address,
 	const struct routine *closure;
 
 	if (!go_name_at(table, address))
-		address = go_pointer_at(table->binary, address);
+		address = binary_pointer(table->binary, address);
 	if (same_string(go_name_at(table, address), name))
 		return true;
 	closure = go_routine_at(table, address);
@@ -83,7 +71,7 @@ static bool closure_runs(const struct go_table *table, uint64_t address,
 		return false;
 	/* What follows a return may be the next function, if the table errs. */
 	VECTOR_FOREACH(instruction, &closure->code) {
-		if (instruction->operation == OP_RETURN)
+		if (instruction->flow == FLOW_RETURN)
 			break;
 		if (calls(table, closure, instruction, name))
 			return true;
@@ -100,27 +88,30 @@ static bool calls_on_system_stack(const struct go_table *table,
 	if (!calls(table, routine, call, "runtime.systemstack"))
 		return false;
 	for (const struct instruction *before = routine_previous(routine, call);
-	     before && before->operation < OP_CALL;
+	     before && !transfers_control(before);
 	     before = routine_previous(routine, before))
-		if (before->operation == OP_ADDRESS &&
-		    global_in(&before->second) &&
-		    closure_runs(table, global_in(&before->second), name))
+		if (address_taken(routine, before) &&
+		    closure_runs(table, address_taken(routine, before), name))
 			return true;
 	return false;
 }
 
-static uint64_t word_written_by(const struct instruction *instruction)
+/* 0 unless the instruction writes a global of one word. */
+static uint64_t word_written_by(const struct routine *routine,
+				const struct instruction *instruction)
 {
-	return instruction->stores &&
-			       instruction->first.size == sizeof(uint64_t) ?
-		       global_in(&instruction->first) :
+	struct access global;
+
+	return global_access(routine, instruction, &global) && global.writes &&
+			       global.size == sizeof(uint64_t) ?
+		       (uint64_t)global.at :
 		       0;
 }
 
 static bool writes(const struct routine *routine, uint64_t address)
 {
 	VECTOR_FOREACH(instruction, &routine->code)
-		if (word_written_by(instruction) == address)
+		if (word_written_by(routine, instruction) == address)
 			return true;
 	return false;
 }
@@ -133,7 +124,7 @@ static uint64_t find_pause_sum(const struct collector *collector)
 	uint64_t found = 0;
 
 	VECTOR_FOREACH(instruction, &collector->start->code) {
-		uint64_t word = word_written_by(instruction);
+		uint64_t word = word_written_by(collector->start, instruction);
 
 		if (word <= T_SWEEP_TERM ||
 		    !writes(collector->termination, word) ||
@@ -168,8 +159,7 @@ static const struct instruction *after_restart_in(const struct go_table *table,
 	const struct instruction *next =
 		call ? routine_next(routine, call) : NULL;
 
-	return next && !next->is_target ? cheap_site_from(routine, next, 0) :
-					  NULL;
+	return next && !next->is_target ? cheap_site_from(routine, next) : NULL;
 }
 
 static int add_sites(const struct collector *collector, struct plan *plan,
@@ -192,17 +182,14 @@ static int add_sites(const struct collector *collector, struct plan *plan,
 	for (size_t i = 0; i < ARRAY_SIZE(sites); i++) {
 		const struct instruction *site = sites[i].instruction;
 
-		if (!site || !site->emulated)
+		if (!site || site->probe_cost != PROBE_EMULATED)
 			return FAIL(problem,
 				    "its collector does not stop the "
 				    "world in a way that gctrace knows");
-		if (plan_add_site(
-			    plan, table->binary, site,
-			    site_with_register(sites[i].role,
-					       REGISTER_PROGRAM_COUNTER,
-					       (int32_t)(collector->pause_sum -
-							 site->address)),
-			    problem))
+		if (plan_add_site(plan, table->binary, site,
+				  site_role(sites[i].role), problem) ||
+		    plan_pass_global(plan, table->binary, sites[i].role,
+				     collector->pause_sum, problem))
 			return -1;
 	}
 	return 0;
@@ -217,7 +204,8 @@ static int add_cause(const struct collector *collector, struct plan *plan,
 	if (!call)
 		return FAIL(problem, "the start of a cycle was not found");
 	return plan_add_site(plan, collector->table->binary, call,
-			     site_with_register(GO_CAUSE, TRIGGER_REGISTER, 0),
+			     argument_of_go(collector->table->binary, GO_CAUSE,
+					    TRIGGER_WORD),
 			     problem);
 }
 

@@ -53,16 +53,6 @@ static bool copy_from(const struct binary *binary, uint64_t address, void *into,
 	return bytes;
 }
 
-/* Relocations are slow to search, and only some linkers leave the word 0. */
-uint64_t go_pointer_at(struct binary *binary, uint64_t address)
-{
-	uint64_t word = 0;
-
-	if (!binary_word(binary, address, &word) || word)
-		return word;
-	return binary_slot(binary, address).address;
-}
-
 static struct entry entry_number(const struct go_table *table, uint32_t number)
 {
 	struct entry entry = { 0 };
@@ -143,13 +133,13 @@ static bool restarts_at_its_entry(const struct go_table *table,
 	const char *callee = NULL;
 
 	VECTOR_FOREACH(instruction, &routine->code) {
-		uint64_t target = (uint64_t)instruction->first.value;
+		uint64_t target = direct_destination(instruction);
 
-		if (instruction->first.kind != OPERAND_CONSTANT)
+		if (!target)
 			continue;
-		if (instruction->operation == OP_CALL)
+		if (instruction->flow == FLOW_CALL)
 			callee = go_name_at(table, target);
-		if (instruction->operation == OP_JUMP &&
+		if (instruction->flow == FLOW_JUMP &&
 		    target == routine->entry &&
 		    same_string(callee, "runtime.morestack_noctxt"))
 			return true;
@@ -227,11 +217,11 @@ static uint64_t text_base(struct binary *binary, uint64_t header, int minor)
 	uint64_t module;
 
 	if (minor < FIRST_WITHOUT_TEXT)
-		return go_pointer_at(binary,
-				     header + offsetof(struct header, text));
+		return binary_pointer(binary,
+				      header + offsetof(struct header, text));
 	module = section_named(binary, ".go.module").address;
-	return go_pointer_at(binary, module) == header ?
-		       go_pointer_at(binary, module + TEXT_IN_MODULE) :
+	return binary_pointer(binary, module) == header ?
+		       binary_pointer(binary, module + TEXT_IN_MODULE) :
 		       0;
 }
 
@@ -265,7 +255,7 @@ int go_table_open(struct go_table *table, struct binary *binary, int minor,
 {
 	const struct signature signature = {
 		.magic = minor < 20 ? MAGIC_OF_1_18 : MAGIC_OF_1_20,
-		.shortest_instruction = 1,
+		.shortest_instruction = binary_min_instruction_bytes(binary),
 		.pointer_size = sizeof(uint64_t),
 	};
 	address_list headers = { 0 };

@@ -24,6 +24,3 @@ const struct routine *go_routine_named(const struct go_table *table,
 const struct routine *go_routine_at(const struct go_table *table,
 				    uint64_t address);
 const char *go_name_at(const struct go_table *table, uint64_t address);
-
-/* The address that will be there once the file is loaded, or 0. */
-uint64_t go_pointer_at(struct binary *binary, uint64_t address);

@@ -1,10 +1,8 @@
 /* HotSpot's libjvm. Its USDT probes bracket a safepoint, and so do its symbols
  * in a build without probes. The symbols also give most of the labels. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "binary/flow.h"
 #include "binary/search.h"
 #include "bpf/runtimes/jvm/abi.h"
 #include "runtimes/runtime.h"
@@ -94,7 +92,7 @@ static int check_release(const struct plan *plan, struct problem *problem)
 {
 	if (!*plan->version)
 		return FAIL(problem, "it does not state its version");
-	if (strtol(plan->version, NULL, 10) < OLDEST_RELEASE)
+	if (version_number(plan->version) < VERSION_NUMBER(OLDEST_RELEASE, 0))
 		return FAIL(problem, "it is older than %d", OLDEST_RELEASE);
 	return 0;
 }
@@ -108,73 +106,25 @@ static unsigned char number_in(struct names table, const char *name)
 	return 0;
 }
 
-/* The constant address that the instruction takes, or 0. */
-static uint64_t address_taken(const struct instruction *instruction)
-{
-	return instruction && instruction->operation == OP_ADDRESS &&
-			       instruction->second.reg == REGISTER_NONE ?
-		       (uint64_t)instruction->second.value :
-		       0;
-}
-
-/* A switch's table of offsets, which count from the table's own start. */
-struct jump_table {
-	uint64_t address;
-	uint64_t last_case;
-};
-
-static struct jump_table first_jump_table(const struct routine *routine)
-{
-	struct jump_table table = { 0 };
-
-	VECTOR_FOREACH(instruction, &routine->code) {
-		if (instruction->address < routine->entry)
-			continue;
-		if (instruction->operation == OP_COMPARE &&
-		    instruction->second.kind == OPERAND_CONSTANT)
-			table.last_case = (uint64_t)instruction->second.value;
-		else if (address_taken(instruction))
-			table.address = address_taken(instruction);
-		else if (instruction->operation == OP_JUMP)
-			return table;
-	}
-	return (struct jump_table){ 0 };
-}
-
-/* The string that a case returns, or NULL. */
-static const char *string_of_case(const struct binary *binary,
-				  const struct routine *routine, uint64_t table,
-				  size_t number)
-{
-	int32_t offset;
-	const uint8_t *entry = binary_bytes(
-		binary, table + number * sizeof(offset), sizeof(offset));
-
-	if (!entry)
-		return NULL;
-	memcpy(&offset, entry, sizeof(offset));
-	return binary_string(
-		binary, address_taken(routine_instruction(
-				routine, table + (uint64_t)(int64_t)offset)));
-}
-
 /* Causes are renumbered in most releases, so the build's own names are read.
  * Says whether any was found. */
 static bool read_causes(struct binary *binary, struct jvm_layout *layout)
 {
 	const struct routine *routine = routine_named(binary, CAUSE_TO_STRING);
-	struct jump_table table;
+	struct switch_table table;
 	bool found = false;
 
 	if (!routine)
 		return false;
-	table = first_jump_table(routine);
-	for (size_t own = 0; own <= table.last_case && own < JVM_CAUSES;
-	     own++) {
-		layout->causes[own] = number_in(
-			(struct names)NAMES(causes),
-			string_of_case(binary, routine, table.address, own));
-		found |= layout->causes[own];
+	VECTOR_FOREACH(at, &routine->code) {
+		if (found || !switch_at(routine, at, &table))
+			continue;
+		for (size_t own = 0; own < JVM_CAUSES; own++) {
+			layout->causes[own] =
+				number_in((struct names)NAMES(causes),
+					  switch_string(&table, own));
+			found |= layout->causes[own];
+		}
 	}
 	return found;
 }
@@ -226,7 +176,8 @@ static void find_manager_names(struct binary *binary, struct jvm_layout *layout)
 		if (!maker)
 			continue;
 		VECTOR_FOREACH(instruction, &maker->code)
-			note_manager_name(binary, address_taken(instruction),
+			note_manager_name(binary,
+					  address_taken(maker, instruction),
 					  layout);
 	}
 }
@@ -255,63 +206,22 @@ static bool find_labels(struct binary *binary, struct jvm_layout *layout)
 	       read_phases(binary, layout);
 }
 
-/* Makes the argument of each first probe the library's load bias. */
-static int pass_load_bias(struct plan *plan, struct problem *problem)
-{
-	for (uint32_t i = 0; i < plan->site_count; i++) {
-		struct site *site = &plan->sites[i];
-
-		if (site->cookie.role != JVM_BEGIN)
-			continue;
-		if (site->address > INT32_MAX)
-			return FAIL(problem, "its code lies beyond 2 GiB");
-		site->cookie =
-			site_with_register(JVM_BEGIN, REGISTER_PROGRAM_COUNTER,
-					   -(int32_t)site->address);
-	}
-	return 0;
-}
-
-static int add_entry(struct binary *binary, const char *symbol, int role,
-		     struct plan *plan, struct problem *problem)
-{
-	const struct routine *routine = routine_named(binary, symbol);
-
-	if (!routine)
-		return FAIL(problem, "%s is missing or cannot be decoded",
-			    symbol);
-	return plan_add_site(plan, binary, cheap_entry(routine),
-			     site_role(role), problem);
-}
-
 static int add_labels(struct binary *binary, struct jvm_layout *layout,
 		      struct plan *plan, struct problem *problem)
 {
 	if (!read_causes(binary, layout))
 		plan->limitations |= 1U << NO_CAUSES;
 	PLAN_SET_LAYOUT(plan, *layout);
-	if (add_entry(binary, manager_end_symbol(binary), JVM_MANAGER_END, plan,
-		      problem) ||
-	    add_entry(binary, HEAP_SUMMARY, JVM_HEAP_SUMMARY, plan, problem))
+	if (plan_add_symbol(plan, binary, manager_end_symbol(binary),
+			    JVM_MANAGER_END, problem) ||
+	    plan_add_symbol(plan, binary, HEAP_SUMMARY, JVM_HEAP_SUMMARY,
+			    problem))
 		return -1;
 	if (binary_symbol(binary, G1_PAUSE_TYPE) &&
-	    add_entry(binary, G1_PAUSE_TYPE, JVM_G1_PAUSE_TYPE, plan, problem))
+	    plan_add_symbol(plan, binary, G1_PAUSE_TYPE, JVM_G1_PAUSE_TYPE,
+			    problem))
 		return -1;
-	return pass_load_bias(plan, problem);
-}
-
-/* A function that was inlined keeps its symbol, but never runs. */
-static bool calls(struct binary *binary, const char *caller, const char *callee)
-{
-	const struct routine *routine = routine_named(binary, caller);
-	address_list callees = { 0 };
-	bool found;
-
-	if (routine)
-		routine_callees(binary, routine, &callees);
-	found = address_list_has(&callees, binary_symbol(binary, callee));
-	VECTOR_FREE(&callees);
-	return found;
+	return plan_pass_global(plan, binary, JVM_BEGIN, 0, problem);
 }
 
 static int plan_by_code(struct binary *binary, struct plan *plan,
@@ -324,11 +234,15 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	if (!find_labels(binary, &layout))
 		return FAIL(problem, "the collector's symbols are missing, as "
 				     "in a stripped library");
-	if (!calls(binary, SAFEPOINT_END, TRACING("3endEv")))
+	/* A function that was inlined keeps its symbol, but never runs. */
+	if (!routine_calls(routine_named(binary, SAFEPOINT_END),
+			   binary_symbol(binary, TRACING("3endEv"))))
 		return FAIL(problem, "the end of a safepoint was not found");
-	if (add_entry(binary, SAFEPOINT_BEGIN, JVM_BEGIN, plan, problem) ||
-	    add_entry(binary, TRACING("3endEv"), JVM_END, plan, problem) ||
-	    add_entry(binary, EVALUATE, JVM_OPERATION, plan, problem))
+	if (plan_add_symbol(plan, binary, SAFEPOINT_BEGIN, JVM_BEGIN,
+			    problem) ||
+	    plan_add_symbol(plan, binary, TRACING("3endEv"), JVM_END,
+			    problem) ||
+	    plan_add_symbol(plan, binary, EVALUATE, JVM_OPERATION, problem))
 		return -1;
 	return add_labels(binary, &layout, plan, problem);
 }

@@ -36,35 +36,33 @@ static bool recognise(struct binary *binary, struct plan *plan)
 	return true;
 }
 
-static const struct instruction *first_load_from_argument(
-	const struct routine *routine)
+/* Its size is 0 if the routine loads no field of its first argument. */
+static struct access first_load_from_argument(const struct routine *routine)
 {
+	struct access field;
+
 	VECTOR_FOREACH(instruction, &routine->code)
 		if (instruction->address >= routine->entry &&
-		    instruction->operation == OP_MOVE &&
-		    instruction->second.kind == OPERAND_MEMORY &&
-		    instruction->second.reg == REGISTER_FIRST_ARGUMENT)
-			return instruction;
-	return NULL;
+		    field_access(routine, instruction, &field) &&
+		    field.is_move && field.reads &&
+		    field.base_is_first_argument)
+			return field;
+	return (struct access){ 0 };
 }
 
 /* The offset of the one byte that the routine touches, or 0. */
 static int64_t only_byte_field(const struct routine *routine)
 {
+	struct access field;
 	int64_t offset = 0;
 
 	VECTOR_FOREACH(instruction, &routine->code) {
-		const struct operand *operand =
-			instruction->first.kind == OPERAND_MEMORY ?
-				&instruction->first :
-				&instruction->second;
-
-		if (instruction->operation == OP_NOP ||
-		    operand->kind != OPERAND_MEMORY || operand->size != 1)
+		if (!field_access(routine, instruction, &field) ||
+		    field.size != 1)
 			continue;
-		if (offset && offset != operand->value)
+		if (offset && offset != field.at)
 			return 0;
-		offset = operand->value;
+		offset = field.at;
 	}
 	return offset;
 }
@@ -72,23 +70,22 @@ static int64_t only_byte_field(const struct routine *routine)
 static int find_layout(const struct luajit_code *code,
 		       struct luajit_layout *layout, struct problem *problem)
 {
-	const struct instruction *load = first_load_from_argument(code->api);
+	struct access load = first_load_from_argument(code->api);
 	int64_t state = only_byte_field(code->step), width, total, strings;
 
-	width = load ? load->second.size : 0;
+	width = load.size;
 	/* The total and the threshold, then the current white. */
 	total = state - 2 * width - 1;
 	strings = total == TOTAL_IN_NEWER_LAYOUT ?
 			  code->vmstate - STRINGS_BEFORE_VMSTATE :
 			  STRINGS_IN_OLDER_LAYOUT;
-	if ((width != WORD && width != WORD / 2) ||
-	    load->second.value != 2 * width || total < TOTAL_IN_NEWER_LAYOUT ||
-	    total % width || state >= LUAJIT_COPY_BYTES ||
-	    strings < STRINGS_IN_OLDER_LAYOUT ||
+	if ((width != WORD && width != WORD / 2) || load.at != 2 * width ||
+	    total < TOTAL_IN_NEWER_LAYOUT || total % width ||
+	    state >= LUAJIT_COPY_BYTES || strings < STRINGS_IN_OLDER_LAYOUT ||
 	    strings >= LUAJIT_COPY_BYTES - WORD)
 		return FAIL(problem, "its state is not laid out as expected");
 	*layout = (struct luajit_layout){
-		.global = (uint16_t)load->second.value,
+		.global = (uint16_t)load.at,
 		.width = (uint16_t)width,
 		.total = (uint16_t)total,
 		.state = (uint16_t)state,
@@ -99,14 +96,12 @@ static int find_layout(const struct luajit_code *code,
 
 static bool loads_word(const struct routine *routine, int base, int64_t offset)
 {
-	VECTOR_FOREACH(instruction, &routine->code) {
-		const struct operand *source = &instruction->second;
+	struct access field;
 
-		if (source->kind == OPERAND_MEMORY && source->reg == base &&
-		    source->value <= offset &&
-		    offset + WORD <= source->value + source->size)
+	VECTOR_FOREACH(instruction, &routine->code)
+		if (field_access(routine, instruction, &field) && field.reads &&
+		    field.base == base && access_covers(&field, offset, WORD))
 			return true;
-	}
 	return false;
 }
 
@@ -131,14 +126,14 @@ static void find_own_counters(struct binary *binary,
 			      struct luajit_layout *layout)
 {
 	const struct routine *getter = routine_named(binary, "luaM_metrics");
-	const struct instruction *load =
-		getter ? first_load_from_argument(getter) : NULL;
+	struct access load = getter ? first_load_from_argument(getter) :
+				      (struct access){ 0 };
 	uint16_t hits, freed, restores;
 	int base;
 
-	if (!load || getter->code.count > 256)
+	if (!load.size || getter->code.count > 256)
 		return;
-	base = load->first.reg;
+	base = load.loaded;
 	hits = first_run(getter, base, 2 * WORD, 2);
 	freed = first_run(getter, base, layout->total + WORD, OWN_CDATA);
 	if (!hits || hits >= layout->total || !freed)

@@ -14,47 +14,6 @@
 /* gc_onestep calls gc_finalize, which calls gc_call_finalizer. */
 #define FINALIZER_DEPTH 2
 
-static bool calls(struct binary *binary, const struct instruction *instruction,
-		  uint64_t entry)
-{
-	return entry && instruction->operation == OP_CALL &&
-	       instruction_destination(binary, instruction).address == entry;
-}
-
-static bool has_callee(struct binary *binary, const struct routine *routine,
-		       uint64_t entry)
-{
-	address_list callees = { 0 };
-	bool found;
-
-	routine_callees(binary, routine, &callees);
-	found = address_list_has(&callees, entry);
-	VECTOR_FREE(&callees);
-	return found;
-}
-
-/* The one function of this file that the routine calls, and that `also` calls
- * too if it is given. Otherwise 0. */
-static uint64_t only_callee(struct binary *binary,
-			    const struct routine *routine,
-			    const struct routine *also)
-{
-	address_list callees = { 0 };
-	uint64_t found = 0;
-	int count = 0;
-
-	if (routine)
-		routine_callees(binary, routine, &callees);
-	VECTOR_FOREACH(callee, &callees) {
-		if (also && !has_callee(binary, also, *callee))
-			continue;
-		found = *callee;
-		count++;
-	}
-	VECTOR_FREE(&callees);
-	return count == 1 ? found : 0;
-}
-
 /* The routine of the VM's that an API function wraps. Those are written in
  * assembly, and all share one unwind record. */
 static uint64_t vm_routine_behind(struct binary *binary, const char *name)
@@ -64,7 +23,7 @@ static uint64_t vm_routine_behind(struct binary *binary, const char *name)
 	uint64_t found = 0;
 
 	if (wrapper)
-		routine_callees(binary, wrapper, &callees);
+		routine_callees(wrapper, &callees);
 	VECTOR_FOREACH(callee, &callees) {
 		const struct function *record =
 			binary_function_at(binary, *callee);
@@ -76,39 +35,43 @@ static uint64_t vm_routine_behind(struct binary *binary, const char *name)
 	return found;
 }
 
-static bool stores_word(const struct instruction *instruction)
+/* Whether it stores 32 bits in a field, as it would the VM's state. */
+static bool stores_state(const struct routine *routine,
+			 const struct instruction *instruction,
+			 struct access *field)
 {
-	return instruction->operation == OP_MOVE && instruction->stores &&
-	       instruction->first.size == sizeof(int32_t) &&
-	       instruction->first.reg < REGISTER_COUNT;
+	return field_access(routine, instruction, field) && field->is_move &&
+	       field->writes && field->size == sizeof(int32_t);
 }
 
 /* The collector marks the VM as being in it with a small negative number,
  * which differs between forks. */
-static bool announces_collector(const struct instruction *instruction)
+static bool announces_collector(const struct routine *routine,
+				const struct instruction *store)
 {
-	int32_t value = (int32_t)instruction->second.value;
+	int64_t value;
 
-	return stores_word(instruction) &&
-	       instruction->second.kind == OPERAND_CONSTANT && value < 0 &&
-	       value > -16;
+	return stores_constant(routine, store, &value) && (int32_t)value < 0 &&
+	       (int32_t)value > -16;
 }
 
 int luajit_find_collector(struct luajit_code *code, struct problem *problem)
 {
 	struct binary *binary = code->binary;
 	const struct routine *pusher = routine_named(binary, "lua_pushlstring");
+	struct access field;
 
 	code->api = routine_named(binary, "lua_gc");
 	if (!code->api || !pusher)
 		return FAIL(problem, "it does not export the Lua API");
-	code->step = routine_at(binary, only_callee(binary, code->api, pusher));
-	code->unit = routine_at(binary, only_callee(binary, code->step, NULL));
+	code->step = only_callee(code->api, is_called_by, pusher);
+	code->unit = only_callee(code->step, NULL, NULL);
 	if (!code->unit)
 		return FAIL(problem, "its incremental step was not found");
 	VECTOR_FOREACH(instruction, &code->step->code)
-		if (announces_collector(instruction))
-			code->vmstate = instruction->first.value;
+		if (stores_state(code->step, instruction, &field) &&
+		    announces_collector(code->step, instruction))
+			code->vmstate = field.at;
 	return code->vmstate ? 0 :
 			       FAIL(problem, "its step does not set the VM's "
 					     "state as expected");
@@ -128,9 +91,9 @@ static bool note_return(struct walk *walk, const struct routine *routine,
 	struct returns *returns = CONTAINER_OF(walk, struct returns, walk);
 
 	(void)routine;
-	if (instruction->operation == OP_RETURN)
+	if (instruction->flow == FLOW_RETURN)
 		VECTOR_PUSH(&returns->found, instruction);
-	returns->does_work |= instruction->operation == OP_CALL ||
+	returns->does_work |= instruction->flow == FLOW_CALL ||
 			      instruction == returns->avoided;
 	return instruction != returns->avoided;
 }
@@ -142,14 +105,13 @@ static const struct instruction *debt_branch(const struct routine *step)
 	bool compared = false;
 
 	VECTOR_FOREACH(instruction, &step->code) {
-		int64_t value = instruction->second.value;
+		struct condition test;
 
-		if (instruction->operation == OP_COMPARE)
-			compared =
-				instruction->second.kind == OPERAND_CONSTANT &&
-				(value == STEP_BYTES ||
-				 value == STEP_BYTES - 1);
-		else if (compared && instruction->operation == OP_BRANCH)
+		if (branch_condition(step, instruction, &test))
+			compared = !test.is_mask &&
+				   (test.constant == STEP_BYTES ||
+				    test.constant == STEP_BYTES - 1);
+		if (compared && instruction->flow == FLOW_BRANCH)
 			return instruction;
 	}
 	return NULL;
@@ -160,7 +122,7 @@ static void find_cheap_exits(const struct luajit_code *code,
 			     instruction_list *exits)
 {
 	const struct instruction *branch = debt_branch(code->step);
-	struct returns after = { .walk = { code->binary, NULL, note_return },
+	struct returns after = { .walk = { NULL, note_return },
 				 .avoided = branch },
 		       apart = after;
 	bool sound;
@@ -191,11 +153,9 @@ static int probe_step(const struct luajit_code *code, struct plan *plan,
 
 	find_cheap_exits(code, &exits);
 	if (!exits.count)
-		return plan_add_bracket(plan, code->binary, code->step,
-					site_role(LUAJIT_STEP),
-					site_role(LUAJIT_EXIT), problem);
-	result = plan_add_site(plan, code->binary, cheap_entry(code->step),
-			       site_role(LUAJIT_STEP), problem);
+		return plan_add_bracket(plan, code->step, LUAJIT_STEP,
+					LUAJIT_EXIT, problem);
+	result = plan_add_entry(plan, code->step, LUAJIT_STEP, problem);
 	VECTOR_FOREACH(exit, &exits)
 		result |= plan_add_site(plan, code->binary, *exit,
 					site_role(LUAJIT_EXIT), problem);
@@ -213,19 +173,18 @@ static int probe_by_state(const struct luajit_code *code,
 	int entries = 0, exits = 0;
 
 	VECTOR_FOREACH(instruction, &holder->code) {
-		bool enters = announces_collector(instruction);
+		bool enters = announces_collector(holder, instruction);
+		struct access field;
 
-		if (!stores_word(instruction) ||
-		    instruction->first.value != code->vmstate)
+		if (!stores_state(holder, instruction, &field) ||
+		    field.at != code->vmstate)
 			continue;
 		entries += enters;
 		exits += !enters;
-		if (plan_add_site(
-			    plan, code->binary, instruction,
-			    enters ? site_with_register(
-					     role, instruction->first.reg, 0) :
-				     site_role(LUAJIT_EXIT),
-			    problem))
+		if (plan_add_site(plan, code->binary, instruction,
+				  enters ? argument_base(role, &field) :
+					   site_role(LUAJIT_EXIT),
+				  problem))
 			return -1;
 	}
 	return entries && exits ?
@@ -266,13 +225,11 @@ static int probe_rethrow(const struct luajit_code *code,
 			 const struct routine *routine, uint64_t protected_call,
 			 struct plan *plan, struct problem *problem)
 {
-	if (!has_callee(code->binary, routine, protected_call))
+	if (!routine_calls(routine, protected_call))
 		return 0;
 	VECTOR_FOREACH(instruction, &routine->code)
-		if (instruction->operation == OP_CALL &&
-		    instruction_destination(code->binary, instruction)
-			    .address &&
-		    call_never_returns(code->binary, instruction) &&
+		if (callee_of(routine, instruction) &&
+		    call_never_returns(routine, instruction) &&
 		    plan_add_site(plan, code->binary, instruction,
 				  site_role(LUAJIT_EXIT), problem))
 			return -1;
@@ -296,7 +253,7 @@ static int probe_rethrows(const struct luajit_code *code, struct plan *plan,
 
 			if (!routine)
 				continue;
-			routine_callees(binary, routine, &near);
+			routine_callees(routine, &near);
 			result |= probe_rethrow(code, routine, protected_call,
 						plan, problem);
 		}
@@ -309,7 +266,7 @@ int luajit_probe_pauses(const struct luajit_code *code, struct plan *plan,
 			struct problem *problem)
 {
 	VECTOR_FOREACH(instruction, &code->api->code)
-		if (calls(code->binary, instruction, code->step->entry) &&
+		if (is_call_to(code->api, instruction, code->step->entry) &&
 		    plan_add_site(plan, code->binary, instruction,
 				  site_role(LUAJIT_STEP_ASKED), problem))
 			return -1;
@@ -326,14 +283,14 @@ static const struct instruction *event_test_before(
 	const struct routine *routine, const struct instruction *instruction)
 {
 	const struct instruction *branch = NULL;
+	struct condition test;
 
 	for (int step = 0; instruction && step < FARTHEST_EVENT_TEST; step++) {
-		if (instruction->operation == OP_BRANCH)
+		if (instruction->flow == FLOW_BRANCH)
 			branch = instruction;
-		if (instruction->operation == OP_TEST &&
-		    instruction->first.size == 1 &&
-		    instruction->second.kind == OPERAND_CONSTANT &&
-		    instruction->second.value == TRACE_EVENT_BIT)
+		if (branch_condition(routine, instruction, &test) &&
+		    test.is_mask && test.size == 1 &&
+		    test.constant == TRACE_EVENT_BIT)
 			return branch;
 		instruction = only_way_to(routine, instruction);
 	}
@@ -349,7 +306,7 @@ static void add_event_tests(struct binary *binary, uint64_t text,
 	VECTOR_FOREACH(user, &users) {
 		VECTOR_FOREACH(instruction, &(*user)->code) {
 			const struct instruction *test =
-				(uint64_t)instruction->second.value == text ?
+				instruction_mentions(*user, instruction, text) ?
 					event_test_before(*user, instruction) :
 					NULL;
 
@@ -381,14 +338,12 @@ static const struct instruction *abort_site(struct binary *binary)
 	return site;
 }
 
-static bool calls_import(struct binary *binary, const struct routine *routine,
-			 const char *import)
+static bool calls_import(const struct routine *routine, const char *import)
 {
 	VECTOR_FOREACH(instruction, &routine->code) {
 		const char *name =
-			instruction->operation == OP_CALL ?
-				instruction_destination(binary, instruction)
-					.name :
+			instruction->flow == FLOW_CALL ?
+				destination_of(routine, instruction).name :
 				NULL;
 
 		if (name && !strcmp(name, import))
@@ -410,9 +365,9 @@ static const struct instruction *restore_site(const struct luajit_code *code)
 	if (protected_call)
 		routines_calling(binary, protected_call, &callers);
 	VECTOR_FOREACH(caller, &callers) {
-		if (has_callee(binary, *caller, code->step->entry) &&
-		    calls_import(binary, *caller, "__errno_location") &&
-		    !calls_import(binary, *caller, "fclose")) {
+		if (routine_calls(*caller, code->step->entry) &&
+		    calls_import(*caller, "__errno_location") &&
+		    !calls_import(*caller, "fclose")) {
 			found = *caller;
 			count++;
 		}
@@ -424,14 +379,9 @@ static const struct instruction *restore_site(const struct luajit_code *code)
 /* lj_str_new is all that lua_pushlstring and lua_setfield both call. */
 static const struct instruction *string_site(struct binary *binary)
 {
-	const struct routine *other = routine_named(binary, "lua_setfield");
-	const struct routine *interner =
-		other ? routine_at(binary,
-				   only_callee(binary,
-					       routine_named(binary,
-							     "lua_pushlstring"),
-					       other)) :
-			NULL;
+	const struct routine *interner = only_callee(
+		routine_named(binary, "lua_pushlstring"), is_called_by,
+		routine_named(binary, "lua_setfield"));
 
 	return interner ? cheap_entry(interner) : NULL;
 }

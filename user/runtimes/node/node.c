@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "binary/flow.h"
-
 #define V8_INITIALIZED "_ZN4node11per_process14v8_initializedE"
 #define OLDEST_MAJOR 18
 
@@ -44,15 +42,13 @@ static bool recognise(struct binary *binary, struct plan *plan)
 	return true;
 }
 
-static void add_steps(struct binary *binary, const struct routine *step,
-		      struct plan *plan)
+static void add_steps(const struct routine *step, struct plan *plan)
 {
 	uint32_t site_count = plan->site_count;
 	struct problem ignored;
 
-	if (step &&
-	    !plan_add_bracket(plan, binary, step, site_role(NODE_STEP_ENTRY),
-			      site_role(NODE_STEP_EXIT), &ignored))
+	if (step && !plan_add_bracket(plan, step, NODE_STEP_ENTRY,
+				      NODE_STEP_EXIT, &ignored))
 		return;
 	plan->site_count = site_count;
 	plan->limitations |= 1U << NO_STEPS;
@@ -74,18 +70,17 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	struct node_layout layout = { 0 };
 	struct node_routines found;
 
-	if (*plan->version && strtol(plan->version, NULL, 10) < OLDEST_MAJOR)
+	if (*plan->version &&
+	    version_number(plan->version) < VERSION_NUMBER(OLDEST_MAJOR, 0))
 		return FAIL(problem, "it is older than %d", OLDEST_MAJOR);
 	found = node_find_routines(binary);
 	if (!found.start || !found.stop)
 		return FAIL(problem, "the %s of a collection was not found",
 			    found.stop ? "start" : "end");
-	if (plan_add_site(plan, binary, cheap_entry(found.start),
-			  site_role(NODE_START), problem) ||
-	    plan_add_site(plan, binary, cheap_entry(found.stop),
-			  site_role(NODE_STOP), problem))
+	if (plan_add_entry(plan, found.start, NODE_START, problem) ||
+	    plan_add_entry(plan, found.stop, NODE_STOP, problem))
 		return -1;
-	add_steps(binary, found.step, plan);
+	add_steps(found.step, plan);
 	plan_startup(binary, &plan->startup);
 	node_read_reasons(binary, found.print, &layout);
 	if (!layout.has_causes)

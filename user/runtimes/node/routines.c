@@ -24,35 +24,6 @@ static const struct routine *named(struct binary *binary, const char *prefix)
 	return entry ? routine_at(binary, entry) : NULL;
 }
 
-/* Frees the list. */
-static const struct routine *only_one(routine_list *list, bool complete)
-{
-	const struct routine *routine =
-		complete && list->count == 1 ? list->items[0] : NULL;
-
-	VECTOR_FREE(list);
-	return routine;
-}
-
-static const struct routine *only_user(struct binary *binary, const char *text)
-{
-	uint64_t address = binary_find_text(binary, text, false, 0);
-	routine_list users = { 0 };
-
-	return only_one(&users, address && routines_using_address(
-						   binary, address, &users));
-}
-
-static const struct routine *only_caller(struct binary *binary,
-					 const struct routine *callee)
-{
-	routine_list callers = { 0 };
-
-	return only_one(
-		&callers,
-		callee && routines_calling(binary, callee->entry, &callers));
-}
-
 /* Whether all that it does is keep its argument in its object. */
 static bool is_setter(const struct routine *routine)
 {
@@ -61,10 +32,7 @@ static bool is_setter(const struct routine *routine)
 	if (!routine || routine->code.count > LONGEST_SETTER)
 		return false;
 	VECTOR_FOREACH(instruction, &routine->code)
-		keeps_argument |=
-			instruction->stores &&
-			instruction->second.kind == OPERAND_REGISTER &&
-			instruction->second.reg == REGISTER_SECOND_ARGUMENT;
+		keeps_argument |= stores_argument(routine, instruction, 1);
 	return keeps_argument;
 }
 
@@ -73,7 +41,7 @@ static bool is_setter(const struct routine *routine)
 static const struct routine *find_start(struct binary *binary,
 					const struct routine *stop)
 {
-	const struct routine *collect = only_caller(binary, stop);
+	const struct routine *collect = only_caller(stop);
 	uint64_t clock = binary_symbol(binary, CLOCK), previous = 0;
 	routine_list setters = { 0 };
 	bool stop_is_timed = false;
@@ -83,9 +51,9 @@ static const struct routine *find_start(struct binary *binary,
 	VECTOR_FOREACH(instruction, &collect->code) {
 		uint64_t callee;
 
-		if (instruction->operation != OP_CALL)
+		if (instruction->flow != FLOW_CALL)
 			continue;
-		callee = instruction_destination(binary, instruction).address;
+		callee = callee_of(collect, instruction);
 		if (previous == clock && callee == stop->entry)
 			stop_is_timed = true;
 		else if (previous == clock &&
@@ -104,14 +72,14 @@ struct node_routines node_find_routines(struct binary *binary)
 				       .step = named(binary, STEP) };
 
 	if (!found.print)
-		found.print = only_user(binary, NODE_LOG_TEXT);
+		found.print = only_user_of_string(binary, NODE_LOG_TEXT);
 	if (!found.stop)
-		found.stop = only_caller(binary, found.print);
+		found.stop = only_caller(found.print);
 	if (!found.start)
 		found.start = find_start(binary, found.stop);
 	if (!found.step)
-		found.step = only_user(binary, STEP_TEXT);
+		found.step = only_user_of_string(binary, STEP_TEXT);
 	if (!found.step)
-		found.step = only_user(binary, MISSPELT_STEP_TEXT);
+		found.step = only_user_of_string(binary, MISSPELT_STEP_TEXT);
 	return found;
 }

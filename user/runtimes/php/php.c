@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "binary/flow.h"
 #include "bpf/runtimes/php/abi.h"
 #include "runtimes/runtime.h"
 
@@ -28,17 +27,13 @@ static bool recognise(struct binary *binary, struct plan *plan)
 	return true;
 }
 
-static bool is_global(const struct operand *operand)
-{
-	return operand->kind == OPERAND_MEMORY && operand->reg == REGISTER_NONE;
-}
-
 static bool reads_global(const struct routine *routine, uint64_t address)
 {
+	struct access global;
+
 	VECTOR_FOREACH(instruction, &routine->code)
-		if (is_global(&instruction->second) &&
-		    address - (uint64_t)instruction->second.value <
-			    instruction->second.size)
+		if (global_access(routine, instruction, &global) &&
+		    global.reads && access_covers(&global, (int64_t)address, 1))
 			return true;
 	return false;
 }
@@ -46,12 +41,13 @@ static bool reads_global(const struct routine *routine, uint64_t address)
 /* The address of the last global of that size that a getter reads, or 0. */
 static uint64_t global_returned_by(const struct routine *getter, uint8_t size)
 {
+	struct access global;
 	uint64_t address = 0;
 
 	VECTOR_FOREACH(instruction, &getter->code)
-		if (is_global(&instruction->second) &&
-		    instruction->second.size == size)
-			address = (uint64_t)instruction->second.value;
+		if (global_access(getter, instruction, &global) &&
+		    global.reads && global.size == size)
+			address = (uint64_t)global.at;
 	return address;
 }
 
@@ -97,26 +93,6 @@ static uint64_t find_globals(struct binary *binary)
 	return flag;
 }
 
-/* The result is ready only at the return itself. */
-static int probe_returns(struct binary *binary, const struct routine *collector,
-			 struct plan *plan, struct problem *problem)
-{
-	int returns = 0;
-
-	VECTOR_FOREACH(instruction, &collector->code) {
-		if (routine_leaves_by(collector, instruction))
-			return FAIL(problem, "the collector ends in a jump to "
-					     "another function");
-		if (instruction->operation != OP_RETURN)
-			continue;
-		if (plan_add_site(plan, binary, instruction,
-				  site_role(PHP_EXIT), problem))
-			return -1;
-		returns++;
-	}
-	return returns ? 0 : FAIL(problem, "the collector never returns");
-}
-
 static int plan_by_code(struct binary *binary, struct plan *plan,
 			struct problem *problem)
 {
@@ -124,25 +100,19 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	/* A fatal error in a destructor leaves the collector by a long jump. */
 	const struct routine *bailout = routine_named(binary, "_zend_bailout");
 	uint64_t globals = find_globals(binary);
-	union cookie enter = site_role(PHP_ENTER);
-	const struct instruction *entry;
-	int64_t distance;
 
 	if (!collector || !bailout)
 		return FAIL(problem, "its collector cannot be decoded");
 	plan_startup(binary, &plan->startup);
-	entry = cheap_entry(collector);
-	distance = (int64_t)(globals - entry->address);
-	if (globals && distance == (int32_t)distance)
-		enter = site_with_register(PHP_ENTER, REGISTER_PROGRAM_COUNTER,
-					   (int32_t)distance);
-	else
-		plan->limitations |= 1U << LIMIT_NO_GLOBALS;
-	if (plan_add_site(plan, binary, entry, enter, problem) ||
-	    plan_add_site(plan, binary, cheap_entry(bailout),
-			  site_role(PHP_BAILOUT), problem))
+	if (plan_add_entry(plan, collector, PHP_ENTER, problem) ||
+	    plan_add_entry(plan, bailout, PHP_BAILOUT, problem) ||
+	    plan_add_exits(plan, collector, PHP_EXIT, true, problem))
 		return -1;
-	return probe_returns(binary, collector, plan, problem);
+	if (globals)
+		return plan_pass_global(plan, binary, PHP_ENTER, globals,
+					problem);
+	plan->limitations |= 1U << LIMIT_NO_GLOBALS;
+	return 0;
 }
 
 static const char *const roles[] = {

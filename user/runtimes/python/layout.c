@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "binary/getter.h"
+#include "binary/query.h"
 #include "runtimes/python/python.h"
 
 #define OLDEST_MINOR 8
@@ -143,8 +143,8 @@ static void classic_layout(struct binary *binary, int minor,
 	*layout = classic;
 	layout->state = usual_places[minor];
 	layout->state_in_runtime = minor == 8;
-	if (getter_field(binary, binary_symbol(binary, "PyGC_IsEnabled"),
-			 &enabled) &&
+	if (returned_field(binary, binary_symbol(binary, "PyGC_IsEnabled"),
+			   &enabled) &&
 	    enabled > classic.enabled && enabled < UINT16_MAX)
 		layout->state = (uint32_t)(enabled - classic.enabled);
 }

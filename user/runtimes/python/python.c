@@ -39,24 +39,19 @@ static bool recognise(struct binary *binary, struct plan *plan)
 	return true;
 }
 
-/* The entry's argument is _PyRuntime, found from the probe's own address. 3.8
- * needs it, because its clones drop arguments. */
-static int entry_cookie(struct binary *binary, const struct routine *collector,
-			const struct python_layout *layout,
-			union cookie *cookie, struct problem *problem)
+/* The entry's argument is _PyRuntime. 3.8 needs it, because its clones drop
+ * arguments. */
+static int pass_runtime(struct binary *binary,
+			const struct python_layout *layout, struct plan *plan,
+			struct problem *problem)
 {
 	uint64_t runtime = binary_symbol(binary, "_PyRuntime");
-	int64_t distance = (int64_t)(runtime - cheap_entry(collector)->address);
 
-	*cookie = site_role(PYTHON_ENTRY);
 	if (!layout->state_in_runtime && !layout->runtime_bytes)
 		return 0;
-	if (!runtime || distance != (int32_t)distance)
-		return FAIL(problem,
-			    "_PyRuntime is not exported, or out of reach");
-	*cookie = site_with_register(PYTHON_ENTRY, REGISTER_PROGRAM_COUNTER,
-				     (int32_t)distance);
-	return 0;
+	if (!runtime)
+		return FAIL(problem, "_PyRuntime is not exported");
+	return plan_pass_global(plan, binary, PYTHON_ENTRY, runtime, problem);
 }
 
 /* Without link-time optimisation, a wrapper jumps to the real function. */
@@ -70,8 +65,7 @@ static bool stops_the_world(struct binary *binary, uint64_t function)
 		if (routine_leaves_by(routine, instruction) &&
 		    function_may_use(
 			    binary,
-			    instruction_destination(binary, instruction)
-				    .address,
+			    destination_of(routine, instruction).address,
 			    STOP_WAIT_STEP))
 			return true;
 	return routine_mentions(routine, STOP_WAIT_STEP);
@@ -89,8 +83,8 @@ static int find_world_functions(struct binary *binary,
 
 	*stop = *start = 0;
 	if (visitor)
-		routine_callees(binary, visitor, &of_visitor);
-	routine_callees(binary, collector, &of_collector);
+		routine_callees(visitor, &of_visitor);
+	routine_callees(collector, &of_collector);
 	VECTOR_FOREACH(callee, &of_visitor) {
 		if (!address_list_has(&of_collector, *callee))
 			continue;
@@ -117,11 +111,7 @@ static int add_world_stops(struct binary *binary,
 		return FAIL(problem, "the collector's calls to stop the world "
 				     "were not found");
 	VECTOR_FOREACH(instruction, &collector->code) {
-		uint64_t callee =
-			instruction->operation == OP_CALL ?
-				instruction_destination(binary, instruction)
-					.address :
-				0;
+		uint64_t callee = callee_of(collector, instruction);
 
 		stops += callee == stop;
 		starts += callee == start;
@@ -143,11 +133,8 @@ static int add_collector(struct binary *binary, const struct routine *collector,
 			 const struct python_layout *layout, struct plan *plan,
 			 struct problem *problem)
 {
-	union cookie entry;
-
-	if (entry_cookie(binary, collector, layout, &entry, problem) ||
-	    plan_add_bracket(plan, binary, collector, entry,
-			     site_role(PYTHON_EXIT), problem))
+	if (plan_add_bracket(plan, collector, PYTHON_ENTRY, PYTHON_EXIT,
+			     problem))
 		return -1;
 	return layout->free_threaded ?
 		       add_world_stops(binary, collector, plan, problem) :
@@ -184,7 +171,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 		result = add_collector(binary, collectors.items[i], &layout,
 				       plan, problem);
 	VECTOR_FREE(&collectors);
-	return result;
+	return result ?: pass_runtime(binary, &layout, plan, problem);
 }
 
 static int plan_by_usdt(struct binary *binary, struct plan *plan,

@@ -5,11 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "binary/getter.h"
-
-#define VERSION(major, minor) (100 * (major) + (minor))
-#define OLDEST VERSION(2, 7)
-#define FIRST_TO_SPLIT_ITS_TIME VERSION(3, 3)
+#define OLDEST VERSION_NUMBER(2, 7)
+#define FIRST_TO_SPLIT_ITS_TIME VERSION_NUMBER(3, 3)
 
 /* Fields that no getter reveals. 0 means that the version lacks it. */
 static const struct known_version {
@@ -26,15 +23,17 @@ static const struct known_version {
 	int pool_freed;
 	int pool_stride;
 } known_versions[] = {
-	{ VERSION(2, 7), .marked = -0xb8, .freed = 8 },
-	{ VERSION(3, 0), .marked = -0xc0, .freed = 8 },
-	{ VERSION(3, 1), .marked = -0xc0, .total_time = 0x20, .freed = 8 },
-	{ VERSION(3, 2), .marked = -0xc0, .total_time = 0x10, .freed = 8 },
-	{ VERSION(3, 3), .marked = -0xc0, .pool_slot_size = 0x20,
+	{ VERSION_NUMBER(2, 7), .marked = -0xb8, .freed = 8 },
+	{ VERSION_NUMBER(3, 0), .marked = -0xc0, .freed = 8 },
+	{ VERSION_NUMBER(3, 1), .marked = -0xc0, .total_time = 0x20,
+	  .freed = 8 },
+	{ VERSION_NUMBER(3, 2), .marked = -0xc0, .total_time = 0x10,
+	  .freed = 8 },
+	{ VERSION_NUMBER(3, 3), .marked = -0xc0, .pool_slot_size = 0x20,
 	  .pool_freed = 0x58, .pool_stride = 0xe0 },
-	{ VERSION(3, 4), .flags = 0x14, .count = 0x3f0, .marked = -0xb8,
+	{ VERSION_NUMBER(3, 4), .flags = 0x14, .count = 0x3f0, .marked = -0xb8,
 	  .pool_slot_size = 0x28, .pool_freed = 0x50, .pool_stride = 0x90 },
-	{ VERSION(4, 0), .flags = 0x1c, .count = 0x418, .marked = -0xb8,
+	{ VERSION_NUMBER(4, 0), .flags = 0x1c, .count = 0x418, .marked = -0xb8,
 	  .pool_slot_size = 0x28, .pool_freed = 0x58, .pool_stride = 0x98 },
 };
 
@@ -50,18 +49,6 @@ static bool recognise(struct binary *binary, struct plan *plan)
 	snprintf(plan->version, sizeof(plan->version), "%s",
 		 version ? version : "");
 	return true;
-}
-
-/* 0 if the text is not a version. */
-static int parse_version(const char *text)
-{
-	char *rest;
-	long major = strtol(text, &rest, 10);
-	long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : -1;
-
-	return major > 0 && major < 100 && minor >= 0 && minor < 100 ?
-		       (int)VERSION(major, minor) :
-		       0;
 }
 
 /* A collector's library has no version, but its anchors tell which it is
@@ -120,7 +107,7 @@ static int64_t field_of(struct binary *binary, const char *getter,
 
 	if (!entry)
 		entry = binary_symbol(binary, library_getter);
-	return getter_field(binary, entry, &offset) && offset > 0 &&
+	return returned_field(binary, entry, &offset) && offset > 0 &&
 			       offset < OBJSPACE_COPY_BYTES ?
 		       offset :
 		       0;
@@ -154,7 +141,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 				  "rb_gc_impl_during_gc_p"),
 		.count = field_of(binary, "rb_gc_count", "rb_gc_impl_gc_count"),
 	};
-	int version = parse_version(plan->version);
+	int version = version_number(plan->version);
 	routine_list holders = { 0 };
 	int result;
 

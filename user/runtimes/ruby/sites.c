@@ -1,6 +1,5 @@
 /* Finds where CRuby sets and clears its during_gc flag. gc_enter and gc_exit
  * are nearly always inlined, so these stores are all that is left of them. */
-#include "binary/bits.h"
 #include "binary/flow.h"
 #include "binary/search.h"
 #include "binary/unwind.h"
@@ -19,12 +18,15 @@
 #define FARTHEST_FLAGS 0x40
 #define LARGEST_GC_EXIT 1024
 
+typedef VECTOR(struct access) access_list;
+
 struct search {
 	struct walk walk;
+	struct binary *binary;
 	struct ruby_anchors *anchors;
 	struct plan *plan;
 	struct problem *problem;
-	instruction_list stores; /* To fields, inside any pause. */
+	access_list stores; /* To fields, inside any pause. */
 	int exits_seen;
 	bool failed;
 };
@@ -46,29 +48,28 @@ static bool has_effect(const struct routine *routine, int64_t flags,
 }
 
 /* Compilers test one byte of the mask, all of it, or only a sign. */
-static bool tests_hook(const struct instruction *instruction, int64_t flags,
+static bool tests_hook(const struct routine *routine,
+		       const struct instruction *instruction, int64_t flags,
 		       int64_t hook)
 {
-	int64_t byte = instruction->first.value - flags - HOOKS_AFTER_FLAGS;
-	int64_t constant = instruction->second.value;
+	struct condition test;
+	int64_t byte;
 
-	if (instruction->first.kind != OPERAND_MEMORY ||
-	    instruction->second.kind != OPERAND_CONSTANT || byte < 0 ||
-	    byte > 3)
+	if (!branch_condition(routine, instruction, &test) || !test.is_field ||
+	    test.offset < flags + HOOKS_AFTER_FLAGS ||
+	    test.offset >= flags + HOOKS_AFTER_FLAGS + 4)
 		return false;
-	if (instruction->operation == OP_COMPARE)
-		return instruction->first.size == 1 && !constant &&
+	byte = test.offset - flags - HOOKS_AFTER_FLAGS;
+	if (!test.is_mask)
+		return test.size == 1 && !test.constant &&
 		       hook >> (8 * byte) == 0x80;
-	if (instruction->first.size == 1)
-		constant = (uint8_t)constant;
-	return instruction->operation == OP_TEST &&
-	       constant == hook >> (8 * byte) && constant;
+	return test.constant && test.constant == hook >> (8 * byte);
 }
 
 static bool has_hook(const struct routine *routine, int64_t flags, int64_t hook)
 {
 	VECTOR_FOREACH(instruction, &routine->code)
-		if (tests_hook(instruction, flags, hook))
+		if (tests_hook(routine, instruction, flags, hook))
 			return true;
 	return false;
 }
@@ -76,7 +77,7 @@ static bool has_hook(const struct routine *routine, int64_t flags, int64_t hook)
 static void add_site(struct search *search, const struct instruction *site,
 		     union cookie cookie)
 {
-	if (plan_add_site(search->plan, search->walk.binary, site, cookie,
+	if (plan_add_site(search->plan, search->binary, site, cookie,
 			  search->problem))
 		search->failed = true;
 }
@@ -85,17 +86,14 @@ static void add_exit(struct search *search, const struct routine *routine,
 		     const struct instruction *store)
 {
 	search->exits_seen++;
-	add_site(search, cheap_site_from(routine, store, 0),
-		 site_role(RUBY_EXIT));
+	add_site(search, cheap_site_from(routine, store), site_role(RUBY_EXIT));
 }
 
 /* With -Os, gc_exit is a function of its own. */
-static bool add_exits_of_callee(struct search *search,
-				const struct instruction *call)
+static bool add_exits_of_callee(struct search *search, uint64_t address)
 {
-	struct binary *binary = search->walk.binary;
+	struct binary *binary = search->binary;
 	int64_t flags = search->anchors->flags;
-	uint64_t address = instruction_destination(binary, call).address;
 	const struct function *function = binary_function_at(binary, address);
 	const struct routine *callee;
 
@@ -116,6 +114,7 @@ static bool visit_until_exit(struct walk *walk, const struct routine *routine,
 			     const struct instruction *instruction)
 {
 	struct search *search = CONTAINER_OF(walk, struct search, walk);
+	struct access field;
 
 	if (effect_at(routine, instruction, search->anchors->flags) ==
 	    CLEARS_BIT) {
@@ -128,11 +127,12 @@ static bool visit_until_exit(struct walk *walk, const struct routine *routine,
 			    "one pause seems to begin inside another");
 		search->failed = true;
 	}
-	if (instruction->stores && instruction->first.reg < REGISTER_COUNT)
-		VECTOR_PUSH(&search->stores, instruction);
-	if (instruction->operation == OP_CALL ||
+	if (instruction->stores && field_access(routine, instruction, &field))
+		VECTOR_PUSH(&search->stores, field);
+	if (instruction->flow == FLOW_CALL ||
 	    routine_leaves_by(routine, instruction))
-		return !add_exits_of_callee(search, instruction);
+		return !add_exits_of_callee(
+			search, destination_of(routine, instruction).address);
 	return true;
 }
 
@@ -142,7 +142,7 @@ static bool follow_into_callers(struct search *search,
 				const struct routine *enter,
 				routine_list *holders)
 {
-	struct binary *binary = search->walk.binary;
+	struct binary *binary = search->binary;
 	routine_list callers = { 0 };
 	bool closed = routines_calling(binary, enter->entry, &callers) &&
 		      callers.count;
@@ -150,8 +150,7 @@ static bool follow_into_callers(struct search *search,
 	VECTOR_FOREACH(caller, &callers) {
 		routine_list_add(holders, *caller);
 		VECTOR_FOREACH(call, &(*caller)->code)
-			if (call->first.kind == OPERAND_CONSTANT &&
-			    (uint64_t)call->first.value == enter->entry)
+			if (direct_destination(call) == enter->entry)
 				closed &= !walk_after(&search->walk, *caller,
 						      call);
 	}
@@ -163,11 +162,12 @@ static int add_pauses_of(struct search *search, const struct routine *routine,
 			 routine_list *holders)
 {
 	VECTOR_FOREACH(store, &routine->code) {
-		int objspace = store->first.reg;
+		struct access flags;
 		bool open;
 
 		if (effect_at(routine, store, search->anchors->flags) !=
-		    SETS_BIT)
+			    SETS_BIT ||
+		    !field_access(routine, store, &flags))
 			continue;
 		search->exits_seen = 0;
 		open = walk_after(&search->walk, routine, store);
@@ -178,10 +178,8 @@ static int add_pauses_of(struct search *search, const struct routine *routine,
 				    "the pause that begins at %#llx has a path "
 				    "with no end",
 				    (unsigned long long)store->address);
-		add_site(
-			search,
-			cheap_site_from(routine, store, REGISTER_BIT(objspace)),
-			site_with_register(RUBY_ENTER, objspace, 0));
+		add_site(search, cheap_site_with_base(routine, store),
+			 argument_base(RUBY_ENTER, &flags));
 		routine_list_add(holders, routine);
 	}
 	return search->failed ? -1 : 0;
@@ -206,7 +204,7 @@ static int64_t find_flags(const routine_list *routines)
 static bool only_reports(const struct routine *routine)
 {
 	VECTOR_FOREACH(instruction, &routine->code)
-		if (instruction->operation == OP_RETURN || instruction->stores)
+		if (instruction->flow == FLOW_RETURN || instruction->stores)
 			return false;
 	return true;
 }
@@ -269,11 +267,10 @@ static int find_setters(struct binary *binary, struct ruby_anchors *anchors,
 	return 0;
 }
 
-static bool stores_count(const instruction_list *stores, int64_t offset)
+static bool stores_count(const access_list *stores, int64_t offset)
 {
 	VECTOR_FOREACH(store, stores)
-		if ((*store)->first.value == offset &&
-		    (*store)->first.size >= sizeof(uint64_t))
+		if (access_covers(store, offset, sizeof(uint64_t)))
 			return true;
 	return false;
 }
@@ -281,18 +278,15 @@ static bool stores_count(const instruction_list *stores, int64_t offset)
 /* gc_start raises the count and notes the reason. Unless both happen inside
  * the pauses that were found, those are not the right ones. */
 static int confirm_count(struct ruby_anchors *anchors,
-			 const instruction_list *stores,
-			 struct problem *problem)
+			 const access_list *stores, struct problem *problem)
 {
-	VECTOR_FOREACH(store, stores) {
-		const struct operand *info = &(*store)->first;
+	VECTOR_FOREACH(info, stores) {
 		int64_t count = anchors->count ? anchors->count :
-						 info->value + INFO_BELOW_COUNT;
+						 info->at + INFO_BELOW_COUNT;
 
-		if ((*store)->operation == OP_MOVE &&
-		    info->size == sizeof(uint32_t) &&
-		    (count - info->value == INFO_BELOW_COUNT ||
-		     count - info->value == INFO_BELOW_COUNT_2_7) &&
+		if (info->is_move && info->size == sizeof(uint32_t) &&
+		    (count - info->at == INFO_BELOW_COUNT ||
+		     count - info->at == INFO_BELOW_COUNT_2_7) &&
 		    stores_count(stores, count)) {
 			anchors->count = count;
 			return 0;
@@ -311,8 +305,8 @@ int ruby_find_pauses(struct binary *binary, struct ruby_anchors *anchors,
 						     "rb_assert_failure",
 						     "rb_assert_failure_detail",
 						     NULL };
-	struct search search = { .walk = { binary, fatal_imports,
-					   visit_until_exit },
+	struct search search = { .walk = { fatal_imports, visit_until_exit },
+				 .binary = binary,
 				 .anchors = anchors,
 				 .plan = plan,
 				 .problem = problem };
@@ -340,9 +334,9 @@ static int add_marking_ends_in(struct binary *binary, uint64_t function,
 	if (!routine)
 		return 0;
 	VECTOR_FOREACH(instruction, &routine->code)
-		if (tests_hook(instruction, flags, HOOK_END_MARK) &&
+		if (tests_hook(routine, instruction, flags, HOOK_END_MARK) &&
 		    plan_add_site(plan, binary,
-				  cheap_site_from(routine, instruction, 0),
+				  cheap_site_from(routine, instruction),
 				  site_role(RUBY_MARKED), problem))
 			return -1;
 	return 0;
@@ -360,7 +354,7 @@ int ruby_find_end_of_marking(struct binary *binary,
 
 	VECTOR_FOREACH(holder, holders) {
 		VECTOR_PUSH(&nearby, (*holder)->entry);
-		routine_callees(binary, *holder, &nearby);
+		routine_callees(*holder, &nearby);
 	}
 	direct = nearby.count;
 	for (size_t i = 0; i < direct; i++) {
@@ -368,7 +362,7 @@ int ruby_find_end_of_marking(struct binary *binary,
 			routine_at(binary, nearby.items[i]);
 
 		if (callee)
-			routine_callees(binary, callee, &nearby);
+			routine_callees(callee, &nearby);
 	}
 	for (size_t i = 0; i < nearby.count && !result; i++)
 		result = add_marking_ends_in(binary, nearby.items[i],

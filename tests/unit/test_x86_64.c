@@ -1,47 +1,5 @@
-/* Reads this test's own executable, which has shapes.S linked in. */
-#include "unit.h"
-
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "binary/bits.h"
-#include "binary/flow.h"
-#include "binary/getter.h"
-#include "binary/search.h"
-#include "runtimes/plan.h"
-
-static struct binary *binary;
-
-static int open_self(void **state)
-{
-	int fd = open("/proc/self/exe", O_RDONLY);
-	struct problem problem;
-	struct stat status;
-
-	(void)state;
-	if (fd < 0 || fstat(fd, &status))
-		return -1;
-	binary = binary_open(
-		mmap(NULL, status.st_size, PROT_READ, MAP_SHARED, fd, 0),
-		status.st_size, &problem);
-	close(fd);
-	return binary ? 0 : -1;
-}
-
-static uint64_t at(const char *label)
-{
-	uint64_t address = binary_symbol(binary, label);
-
-	assert_true(address);
-	return address;
-}
-
-static const struct routine *routine(const char *name)
-{
-	return routine_at(binary, at(name));
-}
+/* The questions of binary/, asked of shapes/x86_64.S on any host. */
+#include "shapes.h"
 
 TEST(a_string_in_a_cold_part_leads_to_its_function)
 {
@@ -53,20 +11,6 @@ TEST(a_string_in_a_cold_part_leads_to_its_function)
 	assert_int_equal(found.items[0]->parts.count, 2);
 	assert_null(routine("guarded_cold"));
 	VECTOR_FREE(&found);
-}
-
-static void assert_bracket(const char *name, const char *entry,
-			   const char *exit)
-{
-	struct problem problem;
-	struct plan plan = { 0 };
-
-	assert_int_equal(plan_add_bracket(&plan, binary, routine(name),
-					  site_role(0), site_role(1), &problem),
-			 0);
-	assert_int_equal(plan.site_count, 2);
-	assert_int_equal(plan.sites[0].address, at(entry));
-	assert_int_equal(plan.sites[1].address, at(exit));
 }
 
 TEST(probes_move_to_emulated_instructions_only_where_that_is_safe)
@@ -83,9 +27,8 @@ TEST(a_tail_call_is_refused)
 	struct problem problem;
 	struct plan plan = { 0 };
 
-	assert_int_equal(plan_add_bracket(&plan, binary,
-					  routine("tail_calling"), site_role(0),
-					  site_role(1), &problem),
+	assert_int_equal(plan_add_bracket(&plan, routine("tail_calling"), 0, 1,
+					  &problem),
 			 -1);
 	assert_contains(problem.text, "ends in a jump");
 }
@@ -106,7 +49,7 @@ static bool go_on(struct walk *walk, const struct routine *within,
 
 static bool can_return(const char *name)
 {
-	struct walk walk = { binary, NULL, go_on };
+	struct walk walk = { NULL, go_on };
 
 	return walk_after(&walk, routine(name),
 			  routine_instruction(routine(name), at(name)));
@@ -123,18 +66,15 @@ TEST(a_getter_is_read_through_checks_and_calls)
 {
 	int64_t offset = 0;
 
-	assert_true(getter_field(binary, at("roundabout_getter"), &offset));
+	assert_true(returned_field(binary, at("roundabout_getter"), &offset));
 	assert_int_equal(offset, 0x114);
-	assert_false(getter_field(binary, at("dying"), &offset));
-	assert_false(getter_field(binary, 0, &offset));
+	assert_false(returned_field(binary, at("dying"), &offset));
+	assert_false(returned_field(binary, 0, &offset));
 }
 
 static enum bit_effect effect_of(const char *label)
 {
-	const struct routine *changes = routine("flag_changes");
-
-	return effect_on_bit(changes, routine_instruction(changes, at(label)),
-			     0x10, 0x20);
+	return effect_on_bit(IN("flag_changes", label), 0x10, 0x20);
 }
 
 TEST(only_stores_that_are_sure_to_change_a_flag_count)
@@ -147,20 +87,10 @@ TEST(only_stores_that_are_sure_to_change_a_flag_count)
 	assert_int_equal(effect_of("clears_another_field"), LEAVES_BIT);
 }
 
-static void assert_operand(const char *text, int kind, int reg, int64_t value)
-{
-	struct operand operand = operand_parse(text);
-
-	assert_int_equal(operand.kind, kind);
-	assert_int_equal(operand.value, value);
-	if (kind == OPERAND_REGISTER || kind == OPERAND_MEMORY)
-		assert_int_equal(operand.reg, reg);
-}
-
 TEST(usdt_arguments_parse)
 {
 	assert_operand("%r12d", OPERAND_REGISTER, 12, 0);
-	assert_operand("-112(%rsp)", OPERAND_MEMORY, REGISTER_STACK, -112);
+	assert_operand("-112(%rsp)", OPERAND_MEMORY, 7, -112);
 	assert_operand("$2", OPERAND_CONSTANT, 0, 2);
 	assert_operand("8(%rax,%rbx,4)", OPERAND_NONE, 0, 0);
 	assert_operand("counter(%rip)", OPERAND_NONE, 0, 0);
@@ -183,5 +113,5 @@ int main(void)
 		cmocka_unit_test(usdt_arguments_parse),
 	};
 
-	return cmocka_run_group_tests_name(__FILE__, tests, open_self, NULL);
+	return cmocka_run_group_tests_name(__FILE__, tests, open_shapes, NULL);
 }

@@ -1,9 +1,8 @@
-/* Functions with the shapes that compilers give collectors, for test_binary.c.
+/* Functions with the shapes that compilers give collectors, for test_x86_64.c.
  * A label that starts with "want_" is where a probe belongs. */
-#define FUNCTION(name) .globl name; name: .cfi_startproc
+#include "shapes.inc"
+
 #define FRAGMENT(name) FUNCTION(name); .cfi_def_cfa_offset 16
-#define END .cfi_endproc
-#define LABEL(name) .globl name; name:
 
 	.section .rodata
 LABEL(message)
