@@ -81,21 +81,21 @@ static json_t *array_of_longest(const struct process *process)
 	return array;
 }
 
-static json_t *array_of_shares(const breakdown *shares, const char *key)
+static json_t *array_of_breakdown(const breakdown *rows, const char *key)
 {
-	breakdown ranked = breakdown_ranked(shares);
+	breakdown ranked = breakdown_ranked(rows);
 	json_t *array = json_array();
 
-	VECTOR_FOREACH(share, &ranked)
+	VECTOR_FOREACH(row, &ranked)
 		json_array_append_new(
 			array,
 			json_pack("{so so so so so so}", key,
-				  json_words(share->name), "generation",
-				  json_words(share->generation), "collections",
-				  json_count(share->collections), "pauses",
-				  json_count(share->pauses), "total_ns",
-				  json_count(share->total_ns), "max_ns",
-				  json_count(share->max_ns)));
+				  json_words(row->name), "generation",
+				  json_words(row->generation), "collections",
+				  json_count(row->collections), "pauses",
+				  json_count(row->pauses), "total_ns",
+				  json_count(row->total_ns), "max_ns",
+				  json_count(row->max_ns)));
 	VECTOR_FREE(&ranked);
 	return array;
 }
@@ -146,9 +146,9 @@ static json_t *object_of_process(const struct process *process)
 				       process->run.observed_ns)) },
 		{ "generations", array_of_generations(process) },
 		{ "longest", array_of_longest(process) },
-		{ "causes", array_of_shares(&details->causes, "cause") },
-		{ "phases", array_of_shares(&details->phases, "phase") },
-		{ "places", array_of_shares(&details->places, "where") },
+		{ "causes", array_of_breakdown(&details->causes, "cause") },
+		{ "phases", array_of_breakdown(&details->phases, "phase") },
+		{ "places", array_of_breakdown(&details->places, "where") },
 		{ "counters", json_counters(counters.items, counters.count) },
 		{ "advice", array_of_advice(process) },
 	};

@@ -1,7 +1,6 @@
 #include "output/text/process_summary.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -32,24 +31,6 @@ static void add_title(struct text *text, const struct terminal *terminal,
 	text_free(&ending);
 }
 
-static void add_generation(struct text *text, const struct terminal *terminal,
-			   const struct stats *stats, int name_width)
-{
-	struct label on_cpu = { "-" };
-
-	if (stats->cpu_ns >= 0)
-		snprintf(on_cpu.text, sizeof(on_cpu.text), "%.0f%%",
-			 percent_of(stats->cpu_ns, stats->cpu_known_ns));
-	text_addf(text, "  %-*s %7" PRId64 " %7" PRId64 " %7s %7s", name_width,
-		  name_or_dash(stats->generation), stats->collections,
-		  stats->pauses, duration_label(stats->total_ns).text,
-		  on_cpu.text);
-	terminal_add_pause(text, terminal, 7, stats_percentile(stats, 50));
-	terminal_add_pause(text, terminal, 7, stats_percentile(stats, 99));
-	terminal_add_pause(text, terminal, 7, stats->max_ns);
-	text_addf(text, " %9s\n", count_or_dash(stats->collected).text);
-}
-
 static void add_generations(struct text *text, const struct terminal *terminal,
 			    const struct process *process)
 {
@@ -59,11 +40,14 @@ static void add_generations(struct text *text, const struct terminal *terminal,
 	VECTOR_FOREACH(stats, &process->run.generations)
 		name_width = MAX(name_width,
 				 (int)strlen(name_or_dash(stats->generation)));
-	text_addf(text, "  %-*s %7s %7s %7s %7s %7s %7s %7s %9s\n", name_width,
-		  "GEN", "GCS", "PAUSES", "PAUSED", "ON-CPU", "P50", "P99",
-		  "MAX", "FREED");
+	text_addf(text, "  %-*s", name_width, "GEN");
+	terminal_add_headings(text, &generation_table);
+	text_add_char(text, '\n');
 	VECTOR_FOREACH(stats, &process->run.generations) {
-		add_generation(text, terminal, stats, name_width);
+		text_addf(text, "  %-*s", name_width,
+			  name_or_dash(stats->generation));
+		terminal_add_cells(text, terminal, &generation_table, stats);
+		text_add_char(text, '\n');
 		omitted += stats->omitted;
 	}
 	if (same_string(process->method, "usdt-partial"))
@@ -78,26 +62,26 @@ static void add_generations(struct text *text, const struct terminal *terminal,
 }
 
 /* The name comes last, and is never cut: a place's end is what matters. */
-static void add_shares(struct text *text, const struct terminal *terminal,
-		       const char *heading, const breakdown *shares,
-		       size_t most)
+static void add_breakdown(struct text *text, const struct terminal *terminal,
+			  const char *heading, const breakdown *rows,
+			  size_t most)
 {
-	breakdown ranked = breakdown_ranked(shares);
+	breakdown ranked = breakdown_ranked(rows);
 
-	if (ranked.count)
-		text_addf(text, "  %7s %7s %7s %7s  %s\n", "PAUSES", "PAUSED",
-			  "MEAN", "MAX", heading);
+	if (ranked.count) {
+		text_add_char(text, ' ');
+		terminal_add_headings(text, &breakdown_table);
+		text_addf(text, "  %s\n", heading);
+	}
 	for (size_t i = 0; i < MIN(ranked.count, most); i++) {
-		const struct breakdown_row *share = &ranked.items[i];
+		const struct breakdown_row *row = &ranked.items[i];
 
-		text_addf(text, "  %7" PRId64 " %7s %7s", share->pauses,
-			  duration_label(share->total_ns).text,
-			  duration_label(share->total_ns / share->pauses).text);
-		terminal_add_pause(text, terminal, 7, share->max_ns);
+		text_add_char(text, ' ');
+		terminal_add_cells(text, terminal, &breakdown_table, row);
 		text_add(text, "  ");
-		if (share->generation)
-			text_addf(text, "%s, ", share->generation);
-		text_add_escaped(text, share->name);
+		if (row->generation)
+			text_addf(text, "%s, ", row->generation);
+		text_add_escaped(text, row->name);
 		text_add_char(text, '\n');
 	}
 	VECTOR_FREE(&ranked);
@@ -172,8 +156,8 @@ void process_summary_add_totals(struct text *text,
 
 	add_title(text, terminal, process);
 	add_generations(text, terminal, process);
-	add_shares(text, terminal, "GEN, PHASE", &process->details.phases,
-		   MAX_BREAKDOWN_ROWS);
+	add_breakdown(text, terminal, "GEN, PHASE", &process->details.phases,
+		      MAX_BREAKDOWN_ROWS);
 	add_groups(text, &counters);
 	add_others(text, terminal, &counters);
 	VECTOR_FREE(&counters);
@@ -202,7 +186,8 @@ static void add_longest(struct text *text, const struct terminal *terminal,
 	}
 }
 
-static void add_gaps(struct text *text, const struct process *process)
+static void add_gaps(struct text *text, const struct terminal *terminal,
+		     const struct process *process)
 {
 	bool has_heading = false;
 
@@ -212,16 +197,15 @@ static void add_gaps(struct text *text, const struct process *process)
 
 		if (!gaps.count)
 			continue;
-		if (!has_heading)
-			text_addf(text, "  %-22s %7s %8s %7s\n",
-				  "BETWEEN COLLECTIONS", "MEAN", "SHORTEST",
-				  "LONGEST");
+		if (!has_heading) {
+			text_addf(text, "  %-22s", "BETWEEN COLLECTIONS");
+			terminal_add_headings(text, &gap_table);
+			text_add_char(text, '\n');
+		}
 		has_heading = true;
-		text_addf(text, "  %-22s %7s %8s %7s\n",
-			  name_or_dash(stats->generation),
-			  duration_label(gaps.total_ns / gaps.count).text,
-			  duration_or_dash(gaps.min_ns).text,
-			  duration_or_dash(gaps.max_ns).text);
+		text_addf(text, "  %-22s", name_or_dash(stats->generation));
+		terminal_add_cells(text, terminal, &gap_table, &gaps);
+		text_add_char(text, '\n');
 	}
 }
 
@@ -230,9 +214,9 @@ void process_summary_add_pause_details(struct text *text,
 				       const struct process *process)
 {
 	add_longest(text, terminal, process);
-	add_shares(text, terminal, "GEN, CAUSE", &process->details.causes,
-		   MAX_BREAKDOWN_ROWS);
-	add_gaps(text, process);
+	add_breakdown(text, terminal, "GEN, CAUSE", &process->details.causes,
+		      MAX_BREAKDOWN_ROWS);
+	add_gaps(text, terminal, process);
 }
 
 void process_summary_add_answers(struct text *text,
@@ -241,8 +225,8 @@ void process_summary_add_answers(struct text *text,
 {
 	advice_list list = advice_for(process);
 
-	add_shares(text, terminal, "SET OFF AT", &process->details.places,
-		   places);
+	add_breakdown(text, terminal, "SET OFF AT", &process->details.places,
+		      places);
 	VECTOR_FOREACH(advice, &list) {
 		terminal_add_bold(text, terminal, "  Advice (%s):", advice->id);
 		terminal_add_wrapped(

@@ -58,11 +58,32 @@ void terminal_add_bold(struct text *text, const struct terminal *terminal,
 void terminal_add_pause(struct text *text, const struct terminal *terminal,
 			int width, int64_t ns)
 {
-	bool coloured = terminal->colour && ns >= 10 * MILLISECOND;
-	const char *colour = ns >= 100 * MILLISECOND ? RED : YELLOW;
+	bool coloured = terminal->colour && severity_of(ns) != PAUSE_SHORT;
+	const char *colour = severity_of(ns) == PAUSE_GRAVE ? RED : YELLOW;
 
 	text_addf(text, " %s%*s%s", coloured ? colour : "", width,
 		  duration_or_dash(ns).text, coloured ? PLAIN : "");
+}
+
+void terminal_add_headings(struct text *text, const struct figure_table *table)
+{
+	FOR_EACH_COLUMN(column, table->on_terminal)
+		text_addf(text, " %*s", (*column)->width, (*column)->heading);
+}
+
+void terminal_add_cells(struct text *text, const struct terminal *terminal,
+			const struct figure_table *table, const void *row)
+{
+	FOR_EACH_COLUMN(column, table->on_terminal) {
+		struct table_cell cell = (*column)->cell(row);
+
+		if ((*column)->unit == CELL_PAUSE)
+			terminal_add_pause(text, terminal, (*column)->width,
+					   cell.value);
+		else
+			text_addf(text, " %*s", (*column)->width,
+				  cell_label(*column, cell).text);
+	}
 }
 
 void terminal_add_wrapped(struct text *text, const struct terminal *terminal,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "model/process.h"
+#include "output/tables.h"
 
 /* Shorter ones will have ended by the time that anybody reads about them. */
 #define OPEN_PAUSE_SHOWN_FROM (100 * MILLISECOND)
@@ -22,6 +22,12 @@ void terminal_add_bold(struct text *text, const struct terminal *terminal,
 /* A space and a pause's length, yellow from 10 ms and red from 100 ms. */
 void terminal_add_pause(struct text *text, const struct terminal *terminal,
 			int width, int64_t ns);
+
+/* A table's headings, and its figures for one row. Each has a space before it.
+ */
+void terminal_add_headings(struct text *text, const struct figure_table *table);
+void terminal_add_cells(struct text *text, const struct terminal *terminal,
+			const struct figure_table *table, const void *row);
 
 /* A space and the words, on a line that has so many columns used, and on as
  * many indented lines as they need. Ends the line. */

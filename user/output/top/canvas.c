@@ -160,9 +160,9 @@ void pen_wrap(struct pen *pen, int style, const char *string)
 
 int style_of_pause(int64_t ns)
 {
-	if (ns >= 100 * MILLISECOND)
+	if (severity_of(ns) == PAUSE_GRAVE)
 		return RED;
-	return ns >= 10 * MILLISECOND ? YELLOW : PLAIN;
+	return severity_of(ns) == PAUSE_LONG ? YELLOW : PLAIN;
 }
 
 void pen_pause(struct pen *pen, int width, int64_t ns)

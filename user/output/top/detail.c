@@ -91,29 +91,31 @@ static void draw_identity(struct pen *pen, const struct entry *entry)
 	pen_next_line(pen);
 }
 
+static void draw_cells(struct pen *pen, const struct stats *stats)
+{
+	FOR_EACH_COLUMN(column, generation_table.on_terminal) {
+		struct table_cell cell = (*column)->cell(stats);
+
+		if ((*column)->unit == CELL_PAUSE)
+			pen_pause(pen, (*column)->width, cell.value);
+		else
+			pen_printf(pen, PLAIN, " %*s", (*column)->width,
+				   cell_label(*column, cell).text);
+	}
+}
+
 static void draw_generations(struct pen *pen, const struct contents *contents)
 {
 	pen_next_line(pen);
-	pen_printf(pen, BOLD, "%-*s %7s %7s %7s %7s %7s %7s %7s %9s",
-		   contents->generation_width, "GEN", "GCS", "PAUSES", "PAUSED",
-		   "ON-CPU", "P50", "P99", "MAX", "FREED");
+	pen_printf(pen, BOLD, "%-*s", contents->generation_width, "GEN");
+	FOR_EACH_COLUMN(column, generation_table.on_terminal)
+		pen_printf(pen, BOLD, " %*s", (*column)->width,
+			   (*column)->heading);
 	pen_next_line(pen);
 	VECTOR_FOREACH(stats, &contents->generations) {
-		pen_printf(pen, PLAIN, "%-*s %7" PRId64 " %7" PRId64 " %7s",
-			   contents->generation_width,
-			   name_or_dash(stats->generation), stats->collections,
-			   stats->pauses, duration_label(stats->total_ns).text);
-		if (stats->cpu_ns >= 0)
-			pen_printf(
-				pen, PLAIN, " %6.0f%%",
-				percent_of(stats->cpu_ns, stats->cpu_known_ns));
-		else
-			pen_printf(pen, PLAIN, " %7s", "-");
-		pen_pause(pen, 7, stats_percentile(stats, 50));
-		pen_pause(pen, 7, stats_percentile(stats, 99));
-		pen_pause(pen, 7, stats->max_ns);
-		pen_printf(pen, PLAIN, " %9s",
-			   count_or_dash(stats->collected).text);
+		pen_printf(pen, PLAIN, "%-*s", contents->generation_width,
+			   name_or_dash(stats->generation));
+		draw_cells(pen, stats);
 		pen_next_line(pen);
 	}
 }

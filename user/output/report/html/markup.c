@@ -135,11 +135,35 @@ void html_text_cell(FILE *out, const char *words)
 
 void html_pause_cell(FILE *out, int64_t ns)
 {
-	const char *class = ns >= 100 * MILLISECOND ? " class=grave" :
-			    ns >= 10 * MILLISECOND  ? " class=long" :
-						      "";
+	static const char *const classes[] = { [PAUSE_SHORT] = "",
+					       [PAUSE_LONG] = " class=long",
+					       [PAUSE_GRAVE] = " class=grave" };
 
-	fprintf(out, "<td%s>%s", class, duration_or_dash(ns).text);
+	fprintf(out, "<td%s>%s", classes[severity_of(ns)],
+		duration_or_dash(ns).text);
+}
+
+void html_add_titles(struct text *headings, const struct figure_table *table)
+{
+	FOR_EACH_COLUMN(column, table->on_page)
+		text_addf(headings, "|%s", (*column)->title);
+}
+
+void html_cells(FILE *out, const struct figure_table *table, const void *row)
+{
+	FOR_EACH_COLUMN(column, table->on_page) {
+		struct table_cell cell = (*column)->cell(row);
+
+		if ((*column)->unit == CELL_PAUSE)
+			html_pause_cell(out, cell.value);
+		else if ((*column)->unit == CELL_SHARE)
+			html_number_cell(out,
+					 share_label(cell.value, cell.whole));
+		else if ((*column)->unit == CELL_COUNT)
+			html_number_cell(out, count_label(cell.value));
+		else
+			html_number_cell(out, duration_or_dash(cell.value));
+	}
 }
 
 void html_tile(FILE *out, const char *title, struct label figure)

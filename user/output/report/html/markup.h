@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
-#include "model/process.h"
+#include "base/text.h"
+#include "output/tables.h"
 
 /* Any bytes, as text in an element or in a quoted attribute. */
 void html_words(FILE *out, const char *words);
@@ -32,6 +33,10 @@ void html_number_cell(FILE *out, struct label label);
 void html_text_cell(FILE *out, const char *words);
 /* Coloured from 10 ms and from 100 ms, as in the terminal. */
 void html_pause_cell(FILE *out, int64_t ns);
+/* Adds a table's titles to headings for html_open_table(). */
+void html_add_titles(struct text *headings, const struct figure_table *table);
+/* Writes a table's figures for one row. */
+void html_cells(FILE *out, const struct figure_table *table, const void *row);
 /* A large figure in a <dl>. */
 void html_tile(FILE *out, const char *title, struct label figure);
 /* Small print. The format and its arguments must be our own words. */

@@ -5,7 +5,7 @@
 
 #define MAX_COLUMNS 512
 #define LOWEST_LEVEL_BITS 5
-/* Beyond this, the processes with the shortest pauses lose their sketches. */
+/* Beyond this, the processes with the shortest pauses lose their plots. */
 #define MAX_BYTES ((size_t)(6 * MIB))
 #define ROWS_BETWEEN_WEIGHINGS 8192
 #define LARGEST_RATIO 1e18
@@ -165,7 +165,7 @@ const struct series *plot_data_series(const struct plot_data *data,
 	return NULL;
 }
 
-/* NULL if the sketch has no room for another. */
+/* NULL if the plot has no room for another. */
 static struct series *series_for(struct plot_data *data, const char *name)
 {
 	const struct series *known = plot_data_series(data, name);

@@ -67,30 +67,17 @@ static void write_tiles(FILE *out, const struct process *process,
 	fputs("</dl>\n", out);
 }
 
-static void write_stats(FILE *out, const struct stats *stats)
-{
-	html_number_cell(out, count_label(stats->collections));
-	html_number_cell(out, count_label(stats->pauses));
-	html_number_cell(out, duration_or_dash(stats->total_ns));
-	html_pause_cell(out, stats->pauses > 0 ?
-				     stats->total_ns / stats->pauses :
-				     UNKNOWN);
-	html_pause_cell(out, stats_percentile(stats, 50));
-	html_pause_cell(out, stats_percentile(stats, 90));
-	html_pause_cell(out, stats_percentile(stats, 99));
-	html_pause_cell(out, stats->max_ns);
-	html_number_cell(out, share_label(stats->cpu_ns, stats->cpu_known_ns));
-	html_number_cell(out, count_label(stats->collected));
-}
-
 static void write_generations(FILE *out, const struct process *process,
 			      const struct stats *sum)
 {
 	const stats_list *list = &process->run.generations;
+	struct text headings = { 0 };
 
-	html_open_table(out, "generations",
-			"<Generation|Collections|Pauses|Total|Mean|p50|p90|p99|"
-			"Longest|On CPU|Collected|One every");
+	text_add(&headings, "<Generation");
+	html_add_titles(&headings, &generation_table);
+	html_add_titles(&headings, &gap_table);
+	html_open_table(out, "generations", headings.data);
+	text_free(&headings);
 	for (size_t i = 0; i < MIN(list->count, MAX_SAVED_GENERATIONS); i++) {
 		const struct stats *stats = &list->items[i];
 		struct collection_gaps gaps =
@@ -98,16 +85,12 @@ static void write_generations(FILE *out, const struct process *process,
 
 		fputs("\n<tr><td class=text>", out);
 		html_generation_key(out, process, stats->generation);
-		write_stats(out, stats);
-		html_number_cell(
-			out,
-			duration_or_dash(gaps.count > 0 && gaps.total_ns > 0 ?
-						 gaps.total_ns / gaps.count :
-						 UNKNOWN));
+		html_cells(out, &generation_table, stats);
+		html_cells(out, &gap_table, &gaps);
 	}
 	if (list->count > 1) {
 		fputs("<tfoot><tr><td class=text>All", out);
-		write_stats(out, sum);
+		html_cells(out, &generation_table, sum);
 		fputs("<td>", out);
 	}
 	html_close_table(out);
@@ -183,46 +166,48 @@ static void write_longest(FILE *out, const struct process *process)
 	html_close_table(out);
 }
 
-struct share_table {
+struct breakdown_section {
 	const char *title;
 	const char *kind;
 	const char *headings;
 	bool by_generation;
 };
 
-#define SHARE_HEADINGS "|Pauses|Total|Longest|<Share of pause time"
-
-static void write_shares(FILE *out, const struct process *process,
-			 const breakdown *shares, struct share_table table)
+static void write_breakdown(FILE *out, const struct process *process,
+			    const breakdown *rows,
+			    struct breakdown_section table)
 {
 	int64_t paused_ns = period_paused_ns(&process->run);
+	struct text headings = { 0 };
 	breakdown ranked;
 
-	if (!shares->count)
+	if (!rows->count)
 		return;
-	ranked = breakdown_ranked(shares);
+	ranked = breakdown_ranked(rows);
 	fprintf(out, "<h3>%s</h3>", table.title);
-	html_open_table(out, table.kind, table.headings);
+	text_add(&headings, table.headings);
+	html_add_titles(&headings, &breakdown_table);
+	text_add(&headings, "|<Share of pause time");
+	html_open_table(out, table.kind, headings.data);
+	text_free(&headings);
 	for (size_t i = 0; i < MIN(ranked.count, MAX_ROWS_SHOWN); i++) {
-		const struct breakdown_row *share = &ranked.items[i];
+		const struct breakdown_row *row = &ranked.items[i];
 
 		fputs("\n<tr><td class='text name'>", out);
-		html_words(out, share->name);
+		html_words(out, row->name);
 		if (table.by_generation) {
 			fputs("<td class=text>", out);
-			html_generation_key(out, process, share->generation);
+			html_generation_key(out, process, row->generation);
 		}
-		html_number_cell(out, count_label(share->pauses));
-		html_number_cell(out, duration_or_dash(share->total_ns));
-		html_pause_cell(out, share->max_ns);
+		html_cells(out, &breakdown_table, row);
 		fprintf(out,
 			"<td class='text share'><span class=bar><i class=c%d "
 			"style='width:%.1f%%'></i></span>%s",
 			table.by_generation ?
-				generation_colour(process, share->generation) :
+				generation_colour(process, row->generation) :
 				GREY,
-			percent_of(share->total_ns, paused_ns),
-			share_label(share->total_ns, paused_ns).text);
+			percent_of(row->total_ns, paused_ns),
+			share_label(row->total_ns, paused_ns).text);
 	}
 	html_close_table(out);
 	if (ranked.count > MAX_ROWS_SHOWN)
@@ -236,17 +221,17 @@ static void write_breakdowns(FILE *out, const struct process *process)
 {
 	const struct pause_details *details = &process->details;
 
-	write_shares(out, process, &details->causes,
-		     (struct share_table){ "Causes", "causes",
-					   "<Cause|<Generation" SHARE_HEADINGS,
-					   true });
-	write_shares(out, process, &details->phases,
-		     (struct share_table){ "Phases", "phases",
-					   "<Phase|<Generation" SHARE_HEADINGS,
-					   true });
-	write_shares(out, process, &details->places,
-		     (struct share_table){ "Places", "places",
-					   "<Place" SHARE_HEADINGS, false });
+	write_breakdown(out, process, &details->causes,
+			(struct breakdown_section){ "Causes", "causes",
+						    "<Cause|<Generation",
+						    true });
+	write_breakdown(out, process, &details->phases,
+			(struct breakdown_section){ "Phases", "phases",
+						    "<Phase|<Generation",
+						    true });
+	write_breakdown(out, process, &details->places,
+			(struct breakdown_section){ "Places", "places",
+						    "<Place", false });
 	if (!details->places.count && same_string(process->runtime, "python"))
 		html_note(out, "Record with <code>--stacks</code> to see which "
 			       "lines set collections off.");
