@@ -74,7 +74,7 @@ void sudo_user_free(struct sudo_user *sudo_user)
 	free(sudo_user->home);
 }
 
-/* Returns NULL, or what kept the thread from taking the invoker's identity.
+/* Returns NULL, or what kept the thread from taking the sudo user's identity.
  * setfsuid and setfsgid report no failure: they return the previous id. So each
  * is called twice, and the second call tells whether the first took effect. */
 static const char *take_file_identity(const struct sudo_user *sudo_user)

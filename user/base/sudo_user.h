@@ -20,12 +20,12 @@ struct sudo_user {
 void sudo_user_find(struct sudo_user *sudo_user);
 void sudo_user_free(struct sudo_user *sudo_user);
 
-/* Limits the calling thread's file access to the invoker's. Returns -1 if the
+/* Limits the calling thread's file access to the sudo user's. Returns -1 if the
  * kernel refuses; the thread is then still root, and must open nothing. */
 int sudo_user_enter(const struct sudo_user *sudo_user, struct problem *problem)
 	__attribute__((warn_unused_result));
 /* Gives the calling thread root's file access back. */
 void sudo_user_leave(const struct sudo_user *sudo_user);
 
-/* Makes the process the invoker's for good. Returns 0, or -1 with errno. */
+/* Makes the process the sudo user's for good. Returns 0, or -1 with errno. */
 int sudo_user_become(const struct sudo_user *sudo_user);

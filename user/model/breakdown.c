@@ -5,38 +5,37 @@
 
 #include "base/text.h"
 
-static struct breakdown_row *room_for_share(breakdown *shares)
+static struct breakdown_row *room_for_row(breakdown *rows)
 {
-	struct breakdown_row *least = shares->items;
+	struct breakdown_row *least = rows->items;
 
-	if (shares->count < MAX_BREAKDOWN_ROWS) {
-		VECTOR_PUSH(shares, (struct breakdown_row){ 0 });
-		return &shares->items[shares->count - 1];
+	if (rows->count < MAX_BREAKDOWN_ROWS) {
+		VECTOR_PUSH(rows, (struct breakdown_row){ 0 });
+		return &rows->items[rows->count - 1];
 	}
-	VECTOR_FOREACH(share, shares)
-		if (share->total_ns < least->total_ns)
-			least = share;
+	VECTOR_FOREACH(row, rows)
+		if (row->total_ns < least->total_ns)
+			least = row;
 	free(least->name);
 	return least;
 }
 
-static struct breakdown_row *share_of(breakdown *shares, const char *generation,
-				      const char *name)
+static struct breakdown_row *row_of(breakdown *rows, const char *generation,
+				    const char *name)
 {
 	struct breakdown_row *added;
 
-	VECTOR_FOREACH(share, shares)
-		if (same_string(share->generation, generation) &&
-		    !strcmp(share->name, name))
-			return share;
-	added = room_for_share(shares);
+	VECTOR_FOREACH(row, rows)
+		if (same_string(row->generation, generation) &&
+		    !strcmp(row->name, name))
+			return row;
+	added = room_for_row(rows);
 	*added = (struct breakdown_row){ .generation = generation,
 					 .name = xstrdup(name) };
 	return added;
 }
 
-static void add_objects(struct breakdown_row *share,
-			const struct gc_event *pause)
+static void add_objects(struct breakdown_row *row, const struct gc_event *pause)
 {
 	int64_t examined = pause->examined;
 
@@ -45,24 +44,24 @@ static void add_objects(struct breakdown_row *share,
 					&counter_examined_est);
 	if (examined < 0 || pause->collected < 0)
 		return;
-	share->examined += (double)examined;
-	share->collected += (double)pause->collected;
+	row->examined += (double)examined;
+	row->collected += (double)pause->collected;
 }
 
-static void add_pause(struct breakdown_row *share, const struct gc_event *pause)
+static void add_pause(struct breakdown_row *row, const struct gc_event *pause)
 {
-	share->collections += pause->collections;
-	share->pauses += pause->pauses;
-	share->total_ns += pause->total_ns;
-	share->max_ns = MAX(share->max_ns, pause->max_ns);
-	add_objects(share, pause);
+	row->collections += pause->collections;
+	row->pauses += pause->pauses;
+	row->total_ns += pause->total_ns;
+	row->max_ns = MAX(row->max_ns, pause->max_ns);
+	add_objects(row, pause);
 }
 
-void breakdown_add(breakdown *shares, const char *generation, const char *name,
+void breakdown_add(breakdown *rows, const char *generation, const char *name,
 		   const struct gc_event *pause)
 {
 	if (name)
-		add_pause(share_of(shares, generation, name), pause);
+		add_pause(row_of(rows, generation, name), pause);
 }
 
 static int compare_times(const void *one, const void *other)
@@ -74,19 +73,19 @@ static int compare_times(const void *one, const void *other)
 	return first->total_ns < second->total_ns ? 1 : -1;
 }
 
-breakdown breakdown_ranked(const breakdown *shares)
+breakdown breakdown_ranked(const breakdown *rows)
 {
 	breakdown ranked = { 0 };
 
-	VECTOR_FOREACH(share, shares)
-		VECTOR_PUSH(&ranked, *share);
+	VECTOR_FOREACH(row, rows)
+		VECTOR_PUSH(&ranked, *row);
 	VECTOR_SORT(&ranked, compare_times);
 	return ranked;
 }
 
-void breakdown_free(breakdown *shares)
+void breakdown_free(breakdown *rows)
 {
-	VECTOR_FOREACH(share, shares)
-		free(share->name);
-	VECTOR_FREE(shares);
+	VECTOR_FOREACH(row, rows)
+		free(row->name);
+	VECTOR_FREE(rows);
 }

@@ -22,8 +22,8 @@ struct breakdown_row {
 typedef VECTOR(struct breakdown_row) breakdown;
 
 /* Does nothing for a name that is NULL. The generation may be. */
-void breakdown_add(breakdown *shares, const char *generation, const char *name,
+void breakdown_add(breakdown *rows, const char *generation, const char *name,
 		   const struct gc_event *pause);
 /* A copy to release with VECTOR_FREE, most time first. It borrows the names. */
-breakdown breakdown_ranked(const breakdown *shares);
-void breakdown_free(breakdown *shares);
+breakdown breakdown_ranked(const breakdown *rows);
+void breakdown_free(breakdown *rows);

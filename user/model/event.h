@@ -8,7 +8,7 @@
 #define UNKNOWN INT64_C(-1)
 
 enum event_kind {
-	EVENT_ATTACH, /* Observation begins, or the description changed. */
+	EVENT_ATTACH, /* Tracing begins, or the description changed. */
 	EVENT_PAUSE,
 	EVENT_LOST,	  /* Stands for pauses that could not be passed on. */
 	EVENT_OMITTED,	  /* Stands for pauses under the minimum length. */

@@ -84,7 +84,7 @@ TAILQ_HEAD(process_list, process);
 struct process *process_new(void);
 void process_free(struct process *process);
 
-/* Notes the particulars of a pause, or of a stand-in for several. */
+/* Notes the details of a pause, or of a stand-in for several. */
 void process_note(struct process *process, const struct gc_event *event);
 /* The mean time between a generation's collections, and its range. Where some
  * were not seen singly, the mean comes from their rate, without a range. */

@@ -30,7 +30,7 @@ struct memory_reader {
 
 struct poll {
 	const struct plan *plan;
-	const void *state;		    /* The image's. */
+	const void *state;		    /* The instance's own. */
 	const struct memory_reader *memory; /* NULL when it is out of reach. */
 	void *memo;	 /* Zeroes at first, and kept from poll to poll. */
 	bool from_start; /* The program has been observed since it began. */
@@ -40,7 +40,7 @@ struct poll {
 typedef void poll_fn(const struct poll *poll, counter_list *sample);
 
 struct runtime {
-	const char *name; /* Its handlers are bpf/NAME.bpf.c. */
+	const char *name; /* Its handlers are in bpf/runtimes/NAME/. */
 	const char
 		*launcher; /* The program that runs its scripts, if not NAME. */
 
@@ -85,7 +85,7 @@ struct runtime {
 				struct text *where);
 
 	/* Optional. The first is called about once an interval and when an
-	 * observation ends. The second, only when tracing stops. */
+	 * instance ends. The second, only when tracing stops. */
 	poll_fn *poll;
 	poll_fn *last_poll;
 

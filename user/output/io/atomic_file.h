@@ -9,13 +9,14 @@
 struct atomic_file {
 	FILE *file;
 	const char *name;
-	FILE *destination; /* If the draft is copied there at the end. */
+	FILE *destination; /* If the temporary file is copied there at the end.
+			    */
 	char *path;	   /* If it is renamed to that, */
 	char *temporary;   /* from this. */
 };
 
 /* The path may be "-". That, a pipe or a device is written at once, unless
- * `held_back`. End the draft whether or not this fails. */
+ * `held_back`. End the file whether or not this fails. */
 int atomic_file_begin(struct atomic_file *output, const char *path,
 		      bool held_back, struct problem *problem);
 /* Keeps it if the result so far is 0. Returns the result in the end. */

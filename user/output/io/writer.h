@@ -25,7 +25,7 @@ struct writer {
 };
 
 void writer_init(struct writer *writer, const struct stream_target *target);
-/* Takes the invoker's identity, and writes the header if the file is new. */
+/* Takes the sudo user's identity, and writes the header if the file is new. */
 void writer_begin(struct writer *writer);
 /* Takes whole lines. Returns once they are written, or after a fatal error. */
 void writer_write(struct writer *writer, const char *bytes, size_t length);

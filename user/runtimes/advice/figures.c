@@ -67,22 +67,20 @@ struct tally tally_generation(const struct process *process,
 }
 
 static struct tally tally_shares(const struct process *process,
-				 const breakdown *shares,
-				 const char *generation, const char *pattern)
+				 const breakdown *rows, const char *generation,
+				 const char *pattern)
 {
 	struct tally sum = { 0 };
 
-	VECTOR_FOREACH(share, shares) {
+	VECTOR_FOREACH(row, rows) {
 		const struct stats *stats = stats_list_find(
-			&process->run.generations, share->generation);
-		struct tally own = { known(share->collections),
-				     known(share->pauses),
-				     known(share->total_ns),
-				     work_in(stats, share->total_ns) };
+			&process->run.generations, row->generation);
+		struct tally own = { known(row->collections),
+				     known(row->pauses), known(row->total_ns),
+				     work_in(stats, row->total_ns) };
 
-		if ((!generation ||
-		     same_string(share->generation, generation)) &&
-		    !fnmatch(pattern, share->name, 0))
+		if ((!generation || same_string(row->generation, generation)) &&
+		    !fnmatch(pattern, row->name, 0))
 			sum = tally_sum(sum, own);
 	}
 	return sum;

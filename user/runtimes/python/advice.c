@@ -47,11 +47,11 @@ static struct objects objects_of_full(const struct process *process)
 	const struct stats *stats =
 		stats_list_find(&process->run.generations, "2");
 
-	VECTOR_FOREACH(share, &process->details.causes)
-		if (same_string(share->generation, "2") &&
-		    same_string(share->name, "threshold"))
-			return (struct objects){ share->examined,
-						 share->collected };
+	VECTOR_FOREACH(row, &process->details.causes)
+		if (same_string(row->generation, "2") &&
+		    same_string(row->name, "threshold"))
+			return (struct objects){ row->examined,
+						 row->collected };
 	if (!stats || stats->collected < 0)
 		return (struct objects){ 0 };
 	return (struct objects){ examined_by(stats), known(stats->collected) };

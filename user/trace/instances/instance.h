@@ -1,5 +1,5 @@
 /* One runtime in one process, as the kernel reports on it. Turns records and
- * ledgers into events. */
+ * overflow totals into events. */
 #pragma once
 
 #include "model/process.h"
@@ -35,7 +35,7 @@ struct instance {
 	int64_t began;
 	int64_t ended;	   /* 0 while it goes on. */
 	uint64_t received; /* Records from the ring. */
-	/* The ledgers as last read; NULL until a pause is lost. */
+	/* The totals as last read; NULL until a pause is lost. */
 	struct overflow_totals *overflows;
 	struct cost_mark cost;
 
@@ -61,6 +61,6 @@ void instance_read_state(struct instance *instance,
 void instance_add_sample(struct instance *instance,
 			 const struct reporter *reporter,
 			 const counter_list *counters, int64_t now);
-/* The last events. The image is NULL if no probe was ever hit. */
+/* The last events. The state is NULL if no probe was ever hit. */
 void instance_close(struct instance *instance, const struct reporter *reporter,
 		    const struct instance_state *state);

@@ -24,7 +24,7 @@ struct kernel *kernel_open(const struct kernel_settings *settings,
 void kernel_close(struct kernel *kernel);
 
 void kernel_set_running(struct kernel *kernel, bool running);
-/* Call this before each read of the images: see struct ledger. */
+/* Call this before each read of the states: see overflow_totals. */
 void kernel_next_epoch(struct kernel *kernel);
 
 enum kernel_ring {
