@@ -43,6 +43,8 @@ struct file_table {
 	TAILQ_HEAD(, file) all; /* The longest unseen first. */
 	VECTOR(struct file *) changed;
 	struct file *by_slot[MAX_PLANS];
+	/* The same, but kept after a slot is given back. */
+	struct file *last_in_slot[MAX_PLANS];
 	uint32_t next_slot;
 	uint32_t live_runtimes; /* A bit for each that has ever had a slot. */
 	bool closing;

@@ -25,6 +25,9 @@ struct file_table *file_table_new(const struct file_table_setup *setup)
 
 static void forget(struct file_table *table, struct file *file)
 {
+	for (size_t slot = 0; slot < MAX_PLANS; slot++)
+		if (table->last_in_slot[slot] == file)
+			table->last_in_slot[slot] = NULL;
 	index_remove(&table->by_key, file);
 	TAILQ_REMOVE(&table->all, file, link);
 	free(file->analysis);
@@ -127,11 +130,17 @@ struct file *file_table_use_mapped(struct file_table *table,
 	return file_use(file);
 }
 
-struct file *file_table_with_slot(const struct file_table *table, uint32_t slot)
+/* A hit may be read after its file's probes have gone, as when a lease breaks
+ * before the process is known. It still counts. */
+struct file *file_table_with_slot(const struct file_table *table, uint32_t slot,
+				  uint32_t runtime)
 {
-	struct file *file = slot < MAX_PLANS ? table->by_slot[slot] : NULL;
+	struct file *file = slot < MAX_PLANS ? table->last_in_slot[slot] : NULL;
 
-	return file && file->state != FILE_OPENING ? file : NULL;
+	return file && file->analysis &&
+			       file->analysis->plan.runtime == runtime ?
+		       file :
+		       NULL;
 }
 
 bool file_table_has_had(const struct file_table *table, uint32_t runtime)

@@ -47,8 +47,8 @@ struct file *file_table_use_mapped(struct file_table *table,
 				   const struct mapping_record *mapping,
 				   uint32_t tid, uint32_t uid);
 /* The file whose plan has, or just had, that slot; or NULL. Adds no use. */
-struct file *file_table_with_slot(const struct file_table *table,
-				  uint32_t slot);
+struct file *file_table_with_slot(const struct file_table *table, uint32_t slot,
+				  uint32_t runtime);
 /* The next used file whose state has changed, with a use added; or NULL. */
 struct file *file_table_take_changed(struct file_table *table);
 bool file_table_has_had(const struct file_table *table, uint32_t runtime);

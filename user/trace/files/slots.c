@@ -49,7 +49,7 @@ static int take_slot(struct file *file, struct problem *problem)
 		uint32_t slot = table->next_slot++ % MAX_PLANS;
 
 		if (!table->by_slot[slot]) {
-			table->by_slot[slot] = file;
+			table->by_slot[slot] = table->last_in_slot[slot] = file;
 			file->slot = (int)slot;
 			return 0;
 		}

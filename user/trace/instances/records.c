@@ -1,5 +1,5 @@
 /* Hands what the kernel reports to the instances: the ring's records, and the
- * totals in the images. Closes an instance once its last record is in. */
+ * totals in their states. Closes an instance once its last record is in. */
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -33,7 +33,8 @@ static struct instance *instance_that_hit(struct subject *subject,
 {
 	struct instance *instance = subject_observe(
 		subject, runtime,
-		file_table_with_slot(subject->table->setup.files, slot),
+		file_table_with_slot(subject->table->setup.files, slot,
+				     runtime),
 		hit_at);
 
 	if (!instance)
@@ -158,8 +159,8 @@ static void close_ended_of(struct subject *subject, bool force)
 	}
 }
 
-/* All of a short process's pauses may be in its ledger, and none in the
- * ring. */
+/* All of a short process's pauses may be in its overflow totals, and none in
+ * the ring. */
 static void observe_unseen_states(struct subject *subject)
 {
 	const struct instance_table_setup *setup = &subject->table->setup;
@@ -172,10 +173,10 @@ static void observe_unseen_states(struct subject *subject)
 		    subject_instance(subject, runtime) ||
 		    !kernel_read_state(setup->kernel, &key, &state))
 			continue;
-		if (!subject_observe(
-			    subject, runtime,
-			    file_table_with_slot(setup->files, state.plan),
-			    (int64_t)state.first_hit))
+		if (!subject_observe(subject, runtime,
+				     file_table_with_slot(setup->files,
+							  state.plan, runtime),
+				     (int64_t)state.first_hit))
 			kernel_delete_state(setup->kernel, &key);
 	}
 }
