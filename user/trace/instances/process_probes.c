@@ -77,11 +77,13 @@ static bool must_be_renewed(const struct process_probe *probe)
 
 static bool needs_an_attempt(const struct process_probe *probe)
 {
-	if (probe->attempting)
+	bool awaits_retry = probe->retry && probe->result != PLACEMENT_DONE;
+
+	if (probe->attempting || awaits_retry)
 		return false;
 	if (probe->attachment)
 		return must_be_renewed(probe);
-	return probe->result == PLACEMENT_TOO_EARLY && !probe->retry &&
+	return probe->result == PLACEMENT_TOO_EARLY &&
 	       !(probe->waits_while_young && probe->subject->young_fork);
 }
 
