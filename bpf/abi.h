@@ -187,8 +187,8 @@ struct instance_state {
 struct lifecycle_record {
 	struct record_header header;
 	struct process_key process;
-	__u64 time; /* On CLOCK_MONOTONIC. */
-	__u32 parent;
+	struct process_key parent; /* For a fork. */
+	__u64 time;		   /* On CLOCK_MONOTONIC. */
 	__u32 uid;
 	__u16 command_length;
 	__u8 has_perf_events; /* A fork has inherited some from its parent. */

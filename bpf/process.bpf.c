@@ -40,7 +40,7 @@ static __always_inline bool has_perf_events(const struct task_struct *task)
 
 static __always_inline void announce_briefly(__u32 kind,
 					     const struct process_key *process,
-					     __u32 parent,
+					     const struct process_key *parent,
 					     const struct task_struct *task)
 {
 	struct lifecycle_head head = {};
@@ -48,7 +48,8 @@ static __always_inline void announce_briefly(__u32 kind,
 
 	record->header.kind = kind;
 	record->process = *process;
-	record->parent = parent;
+	if (parent)
+		record->parent = *parent;
 	record->uid = task->real_cred->uid.val;
 	record->has_perf_events = kind == RECORD_FORK && has_perf_events(task);
 	record->is_vfork = kind == RECORD_FORK &&
@@ -124,7 +125,7 @@ int on_fork(__u64 *arguments)
 				    BPF_ANY);
 	}
 	if (child.pid)
-		announce_briefly(RECORD_FORK, &child, parent.pid, task);
+		announce_briefly(RECORD_FORK, &child, &parent, task);
 	return 0;
 }
 
@@ -150,7 +151,6 @@ int on_exec(void)
 				(void *)task->mm->arg_start))
 		length = 0;
 	record->header.kind = RECORD_EXEC;
-	record->parent = 0;
 	record->uid = task->real_cred->uid.val;
 	record->command_length = length;
 	announce(record, LIFECYCLE_HEAD + length);
@@ -173,7 +173,7 @@ int on_exit(void)
 	if (!is_selected(&process, settings))
 		return 0;
 	bpf_map_delete_elem(&selections, &process.pid);
-	announce_briefly(RECORD_EXIT, &process, 0, task);
+	announce_briefly(RECORD_EXIT, &process, NULL, task);
 	return 0;
 }
 

@@ -132,6 +132,9 @@ static bool close_if_complete(struct subject *subject,
 
 	if (was_hit && instance->received < state.submitted && !force)
 		return false;
+	/* Its file's probes went, but came back before it was closed. */
+	if (was_hit && (int64_t)state.open_since >= instance->ended)
+		instance->ended = MAX(instance->ended, subject->target->ended);
 	if (!instance->process && (was_hit || !subject->young_fork))
 		subject_announce(subject, instance);
 	if (was_hit)

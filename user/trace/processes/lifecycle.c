@@ -28,12 +28,14 @@ static void inherit(struct entry *child, const struct entry *parent)
 static void on_fork(struct process_table *table,
 		    const struct lifecycle_record *record)
 {
-	const struct entry *parent = entry_with_pid(table, record->parent);
+	const struct entry *parent = entry_find(table, &record->parent);
 	struct entry *child;
 
-	if (is_our_own(table, record->process.pid, record->parent) ||
+	if (is_our_own(table, record->process.pid, record->parent.pid) ||
 	    entry_find(table, &record->process))
 		return;
+	if (parent && parent->target.ended)
+		parent = NULL;
 	child = entry_add(table, &record->process, record->uid,
 			  (int64_t)record->time);
 	child->target.born = (int64_t)record->time;
