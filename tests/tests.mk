@@ -86,6 +86,15 @@ $(BUILD)/tests/unit/test_%.so: tests/unit/shapes/%.S tests/unit/shapes/shapes.in
 	@mkdir -p $(@D)
 	$(CLANG) --target=$(call cpu_of,$*)-linux-gnu -shared -nostdlib -o $@ $<
 
+# These run the real tracer on a fake host. The fakes come before the library,
+# so the linker never takes the objects that they replace. The clock shares its
+# object with functions that stay real, so it is wrapped instead.
+FAKES := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/fake/*.c))
+FAKE_CLOCK := clock_read clock_monotonic clock_wall_offset sleep_for
+$(filter $(BUILD)/tests/unit/test_replay%,$(UNIT_TESTS)): %: %.o $(FAKES) \
+		$(BUILD)/libgctrace.a $(BUILD)/flags/link
+	$(LINK) $(FAKE_CLOCK:%=-Wl,--wrap=%) $(LDLIBS) -lcmocka
+
 $(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/libgctrace.a $(BUILD)/flags/link
 	$(LINK) -fsanitize=fuzzer $(LDLIBS)
 
@@ -122,4 +131,4 @@ $(BUILD)/tidy/%.ok: % .clang-tidy | $(BPF_HEADERS)
 	@clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 
--include $(TIDIED:=.d) $(wildcard $(BUILD)/tests/*/*.d $(BUILD)/packaging/*.d)
+-include $(TIDIED:=.d) $(wildcard $(BUILD)/tests/*/*.d $(FAKES:.o=.d) $(BUILD)/packaging/*.d)
