@@ -141,6 +141,13 @@ struct perf_event_context {
 	int nr_events;
 };
 
+struct thread_struct {
+	unsigned long fsbase; /* x86-64 */
+	struct {
+		unsigned long tp_value;
+	} uw; /* arm64 */
+};
+
 struct task_struct {
 	unsigned int flags;
 	unsigned int ptrace;
@@ -158,6 +165,7 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct css_set *cgroups;
 	struct perf_event_context *perf_event_ctxp;
+	struct thread_struct thread;
 };
 
 struct super_block {

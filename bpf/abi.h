@@ -173,8 +173,12 @@ struct instance_state {
 	__u64 hits;
 	__u64 last_collection; /* The number that next_collection() gave last.
 				*/
-	__u64 first_hit;       /* On CLOCK_MONOTONIC. */
-	__u64 open_since;      /* The start of a pause in progress, or 0. */
+	/* The collections seen, whether or not the ring had room for them. Some
+	 * runtimes' own counts cover only the process's first thread. */
+	__u64 first_thread_collections;
+	__u64 other_collections;
+	__u64 first_hit;  /* On CLOCK_MONOTONIC. */
+	__u64 open_since; /* The start of a pause in progress, or 0. */
 	__u32 open_tid;
 	__u32 failed_checks; /* A bit for each of the runtime's checks. */
 	__u16 plan;
@@ -183,12 +187,43 @@ struct instance_state {
 	struct overflow_totals overflows[MAX_GENERATIONS];
 };
 
+#define MAX_COUNT_WORDS 20
+
+/* A number in a process's memory. */
+struct count_word {
+	__u64 address;
+	__u32 is_wide; /* It has 8 bytes, not 4. */
+	/* Only the greater of it and the word before it counts. */
+	__u32 is_alternative;
+};
+
+/* The words that add up to a runtime's own count of collections. */
+struct count_words {
+	__u64 count;
+	struct count_word items[MAX_COUNT_WORDS];
+};
+
+/* A process has one of these, for one of its runtimes. */
+struct count_location {
+	struct process_key process;
+	__u32 runtime;
+	struct count_words words;
+};
+
+/* A runtime's own count, as it stood at a fork or an exit. */
+struct count_taken {
+	__s64 collections;
+	__u32 runtime;
+	__u32 is_known;
+};
+
 /* Only an exec carries a command, and only as much as there is. */
 struct lifecycle_record {
 	struct record_header header;
 	struct process_key process;
+	__u64 time; /* On CLOCK_MONOTONIC. */
+	struct count_taken count;
 	struct process_key parent; /* For a fork. */
-	__u64 time;		   /* On CLOCK_MONOTONIC. */
 	__u32 uid;
 	__u16 command_length;
 	__u8 has_perf_events; /* A fork has inherited some from its parent. */
@@ -202,6 +237,7 @@ struct task_record {
 	__u64 resident_pages;
 	__u64 code_pages;
 	__u64 cgroup;
+	__u64 thread_pointer; /* The base of its thread-local storage. */
 	__u32 tid;
 	__u32 parent;
 	__u32 uid;

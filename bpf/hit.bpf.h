@@ -5,10 +5,6 @@
 
 #include "bpf/arch/arch.bpf.h"
 
-/* The verifier walks a global function once, however many paths lead to it. It
- * may take only numbers, the context, and pointers to plain structures. */
-#define VERIFIED_ONCE __attribute__((noinline))
-
 /* What one runtime's handlers keep for a thread. The runtime's own scratch
  * structure follows it. */
 struct runtime_thread {

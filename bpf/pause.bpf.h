@@ -128,6 +128,16 @@ VERIFIED_ONCE int add_to_overflow(struct overflow_totals *overflow, __u64 epoch,
 	return 0;
 }
 
+static __always_inline void count_for_audit(struct instance_state *instance,
+					    const struct pause_record *record)
+{
+	if (record->tid == record->process.pid)
+		instance->first_thread_collections += record->collections;
+	else if (record->collections)
+		__sync_fetch_and_add(&instance->other_collections,
+				     record->collections);
+}
+
 /* Sends the thread's record with its first `counters` counters. If the ring is
  * full, the pause goes into the instance's overflow totals instead. */
 static __always_inline void pause_submit(const struct hit *hit,
@@ -135,6 +145,7 @@ static __always_inline void pause_submit(const struct hit *hit,
 {
 	struct pause_record *record = pause_record_of(hit);
 
+	count_for_audit(hit->instance, record);
 	record->counter_count = counters;
 	if (!send_record(hit->settings, hit->instance, &record->header,
 			 RECORD_BYTES(counters)))

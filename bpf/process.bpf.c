@@ -1,6 +1,7 @@
 /* Processes: their forks, execs and exits, and lists of them and their
  * files. */
 #include "bpf/arch/arch.bpf.h"
+#include "bpf/own_count.bpf.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -38,22 +39,41 @@ static __always_inline bool has_perf_events(const struct task_struct *task)
 	       BPF_CORE_READ(task, perf_event_ctxp, nr_events) > 0;
 }
 
-static __always_inline void announce_briefly(__u32 kind,
-					     const struct process_key *process,
-					     const struct process_key *parent,
-					     const struct task_struct *task)
+static __always_inline void announce_fork(const struct task_struct *parent_task,
+					  const struct process_key *parent,
+					  const struct task_struct *task,
+					  const struct process_key *child)
+{
+	struct lifecycle_head head = {};
+	struct lifecycle_record *record = (void *)&head;
+	struct count_location *location =
+		count_location_of(parent_task, parent);
+
+	record->header.kind = RECORD_FORK;
+	record->process = *child;
+	record->parent = *parent;
+	record->uid = task->real_cred->uid.val;
+	record->has_perf_events = has_perf_events(task);
+	record->is_vfork = task->mm == parent_task->mm;
+	if (location && !record->is_vfork) {
+		record->count = take_count(location);
+		pass_count_location(location, task, child);
+	}
+	announce(record, sizeof(head));
+}
+
+/* Before Linux 6.16 the process has lost its memory by now. */
+static __always_inline void announce_exit(const struct task_struct *task,
+					  const struct process_key *process)
 {
 	struct lifecycle_head head = {};
 	struct lifecycle_record *record = (void *)&head;
 
-	record->header.kind = kind;
+	record->header.kind = RECORD_EXIT;
 	record->process = *process;
-	if (parent)
-		record->parent = *parent;
 	record->uid = task->real_cred->uid.val;
-	record->has_perf_events = kind == RECORD_FORK && has_perf_events(task);
-	record->is_vfork = kind == RECORD_FORK &&
-			   task->mm == bpf_get_current_task_btf()->mm;
+	if (task->mm)
+		record->count = take_count(count_location_of(task, process));
 	announce(record, sizeof(head));
 }
 
@@ -125,7 +145,7 @@ int on_fork(__u64 *arguments)
 				    BPF_ANY);
 	}
 	if (child.pid)
-		announce_briefly(RECORD_FORK, &child, &parent, task);
+		announce_fork(parent_task, &parent, task, &child);
 	return 0;
 }
 
@@ -173,7 +193,7 @@ int on_exit(void)
 	if (!is_selected(&process, settings))
 		return 0;
 	bpf_map_delete_elem(&selections, &process.pid);
-	announce_briefly(RECORD_EXIT, &process, NULL, task);
+	announce_exit(task, &process);
 	return 0;
 }
 
@@ -227,7 +247,7 @@ int list_tasks(struct bpf_iter__task *item)
 	return 0;
 }
 
-/* For an iterator over one thread. It fills in only two fields. */
+/* For an iterator over one thread. It fills in only three fields. */
 SEC("iter/task")
 int describe_thread(struct bpf_iter__task *item)
 {
@@ -238,6 +258,7 @@ int describe_thread(struct bpf_iter__task *item)
 	if (!task || !settings || !is_running_a_program(task))
 		return 0;
 	record.process = process_of(task, settings);
+	record.thread_pointer = thread_pointer_of(task);
 	record.system_call = task->ptrace ? -1 : system_call_of(task);
 	bpf_seq_write(item->meta->seq, &record, sizeof(record));
 	return 0;

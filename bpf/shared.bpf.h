@@ -12,6 +12,10 @@
 /* Linux 6.1 refuses some of the shapes that clang gives a loop. */
 #define UNROLLED _Pragma("unroll")
 
+/* The verifier walks a global function once, however many paths lead to it. It
+ * may take only numbers, the context, and pointers to plain structures. */
+#define VERIFIED_ONCE __attribute__((noinline))
+
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 /* Runtimes can nest on one thread, as when a Python finalizer runs Lua. */

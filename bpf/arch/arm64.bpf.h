@@ -83,3 +83,9 @@ static __always_inline __s32 system_call_of(const struct task_struct *task)
 				      sizeof(__u64));
 	return number;
 }
+
+/* The base of another task's thread-local storage. */
+static __always_inline __u64 thread_pointer_of(const struct task_struct *task)
+{
+	return task->thread.uw.tp_value;
+}

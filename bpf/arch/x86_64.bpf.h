@@ -80,3 +80,9 @@ static __always_inline __s32 system_call_of(const struct task_struct *task)
 	bpf_probe_read_kernel(&number, sizeof(number), &regs->orig_ax);
 	return (__s32)number;
 }
+
+/* The base of another task's thread-local storage. */
+static __always_inline __u64 thread_pointer_of(const struct task_struct *task)
+{
+	return task->thread.fsbase;
+}

@@ -26,12 +26,31 @@ const struct counter_def counter_max_ns = {
 	.unit = UNIT_NS,
 	.help = "The longest of the pauses that a row stands for",
 };
+const struct counter_def counter_runtime_collections = {
+	.name = "runtime_collections",
+	.label = "runtime_collections",
+	.has_own_wording = true,
+	.help = "Collections by the runtime's own counter",
+};
+const struct counter_def counter_untimed = {
+	.name = "untimed_collections",
+	.label = "untimed_collections",
+	.has_own_wording = true,
+	.help = "Collections that a new process made before it had its probes",
+};
+const struct counter_def counter_audit_gap = {
+	.name = "audit_gap_now",
+	.label = "audit_gap_now",
+	.kind = COUNTER_LEVEL,
+	.has_own_wording = true,
+	.help = "Collections by which the probes' count differs from the "
+		"runtime's",
+};
 
 static const struct counter_def *const shared[] = {
-	&counter_examined_est,
-	&counter_collected_est,
-	&counter_total_ns,
-	&counter_max_ns,
+	&counter_examined_est, &counter_collected_est,	     &counter_total_ns,
+	&counter_max_ns,       &counter_runtime_collections, &counter_untimed,
+	&counter_audit_gap,
 };
 const struct counter_defs shared_counters = { shared, ARRAY_SIZE(shared) };
 

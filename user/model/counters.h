@@ -28,6 +28,9 @@ struct counter_def {
 	/* The table that shows it with related counters, or NULL. */
 	const struct counter_group *group;
 	bool is_estimate;
+	/* Outputs for people say it in words, and leave it out of their lists
+	 * of counters. */
+	bool has_own_wording;
 	const char *help; /* NULL if a later release wrote the counter. */
 };
 
@@ -54,6 +57,9 @@ struct counter_defs {
 extern const struct counter_def counter_examined_est, counter_collected_est;
 /* In a row that stands for several pauses: their total, and the longest. */
 extern const struct counter_def counter_total_ns, counter_max_ns;
+/* What the audit reports: see model/audit.h. */
+extern const struct counter_def counter_runtime_collections, counter_untimed,
+	counter_audit_gap;
 /* All of the above. */
 extern const struct counter_defs shared_counters;
 

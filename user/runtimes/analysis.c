@@ -111,6 +111,10 @@ static void analyse_binary(struct binary *binary,
 			binary_section(binary, ".note.gnu.property") != NULL;
 		analysis->verdict = judge(binary, runtimes[i], request,
 					  &analysis->plan, &reason);
+		analysis->plan.has_count =
+			analysis->verdict == VERDICT_ACCEPTED &&
+			runtimes[i]->plan_count &&
+			runtimes[i]->plan_count(binary, &analysis->plan);
 		problem_set(&analysis->reason, "%s", text_string(&reason));
 		text_free(&reason);
 		return;
@@ -136,6 +140,7 @@ static bool sites_are_well_formed(const struct plan *plan, uint64_t file_size)
 {
 	if (!plan->site_count || plan->site_count > MAX_SITES ||
 	    plan->method == METHOD_BEST || plan->method >= METHOD_COUNT ||
+	    (plan->has_count && !runtimes[plan->runtime]->read_count) ||
 	    (plan->startup.only_workers &&
 	     !runtimes[plan->runtime]->worker_title))
 		return false;

@@ -6,6 +6,7 @@
 #include "bpf/abi.h"
 
 #define MAX_SITES 64
+#define COUNT_LAYOUT_WORDS 16
 
 enum method {
 	METHOD_BEST,
@@ -50,6 +51,10 @@ struct plan {
 	uint32_t site_count;
 	struct site sites[MAX_SITES];
 	uint64_t layout[LAYOUT_WORDS];
+	/* The way to the runtime's own count of collections: see own_count.h.
+	 */
+	uint64_t has_count;
+	uint64_t count_layout[COUNT_LAYOUT_WORDS];
 };
 
 const char *method_name(enum method method);
@@ -93,9 +98,11 @@ int plan_add_usdt(struct plan *plan, struct binary *binary,
 		  const char *provider, const char *name, int role,
 		  struct problem *problem);
 
-#define PLAN_SET_LAYOUT(plan, value)                                    \
-	do {                                                            \
-		_Static_assert(sizeof(value) <= sizeof((plan)->layout), \
-			       "layout too large");                     \
-		memcpy((plan)->layout, &(value), sizeof(value));        \
+#define COPY_INTO_PLAN(space, value)                                         \
+	do {                                                                 \
+		_Static_assert(sizeof(value) <= sizeof(space), "too large"); \
+		memcpy(space, &(value), sizeof(value));                      \
 	} while (0)
+#define PLAN_SET_LAYOUT(plan, value) COPY_INTO_PLAN((plan)->layout, value)
+#define PLAN_SET_COUNT_LAYOUT(plan, value) \
+	COPY_INTO_PLAN((plan)->count_layout, value)

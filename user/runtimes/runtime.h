@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "model/counters.h"
 #include "runtimes/advice/advice.h"
-#include "runtimes/plan.h"
+#include "runtimes/own_count.h"
 
 struct names {
 	const char *const *items;
@@ -18,13 +18,6 @@ struct names {
 
 /* NULL for a number that has no name. */
 const char *name_at(const struct names *names, size_t number);
-
-/* A traced process's memory. */
-struct memory_reader {
-	bool (*read)(const struct memory_reader *reader, uint64_t address,
-		     void *into, size_t size);
-	int fd;
-};
 
 #define POLL_MEMO_BYTES 1024
 
@@ -77,6 +70,13 @@ struct runtime {
 	/* All that it reports. Those in its handlers' records come first, in
 	 * the order of their numbers there. */
 	struct counter_defs counters;
+
+	/* Optional, for the audit. The first fills in an accepted plan's
+	 * count_layout, and says whether the file has a count. The second reads
+	 * it, on a worker thread. */
+	bool (*plan_count)(struct binary *binary, struct plan *plan);
+	read_count_fn *read_count;
+	uint8_t max_collections_per_pause; /* 0 means 1. */
 
 	/* Optional, for --stacks. Says where the program was, from the bytes
 	 * that follow a record's counters. They are the target's, and may be

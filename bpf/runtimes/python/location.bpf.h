@@ -316,6 +316,8 @@ static __always_inline bool submit_with_location(const struct hit *hit,
 	if (result == LOCATION_FOUND)
 		result = send_with_location(&call->search, pause_record_of(hit),
 					    hit->instance, hit->settings);
+	if (result == LOCATION_FOUND)
+		count_for_audit(hit->instance, pause_record_of(hit));
 	check(hit, PYTHON_CHECK_FRAMES, result != LOCATION_MALFORMED);
 	check(hit, PYTHON_CHECK_ROOM, result != LOCATION_NO_ROOM);
 	return result == LOCATION_FOUND;

@@ -236,6 +236,8 @@ const struct runtime python_runtime = {
 	.causes = NAMES(causes),
 	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
+	.plan_count = python_plan_count,
+	.read_count = python_read_count,
 	.decode_location = python_decode_location,
 	.advise = python_advise,
 };

@@ -39,5 +39,9 @@ struct line_table {
 int python_line_at(const struct line_table *table, int instruction);
 bool python_decode_location(const void *extra, size_t size, struct text *where);
 
+/* count.c */
+bool python_plan_count(struct binary *binary, struct plan *plan);
+read_count_fn python_read_count;
+
 /* advice.c */
 void python_advise(const struct process *process, advice_list *list);

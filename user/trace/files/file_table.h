@@ -85,6 +85,7 @@ bool plan_suits_file_probes(const struct plan *plan);
 struct file_notes {
 	int times_named;
 	int cost_warnings;
+	int audit_warnings;
 	uint32_t warned_checks;
 	int linked; /* Processes that have its probes as links. */
 	int joined; /* Those that have them through a trace event. */

@@ -1,8 +1,6 @@
 /* What the probes cost their targets. At each hit the kernel searches all the
  * processes that have probes in that file, so the cost grows with their number.
  * docs/performance.md has the measurements behind these figures. */
-#include <time.h>
-
 #include "base/clock.h"
 #include "trace/instances/subject.h"
 
@@ -50,18 +48,6 @@ void cost_tell_of_removal(const struct instance_table *table)
 			table->attachments);
 }
 
-/* The kernel answers this without any lock of the target's. */
-static int64_t cpu_time_of(uint32_t pid)
-{
-	struct timespec used;
-	clockid_t clock;
-
-	if (clock_getcpuclockid((pid_t)pid, &clock) ||
-	    clock_gettime(clock, &used))
-		return UNKNOWN;
-	return used.tv_sec * SECOND + used.tv_nsec;
-}
-
 void cost_watch(struct instance *instance, uint64_t hits)
 {
 	struct cost_mark *mark = &instance->cost;
@@ -71,7 +57,7 @@ void cost_watch(struct instance *instance, uint64_t hits)
 	if (mark->warned || instance->ended ||
 	    !runtimes[instance->key.runtime]->hot)
 		return;
-	cpu_ns = cpu_time_of(pid);
+	cpu_ns = kernel_cpu_time(pid);
 	if (cpu_ns == UNKNOWN ||
 	    (mark->cpu_ns && cpu_ns - mark->cpu_ns < CPU_TO_JUDGE_BY))
 		return;

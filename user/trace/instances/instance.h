@@ -39,6 +39,9 @@ struct instance {
 	struct overflow_totals *overflows;
 	struct cost_mark cost;
 
+	struct auditor *auditor; /* NULL if it is not audited. */
+	bool probed_from_birth;
+
 	bool from_start;
 	bool being_polled;
 	int64_t next_poll;

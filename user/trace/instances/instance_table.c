@@ -96,6 +96,7 @@ void subject_free(struct subject *subject)
 		subject->user->traced--;
 	VECTOR_FOREACH(instance, &subject->instances) {
 		file_end_use((*instance)->file);
+		auditor_free((*instance)->auditor);
 		instance_free(*instance);
 	}
 	VECTOR_FREE(&subject->instances);
@@ -164,6 +165,9 @@ struct instance *subject_observe(struct subject *subject, uint32_t runtime,
 		.began = MAX(target->born, since),
 		.ended = target->ended,
 		.from_start = target->began_by_exec,
+		.probed_from_birth =
+			subject->table->live_since &&
+			target->born >= MAX(since, subject->table->live_since),
 	};
 	if (target->ended)
 		instance->began = MIN(instance->began, target->ended);
@@ -222,6 +226,7 @@ void subject_announce(struct subject *subject, struct instance *instance)
 	instance->began = MAX(instance->began, table->live_since);
 	instance_describe(instance, &table->reporter, &description);
 	instance->process->rss_bytes = target->rss_bytes;
+	auditor_start(subject, instance);
 }
 
 static void name_as_untraceable(struct subject *subject, struct file *file,

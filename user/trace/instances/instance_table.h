@@ -46,6 +46,8 @@ void instance_table_read_states(struct instance_table *table);
 void instance_table_announce_forks(struct instance_table *table, int64_t age);
 /* Polls every instance, and waits for that. */
 void instance_table_take_last_polls(struct instance_table *table);
+/* Takes each audit's last reading. Call it while the probes still count. */
+void instance_table_finish_audits(struct instance_table *table);
 /* Once every process has been ended: delivers the last events. */
 void instance_table_close_all(struct instance_table *table);
 /* Asks again, at once, whether its runtime has started. */

@@ -233,6 +233,14 @@ const char *process_probes_obstacle(const struct subject *subject,
 	return probe->attachment ? probe->attachment->failure : probe->obstacle;
 }
 
+int64_t process_probes_since(const struct subject *subject,
+			     const struct file *file)
+{
+	const struct process_probe *probe = find_probe(subject, file);
+
+	return probe && probe->attachment ? probe->attachment->since : 0;
+}
+
 static bool is_placing(const struct process_probe *probe)
 {
 	const struct attachment *attachment = probe->attachment;

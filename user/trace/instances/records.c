@@ -119,6 +119,7 @@ void instance_table_read_states(struct instance_table *table)
 	kernel_next_epoch(table->setup.kernel);
 	kernel_for_each_state(table->setup.kernel, on_state, &sweep);
 	refresh_memory_sizes(table);
+	auditors_read_if_due(table);
 }
 
 /* Says whether it is closed and freed. */
@@ -139,10 +140,13 @@ static bool close_if_complete(struct subject *subject,
 		subject_announce(subject, instance);
 	if (was_hit)
 		poll_state(subject, instance, &state, instance->ended);
+	if (instance->auditor)
+		auditor_end(instance->auditor, was_hit ? &state : NULL);
 	instance_close(instance, &table->reporter, was_hit ? &state : NULL);
 	if (was_hit)
 		kernel_delete_state(table->setup.kernel, &instance->key);
 	file_end_use(instance->file);
+	auditor_free(instance->auditor);
 	instance_free(instance);
 	return true;
 }

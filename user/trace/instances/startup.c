@@ -220,3 +220,23 @@ enum startup_verdict startup_judge(const struct startup_question *question,
 	VECTOR_FREE(&exam.mappings);
 	return verdict;
 }
+
+/* The mapping that is given may be a second one of some other part of the file,
+ * as V8 makes of its built-in functions. */
+bool find_load_bias(const struct kernel *kernel, uint32_t tid,
+		    const struct mapping_record *mapping,
+		    const struct plan *plan, uint64_t *bias)
+{
+	struct startup_question question = { .mapping = mapping };
+	struct examination exam = { .question = &question };
+	uint64_t address = address_by(mapping, plan->sites);
+
+	if (!covers(mapping, address)) {
+		kernel_list_mappings(kernel, mapping->process.pid, tid,
+				     &exam.mappings);
+		address = find_site(&exam, plan->sites);
+		VECTOR_FREE(&exam.mappings);
+	}
+	*bias = address - plan->sites->address;
+	return address;
+}

@@ -23,6 +23,7 @@ struct subject {
 	bool young_fork; /* Most forks exec at once, and are no news. */
 	bool named;	 /* As one that cannot be traced. */
 	bool left_out;
+	uint32_t audited_runtimes; /* A bit for each that has had an auditor. */
 };
 
 TAILQ_HEAD(subject_list, subject);
@@ -47,6 +48,12 @@ struct instance_table {
 	int placing;	 /* Jobs that place probes, waiting or running. */
 	VECTOR(struct attachment *) deferred;
 	int64_t deferred_since;
+
+	/* For auditor.c: the instances that wanted a reading in the last sweep,
+	 * and so how long each must wait between two. */
+	int64_t readings_wanted;
+	int64_t between_readings;
+	int64_t audits_ended;
 
 	uint32_t told_of_no_places; /* A bit for each runtime. */
 	bool told_of_forks;
@@ -83,6 +90,9 @@ const char *process_probes_obstacle(const struct subject *subject,
 				    const struct file *file);
 bool process_probes_are_placing(const struct subject *subject);
 bool process_probes_await_start(const struct subject *subject);
+/* Since when it has had that file's probes, or 0. */
+int64_t process_probes_since(const struct subject *subject,
+			     const struct file *file);
 void process_probes_recheck(struct subject *subject);
 
 /* poll.c */
@@ -90,6 +100,18 @@ void poll_if_due(struct subject *subject, struct instance *instance);
 /* Reports what the handlers have counted, without the target's memory. */
 void poll_state(struct subject *subject, struct instance *instance,
 		const struct instance_state *state, int64_t now);
+
+/* auditor.c */
+/* Begins to audit an instance that has been announced, if its file has a count.
+ */
+void auditor_start(struct subject *subject, struct instance *instance);
+/* Reads the count of each process that may have collected since its last
+ * reading. */
+void auditors_read_if_due(struct instance_table *table);
+/* Reports the last of it, before the instance closes. The state is NULL if no
+ * probe was ever hit. */
+void auditor_end(struct auditor *auditor, const struct instance_state *state);
+void auditor_free(struct auditor *auditor);
 
 /* cost.c */
 /* Warns if a hot runtime's probes take too much of its CPU time. */

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "model/event.h"
 #include "process.skel.h"
 #include "trace/kernel/kernel_types.h"
 #include "trace/kernel/diagnose.h"
@@ -211,6 +212,20 @@ void kernel_set_plan(struct kernel *kernel, uint32_t slot,
 				    BPF_ANY);
 }
 
+/* If the PID has been reused, BPF sees that the location is another process's.
+ */
+void kernel_set_count_location(struct kernel *kernel,
+			       const struct count_location *location)
+{
+	int pidfd = (int)syscall(SYS_pidfd_open, location->process.pid, 0);
+
+	if (pidfd < 0)
+		return;
+	bpf_map_update_elem(MAP_FD(kernel, count_locations), &pidfd, location,
+			    BPF_ANY);
+	close(pidfd);
+}
+
 struct probe_stats kernel_probe_stats(const struct kernel *kernel)
 {
 	int cpus = libbpf_num_possible_cpus();
@@ -327,18 +342,41 @@ static struct reading iterate_thread(const struct bpf_program *program,
 	return reading;
 }
 
-bool kernel_still_runs(const struct kernel *kernel,
-		       const struct process_key *process, uint32_t tid)
+bool kernel_describe_thread(const struct kernel *kernel,
+			    const struct process_key *process, uint32_t tid,
+			    struct task_record *thread)
 {
 	struct reading reading = iterate_thread(
 		kernel->programs->progs.describe_thread, tid, NULL);
-	const struct task_record *records = reading.bytes;
-	bool runs = false;
+	const struct task_record *record = reading.bytes;
+	bool runs = reading.size >= sizeof(*record) &&
+		    !memcmp(&record->process, process, sizeof(*process));
 
-	for (size_t i = 0; i < reading.size / sizeof(*records); i++)
-		runs |= !memcmp(&records[i].process, process, sizeof(*process));
+	if (runs)
+		*thread = *record;
 	free(reading.bytes);
 	return runs;
+}
+
+bool kernel_still_runs(const struct kernel *kernel,
+		       const struct process_key *process, uint32_t tid)
+{
+	struct task_record thread;
+
+	return kernel_describe_thread(kernel, process, tid, &thread);
+}
+
+/* This is the number that clock_getcpuclockid() gives, but that makes a system
+ * call of its own to check it. */
+#define CPU_CLOCK_OF(pid) ((clockid_t)(~(pid) << 3 | 2))
+
+int64_t kernel_cpu_time(uint32_t pid)
+{
+	struct timespec used;
+
+	return clock_gettime(CPU_CLOCK_OF(pid), &used) ?
+		       UNKNOWN :
+		       used.tv_sec * SECOND + used.tv_nsec;
 }
 
 bool kernel_may_be_in_exec(const struct kernel *kernel, uint32_t tid)

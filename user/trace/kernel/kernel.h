@@ -44,6 +44,9 @@ bool kernel_is_selected(const struct kernel *kernel,
 			const struct process_key *process);
 void kernel_set_plan(struct kernel *kernel, uint32_t slot,
 		     const struct loaded_plan *plan);
+/* Has BPF read a runtime's own count there, at the process's forks and exit. */
+void kernel_set_count_location(struct kernel *kernel,
+			       const struct count_location *location);
 struct probe_stats kernel_probe_stats(const struct kernel *kernel);
 
 bool kernel_read_state(const struct kernel *kernel,
@@ -63,6 +66,13 @@ int kernel_list_tasks(const struct kernel *kernel, task_list *tasks);
 /* Whether that thread still belongs to that process, and runs that program. */
 bool kernel_still_runs(const struct kernel *kernel,
 		       const struct process_key *process, uint32_t tid);
+/* The same, and if it does, also fills in the thread's `thread_pointer`. */
+bool kernel_describe_thread(const struct kernel *kernel,
+			    const struct process_key *process, uint32_t tid,
+			    struct task_record *thread);
+/* The CPU time that a process has used, or UNKNOWN. This takes no lock of its.
+ */
+int64_t kernel_cpu_time(uint32_t pid);
 /* Whether that thread may be in the middle of an exec. */
 bool kernel_may_be_in_exec(const struct kernel *kernel, uint32_t tid);
 /* What a process maps, by address: all of its code, and the start of each file.

@@ -39,6 +39,7 @@ static void on_fork(struct process_table *table,
 	child = entry_add(table, &record->process, record->uid,
 			  (int64_t)record->time);
 	child->target.born = (int64_t)record->time;
+	child->target.count_at_fork = record->count;
 	if (parent) {
 		inherit(child, parent);
 		VECTOR_PUSH(&table->forks,
@@ -74,8 +75,11 @@ static void on_exit_of(struct process_table *table,
 {
 	struct entry *entry = entry_with_pid(table, record->process.pid);
 
-	if (entry && entry->target.key.start == record->process.start)
-		entry_end(entry, (int64_t)record->time);
+	if (!entry || entry->target.key.start != record->process.start)
+		return;
+	if (entry->target.key.exec == record->process.exec)
+		entry->target.count_at_exit = record->count;
+	entry_end(entry, (int64_t)record->time);
 }
 
 void lifecycle_on_record(void *context, const struct record_header *header)

@@ -29,6 +29,9 @@ struct target {
 	char *command;
 	char *cgroups;
 	int64_t rss_bytes;
+	/* A runtime's own count of collections, where BPF could read it. */
+	struct count_taken count_at_fork;
+	struct count_taken count_at_exit;
 	/* Empty for a process that the filters leave out. */
 	VECTOR(struct mapped_file) files;
 };

@@ -1,0 +1,65 @@
+/* A runtime's own count of its collections, which the audit compares with the
+ * probes' (model/audit.h). It is read from the process's memory, by a route
+ * that must not depend on any probe being hit. */
+#pragma once
+
+#include "runtimes/plan.h"
+
+/* A traced process's memory. It is untrusted, and may change between reads. */
+struct memory_reader {
+	bool (*read)(const struct memory_reader *reader, uint64_t address,
+		     void *into, size_t size);
+	int fd;
+};
+
+struct count_query {
+	const struct plan *plan; /* Its count_layout says where to look. */
+	const struct memory_reader *memory;
+	/* Add this to an address of the plan's file. */
+	uint64_t load_bias;
+	/* The base of the first thread's thread-local storage, or 0. */
+	uint64_t thread_pointer;
+};
+
+enum count_result {
+	COUNT_READ,
+	/* The runtime has certainly made no collection yet. */
+	COUNT_NOT_STARTED,
+	/* A read or a check failed this time. It will be tried again. */
+	COUNT_UNREADABLE,
+	/* As this process is configured, it has no counter that fits. */
+	COUNT_NONE,
+};
+
+struct own_count {
+	uint64_t collections;
+	/* The address of the counter's first word. Files that lead to the same
+	 * one, as a Go plugin and its host do, are counted once. */
+	uint64_t source;
+	/* Any number that changes when the runtime may have dropped a part of
+	 * its count, as Python does when a subinterpreter ends. */
+	uint64_t scope;
+	/* It covers only the collections of the process's first thread. */
+	bool first_thread_only;
+	/* Where the count is kept, so that BPF can read it at a fork or an
+	 * exit. Empty it if those words may be freed while the process runs. */
+	struct count_words words;
+	uint64_t last_value; /* Private to the functions below. */
+};
+
+/* `count` starts as zeroes. */
+typedef enum count_result read_count_fn(const struct count_query *query,
+					struct own_count *count);
+
+/* Reads a pointer. Returns false if that fails. */
+bool count_read_pointer(const struct count_query *query, uint64_t address,
+			uint64_t *pointer);
+/* Adds the number of 4 or 8 bytes at that address to the count. Returns false
+ * if it cannot be read. */
+bool own_count_add(struct own_count *count, const struct count_query *query,
+		   uint64_t address, size_t width);
+/* The same for another candidate for the number that was added last, as in a
+ * ring of running totals: only the greatest of them counts. */
+bool own_count_add_alternative(struct own_count *count,
+			       const struct count_query *query,
+			       uint64_t address, size_t width);
