@@ -34,7 +34,7 @@ test-pins: all ## compare plans and reports with the saved ones; needs no root
 pins: all ## save today's plans and reports as the pins
 	$(PINS) --save-pins
 
-test-live: all man ## live tests
+test-live: all man $(BUILD)/tests/misplacing ## live tests
 	$(LIVE) -m 'not guest and not slow'
 
 # One instrumented build serves test-sanitized and the fuzzers.
@@ -94,6 +94,11 @@ FAKE_CLOCK := clock_read clock_monotonic clock_wall_offset sleep_for
 $(filter $(BUILD)/tests/unit/test_replay%,$(UNIT_TESTS)): %: %.o $(FAKES) \
 		$(BUILD)/libgctrace.a $(BUILD)/flags/link
 	$(LINK) $(FAKE_CLOCK:%=-Wl,--wrap=%) $(LDLIBS) -lcmocka
+
+# A gctrace whose plans are wrong, for the tests of the audit.
+$(BUILD)/tests/misplacing: $(BUILD)/tests/support/misplacing.o $(BUILD)/user/main.o \
+		$(BUILD)/libgctrace.a $(BUILD)/flags/link
+	$(LINK) -Wl,--wrap=analyser_ask $(LDLIBS)
 
 $(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/libgctrace.a $(BUILD)/flags/link
 	$(LINK) -fsanitize=fuzzer $(LDLIBS)

@@ -59,6 +59,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} runs {{ $labels.runtime }} that cannot be traced; gctrace list says why"
 
+      - alert: GctraceAuditDiffers
+        expr: gctrace_audit_differs > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "The GC figures of {{ $labels.service }} on {{ $labels.instance }} are wrong; see gctrace's log"
+
       - alert: GctraceDown
         expr: up{job="gctrace"} == 0
         for: 5m

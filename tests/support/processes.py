@@ -84,14 +84,14 @@ class Tracer(Child):
     """A gctrace run that saves snapshots and a recording in its folder."""
 
     def __init__(self, folder, options, command=None, env=None, save=True,
-                 wrapper=(), **popen):
+                 wrapper=(), program=GCTRACE, **popen):
         assert command or "-p" in options or in_own_pid_namespace(), \
             "whole-host runs need tests/tools/isolated"
         self.folder = pathlib.Path(folder)
         self.folder.mkdir(exist_ok=True)
         self.csv = self.folder / "snapshots.csv"
         self.record = self.folder / "recording.csv"
-        words = [*wrapper, GCTRACE, *options]
+        words = [*wrapper, program, *options]
         if save:
             words += ["--csv", self.csv, "-w", self.record]
         if command:

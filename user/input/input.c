@@ -1,8 +1,12 @@
 #include "input/input.h"
 
 #include <inttypes.h>
+#include <inttypes.h>
 
 #include "input/readers.h"
+#include "model/audit.h"
+
+#define AUDITS_NAMED 10
 
 /* Titles and notes above a header are short. A log's first collection may come
  * after any amount of other output. */
@@ -93,6 +97,23 @@ static int read_files(struct opened *files, struct process_index *index,
 	return 0;
 }
 
+/* Not every format of report has a place to say this. */
+static void warn_of_audits(const struct report *report)
+{
+	int count = 0;
+
+	VECTOR_FOREACH(process, &report->processes)
+		if (audit_differs(*process) && ++count <= AUDITS_NAMED)
+			log_line("pid %" PRId64 ": the audit differs: its "
+				 "probes did not count what the runtime did, "
+				 "so its figures are wrong",
+				 (*process)->pid);
+	if (count > AUDITS_NAMED)
+		log_line("the audit differs for %d more; `report --format "
+			 "json` shows which",
+			 count - AUDITS_NAMED);
+}
+
 int input_read(const struct input_request *request, struct report *report,
 	       struct problem *problem)
 {
@@ -109,6 +130,8 @@ int input_read(const struct input_request *request, struct report *report,
 	if (!result)
 		result = read_files(files, &index, problem);
 	process_index_finish(&index);
+	if (!result)
+		warn_of_audits(report);
 	while (opened--) {
 		table_free(&files[opened].table);
 		lines_close(&files[opened].lines);

@@ -40,6 +40,14 @@ void process_index_init(struct process_index *index,
 						 compare_identities };
 }
 
+/* A level belongs to the process, whichever generation's row carried it. */
+static void keep_levels(struct process *process, const counter_list *counters)
+{
+	VECTOR_FOREACH(counter, counters)
+		if (counter->def->kind == COUNTER_LEVEL)
+			counters_add(&process->run.sampled, counter, 1);
+}
+
 static int compare_longest(const void *one, const void *other)
 {
 	const struct process *first = *(struct process *const *)one;
@@ -303,6 +311,7 @@ int process_index_add_snapshot(struct process_index *index,
 		longest.generation = stats->generation;
 		longest.max_ns = stats->max_ns;
 		process_note(process, &longest);
+		keep_levels(process, &stats->counters);
 	} else {
 		counters_add(&process->run.sampled, stats->counters.items,
 			     stats->counters.count);

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "model/audit.h"
+
 void aggregate_init(struct aggregate *aggregate)
 {
 	*aggregate = (struct aggregate){ .longest.ns = UNKNOWN };
@@ -49,7 +51,7 @@ static void count_pauses(struct aggregate *aggregate,
 	if (event->kind == EVENT_LOST)
 		aggregate->lost += event->pauses;
 	if (process->longest_ns == UNKNOWN)
-		aggregate->paused_processes++;
+		aggregate->active_processes++;
 	process_note(process, event);
 	if (event->max_ns > aggregate->longest.ns)
 		aggregate->longest = (struct longest_pause){
@@ -96,11 +98,21 @@ void aggregate_end_interval(struct aggregate *aggregate, int64_t clock)
 	aggregate->interval_start = clock;
 }
 
+/* Wrong figures matter more than any pause. */
+static int64_t rank_of(const struct process *process)
+{
+	return audit_differs(process) ? INT64_MAX : process->longest_ns;
+}
+
 static void file_as_ended(struct aggregate *aggregate, struct process *process)
 {
 	struct process *worse = TAILQ_LAST(&aggregate->ended, process_list);
 
-	while (worse && worse->longest_ns < process->longest_ns)
+	if (audit_differs(process)) {
+		aggregate->differing_processes++;
+		aggregate->active_processes += process->longest_ns == UNKNOWN;
+	}
+	while (worse && rank_of(worse) < rank_of(process))
 		worse = TAILQ_PREV(worse, process_list, link);
 	if (worse)
 		TAILQ_INSERT_AFTER(&aggregate->ended, worse, process, link);

@@ -21,13 +21,16 @@ struct longest_pause {
 
 struct aggregate {
 	struct process_list current; /* Observed in this interval. */
-	struct process_list ended;   /* Longest pause first. */
+	struct process_list ended;   /* The most notable first. */
 	size_t ended_count;
 	size_t detached_count;	/* Of the current ones. */
 	int64_t interval_start; /* On the event clock. */
 
 	int64_t processes;
-	int64_t paused_processes;
+	/* Those that paused. Once it has ended, one whose audit differs counts
+	 * too, since it only looks idle. */
+	int64_t active_processes;
+	int64_t differing_processes; /* Of those that have ended. */
 	int64_t collections;
 	int64_t pauses;
 	int64_t lost;

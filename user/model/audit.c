@@ -10,31 +10,51 @@
  * last reading is then other data, in the same memory. */
 #define MAX_RISE_AT_EXIT 1000000
 
-static int64_t counter_of_run(const struct process *process,
-			      const struct counter_def *def)
+/* Snapshots put a process's counters in the row of one of its generations. */
+static int64_t untimed_in(const struct period *period)
 {
-	int64_t earlier = counter_value(&process->run.sampled, def);
-	int64_t latest = counter_value(&process->interval.sampled, def);
+	int64_t untimed = counter_value(&period->sampled, &counter_untimed);
 
-	if (latest < 0 || earlier < 0)
-		return MAX(earlier, latest);
-	if (def->kind == COUNTER_LEVEL)
-		return latest;
-	add_if_known(&earlier, latest);
-	return earlier;
+	VECTOR_FOREACH(stats, &period->generations)
+		add_if_known(&untimed,
+			     counter_value(&stats->counters, &counter_untimed));
+	return untimed;
+}
+
+static int64_t gap_of(const struct process *process)
+{
+	return MAX(
+		counter_value(&process->run.sampled, &counter_audit_gap),
+		counter_value(&process->interval.sampled, &counter_audit_gap));
 }
 
 struct audit_result audit_result_of(const struct process *process)
 {
-	int64_t gap = counter_of_run(process, &counter_audit_gap);
+	int64_t gap = gap_of(process), untimed = 0;
 
+	add_if_known(&untimed, untimed_in(&process->run));
+	add_if_known(&untimed, untimed_in(&process->interval));
 	return (struct audit_result){
 		.verdict = gap < 0 ? NOT_AUDITED :
 			   gap	   ? AUDIT_DIFFERS :
 				     AUDIT_AGREES,
 		.gap = MAX(gap, 0),
-		.untimed = MAX(counter_of_run(process, &counter_untimed), 0),
+		.untimed = untimed,
 	};
+}
+
+bool audit_differs(const struct process *process)
+{
+	return gap_of(process) > 0;
+}
+
+const char *audit_verdict_name(const struct process *process)
+{
+	static const char *const names[] = {
+		[AUDIT_AGREES] = "agrees", [AUDIT_DIFFERS] = "differs"
+	};
+
+	return names[audit_result_of(process).verdict];
 }
 
 struct audit audit_new(int64_t own_at_start)

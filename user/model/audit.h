@@ -25,6 +25,9 @@ struct audit_result {
 };
 
 struct audit_result audit_result_of(const struct process *process);
+bool audit_differs(const struct process *process);
+/* "agrees" or "differs", or NULL for a process that is not audited. */
+const char *audit_verdict_name(const struct process *process);
 
 struct audit_reading {
 	int64_t own; /* The runtime's count. */

@@ -179,3 +179,15 @@ counter_list period_counters(const struct period *period)
 	counters_add(&all, period->sampled.items, period->sampled.count);
 	return all;
 }
+
+counter_list period_counters_to_list(const struct period *period)
+{
+	counter_list all = period_counters(period);
+	size_t kept = 0;
+
+	VECTOR_FOREACH(counter, &all)
+		if (!counter->def->has_own_wording)
+			all.items[kept++] = *counter;
+	all.count = kept;
+	return all;
+}

@@ -98,3 +98,5 @@ void period_free(struct period *period);
 int64_t period_paused_ns(const struct period *period);
 /* Those of all generations and the sampled ones, in a list to free. */
 counter_list period_counters(const struct period *period);
+/* The same, without those that outputs for people put into words. */
+counter_list period_counters_to_list(const struct period *period);

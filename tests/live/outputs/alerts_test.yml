@@ -57,6 +57,8 @@ tests:
       - {series: 'gctrace_lost_pauses_total{instance="b"}', values: '7x40'}
       - {series: 'gctrace_processes{instance="a",runtime="ruby",state="refused"}', values: '1x40'}
       - {series: 'gctrace_processes{instance="b",runtime="ruby",state="traced"}', values: '1x40'}
+      - {series: 'gctrace_audit_differs{instance="a",service="shop"}', values: '1x40'}
+      - {series: 'gctrace_audit_differs{instance="b",service="shop"}', values: '0x40'}
       - {series: 'up{job="gctrace",instance="a"}', values: '1x40'}
       - {series: 'up{job="gctrace",instance="b"}', values: '0x40'}
     alert_rule_test:
@@ -70,6 +72,11 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, instance: a, runtime: ruby, state: refused}
             exp_annotations: {summary: a runs ruby that cannot be traced; gctrace list says why}
+      - eval_time: 10m
+        alertname: GctraceAuditDiffers
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, service: shop}
+            exp_annotations: {summary: "The GC figures of shop on a are wrong; see gctrace's log"}
       - eval_time: 10m
         alertname: GctraceDown
         exp_alerts:

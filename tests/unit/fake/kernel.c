@@ -188,6 +188,27 @@ bool kernel_still_runs(const struct kernel *kernel,
 	return tid == process->pid && host_runs(process);
 }
 
+/* No fake program has a count of its own, so none is audited. */
+bool kernel_describe_thread(const struct kernel *kernel,
+			    const struct process_key *process, uint32_t tid,
+			    struct task_record *thread)
+{
+	*thread = (struct task_record){ .process = *process };
+	return kernel_still_runs(kernel, process, tid);
+}
+
+void kernel_set_count_location(struct kernel *kernel,
+			       const struct count_location *location)
+{
+	(void)kernel;
+	fail_msg("pid %u was audited", location->process.pid);
+}
+
+int64_t kernel_cpu_time(uint32_t pid)
+{
+	return host_find(pid) ? 0 : -1;
+}
+
 int kernel_list_mappings(const struct kernel *kernel, uint32_t pid,
 			 uint32_t tid, mapping_list *mappings)
 {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "runtimes/runtime.h"
 
 static void add_seconds(struct text *text, int64_t ns)
@@ -14,20 +15,24 @@ static void add_seconds(struct text *text, int64_t ns)
 		text_add_char(text, (char)('0' + ns / place));
 }
 
-/* Adds a series's labels, but not the closing brace, so that more can follow.
- */
-static void add_labels(struct text *text, const struct service *service,
-		       const struct series *series)
+static void add_service_label(struct text *text, const struct service *service)
 {
-	text_addf(text, "{runtime=\"%s\",generation=\"%s\",service=\"",
-		  service->runtime,
-		  series->generation ? series->generation : "");
+	text_add(text, "service=\"");
 	for (const char *at = service->name; *at; at++) {
 		if (*at == '"' || *at == '\\')
 			text_add_char(text, '\\');
 		text_add_char(text, *at);
 	}
 	text_add_char(text, '"');
+}
+
+/* Leaves out the closing brace, so that more labels can follow. */
+static void add_labels(struct text *text, const struct service *service,
+		       const struct series *series)
+{
+	text_addf(text, "{runtime=\"%s\",generation=\"%s\",", service->runtime,
+		  series->generation ? series->generation : "");
+	add_service_label(text, service);
 }
 
 static void add_sample(struct text *text, const char *name,
@@ -113,6 +118,23 @@ static void add_family(struct text *text, const struct series_table *table,
 	text_free(&labels);
 }
 
+static void add_audits(struct text *text, const struct series_table *table)
+{
+	int64_t now = clock_monotonic();
+
+	text_add(text, "# HELP gctrace_audit_differs 1 if the probes' count of "
+		       "collections is not the runtime's own.\n"
+		       "# TYPE gctrace_audit_differs gauge\n");
+	VECTOR_FOREACH(service, &table->services) {
+		if (!(*service)->is_audited)
+			continue;
+		text_addf(text, "gctrace_audit_differs{runtime=\"%s\",",
+			  (*service)->runtime);
+		add_service_label(text, *service);
+		text_addf(text, "} %d\n", service_audit_differs(*service, now));
+	}
+}
+
 void prometheus_write(const struct series_table *table,
 		      const struct process_counts *processes, struct text *text)
 {
@@ -121,6 +143,7 @@ void prometheus_write(const struct series_table *table,
 
 	for (size_t family = 0; family < ARRAY_SIZE(families); family++)
 		add_family(text, table, family);
+	add_audits(text, table);
 	text_add(text, "# HELP gctrace_processes Processes that have a "
 		       "collector.\n# TYPE gctrace_processes gauge\n");
 	for (size_t runtime = 0; runtime < runtime_count; runtime++)

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/audit.h"
 #include "output/export/service.h"
 #include "runtimes/runtime.h"
 
@@ -13,10 +14,14 @@
 /* At the limit of label sets, a service that has had no process for this long
  * is dropped to make room, since containers come and go. */
 #define FORGOTTEN_AFTER HOUR
+/* A short process's audit may differ only as it exits. A scrape must still see
+ * that. */
+#define DIFFERENCE_SHOWN_FOR (5 * MINUTE)
 
 struct membership {
 	const struct process *process;
 	struct service *service;
+	bool differs;
 };
 
 /* 10 us to 50 s, in steps of 1, 2.5 and 5. */
@@ -140,20 +145,41 @@ static void leave(struct series_table *table, struct membership *membership,
 {
 	membership->service->processes--;
 	membership->service->vacated = now;
+	if (membership->differs) {
+		membership->service->differing--;
+		membership->service->differs_until = now + DIFFERENCE_SHOWN_FOR;
+	}
 	index_remove(&table->memberships, membership);
 	free(membership);
+}
+
+static void note_audit(struct membership *membership, int64_t gap)
+{
+	membership->service->is_audited |= gap >= 0;
+	if (gap > 0 && !membership->differs) {
+		membership->differs = true;
+		membership->service->differing++;
+	}
+}
+
+bool service_audit_differs(const struct service *service, int64_t now)
+{
+	return service->differing || now < service->differs_until;
 }
 
 static void join(struct series_table *table, const struct gc_event *event)
 {
 	struct membership *membership = xcalloc(1, sizeof(*membership));
+	struct audit_result audit = audit_result_of(event->process);
 	struct text name = { 0 };
 
 	text_add_service(&name, event->process);
-	*membership =
-		(struct membership){ event->process,
-				     service_named(table, name.data, event) };
+	membership->process = event->process;
+	membership->service = service_named(table, name.data, event);
 	membership->service->processes++;
+	/* A process joins again when its title changes. */
+	if (audit.verdict != NOT_AUDITED)
+		note_audit(membership, audit.gap);
 	index_add(&table->memberships, membership);
 	text_free(&name);
 }
@@ -186,6 +212,10 @@ void series_table_add(struct series_table *table, const struct gc_event *event)
 		count_pauses(series_of(table, membership->service,
 				       event->generation),
 			     event);
+	else if (membership && event->kind == EVENT_SAMPLE)
+		note_audit(membership,
+			   counter_find(event->counters, event->counter_count,
+					&counter_audit_gap));
 	else if (membership &&
 		 (event->kind == EVENT_ATTACH || event->kind == EVENT_DETACH))
 		leave(table, membership, event->clock);

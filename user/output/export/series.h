@@ -32,6 +32,9 @@ struct service {
 	VECTOR(struct series) series;
 	int processes;
 	int64_t vacated; /* When a process last left, on the event clock. */
+	bool is_audited;
+	int differing;	       /* Running processes whose audit differs. */
+	int64_t differs_until; /* For those that have ended. */
 };
 
 struct series_table {
@@ -45,6 +48,8 @@ struct series_table *series_table_new(void);
 void series_table_free(struct series_table *table);
 /* Counts the event in the series of its process's service. */
 void series_table_add(struct series_table *table, const struct gc_event *event);
+/* `now` is on the event clock. */
+bool service_audit_differs(const struct service *service, int64_t now);
 /* Returns the longest pause that a bucket holds. */
 int64_t series_bound_ns(size_t bucket);
 

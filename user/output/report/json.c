@@ -1,6 +1,7 @@
 /* The report for scripts. Its fields are a promise: only add to them. */
 #include "output/rows/json.h"
 
+#include "model/audit.h"
 #include "output/report/format.h"
 #include "output/text/terminal.h"
 #include "runtimes/advice/advice.h"
@@ -150,6 +151,7 @@ static json_t *object_of_process(const struct process *process)
 		{ "phases", array_of_breakdown(&details->phases, "phase") },
 		{ "places", array_of_breakdown(&details->places, "where") },
 		{ "counters", json_counters(counters.items, counters.count) },
+		{ "audit", json_words(audit_verdict_name(process)) },
 		{ "advice", array_of_advice(process) },
 	};
 	json_t *object = json_object();

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/units.h"
+#include "model/audit.h"
 #include "output/report/format.h"
 
 #define MAX_COLUMNS 512
@@ -273,6 +274,12 @@ static int finish(struct report_writer *writer, const struct report *report,
 
 	(void)problem;
 	text_add(&text, "All times are in ms.\n");
+	VECTOR_FOREACH(process, &report->processes)
+		if (audit_differs(*process))
+			text_addf(&text,
+				  "\nThe audit differs for PID %" PRId64
+				  ", so its figures are wrong.\n",
+				  (*process)->pid);
 	for (size_t i = 0; i < markdown->files.count; i++)
 		add_table(&text, report->sources.items[i].name,
 			  &markdown->files.items[i]);

@@ -1,6 +1,7 @@
 /* The report for people at a terminal. */
 #include <inttypes.h>
 
+#include "output/text/audit_note.h"
 #include "output/text/process_summary.h"
 #include "output/report/format.h"
 
@@ -9,21 +10,27 @@
 
 struct overview {
 	size_t idle;
+	int64_t differing;
 	int64_t pauses;
 	int64_t lost;
 	int64_t total_ns;
 };
+
+static bool is_idle(const struct process *process)
+{
+	return !process->run.generations.count && !audit_differs(process);
+}
 
 static struct overview overview_from(const struct report *report, size_t first)
 {
 	struct overview overview = { 0 };
 
 	for (size_t i = first; i < report->processes.count; i++) {
-		const stats_list *generations =
-			&report->processes.items[i]->run.generations;
+		const struct process *process = report->processes.items[i];
 
-		overview.idle += !generations->count;
-		VECTOR_FOREACH(stats, generations) {
+		overview.idle += is_idle(process);
+		overview.differing += audit_differs(process);
+		VECTOR_FOREACH(stats, &process->run.generations) {
 			overview.pauses += stats->pauses;
 			overview.lost += stats->lost;
 			overview.total_ns += stats->total_ns;
@@ -40,8 +47,10 @@ static void add_overview(struct text *text, const struct report *report)
 	text_addf(text, "%zu process%s", count, count == 1 ? "" : "es");
 	if (all.idle)
 		text_addf(text, " (%zu idle)", all.idle);
-	text_addf(text, ", %" PRId64 " pause%s, %" PRId64 " lost\n", all.pauses,
+	text_addf(text, ", %" PRId64 " pause%s, %" PRId64 " lost", all.pauses,
 		  plural((uint64_t)all.pauses), all.lost);
+	audit_note_add_count(text, all.differing);
+	text_add_char(text, '\n');
 }
 
 static int finish(struct report_writer *writer, const struct report *report,
@@ -57,7 +66,7 @@ static int finish(struct report_writer *writer, const struct report *report,
 	     i++) {
 		const struct process *process = report->processes.items[i];
 
-		if (!process->run.generations.count)
+		if (is_idle(process))
 			continue;
 		process_summary_add_totals(&text, &terminal, process);
 		process_summary_add_pause_details(&text, &terminal, process);

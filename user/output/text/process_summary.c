@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "output/text/audit_note.h"
 #include "runtimes/advice/advice.h"
 
 static void add_title(struct text *text, const struct terminal *terminal,
@@ -59,6 +60,19 @@ static void add_generations(struct text *text, const struct terminal *terminal,
 			"  -m left out %" PRId64
 			" short pause%s, which only the table above counts.\n",
 			omitted, plural((uint64_t)omitted));
+}
+
+static void add_audit(struct text *text, const struct terminal *terminal,
+		      const struct process *process)
+{
+	struct text note = { 0 };
+
+	audit_note_add(&note, process);
+	if (note.length) {
+		text_add_char(text, ' ');
+		terminal_add_wrapped(text, terminal, 1, note.data);
+	}
+	text_free(&note);
 }
 
 /* The name comes last, and is never cut: a place's end is what matters. */
@@ -152,10 +166,12 @@ void process_summary_add_totals(struct text *text,
 				const struct terminal *terminal,
 				const struct process *process)
 {
-	counter_list counters = period_counters(&process->run);
+	counter_list counters = period_counters_to_list(&process->run);
 
 	add_title(text, terminal, process);
-	add_generations(text, terminal, process);
+	if (process->run.generations.count)
+		add_generations(text, terminal, process);
+	add_audit(text, terminal, process);
 	add_breakdown(text, terminal, "GEN, PHASE", &process->details.phases,
 		      MAX_BREAKDOWN_ROWS);
 	add_groups(text, &counters);
@@ -166,6 +182,8 @@ void process_summary_add_totals(struct text *text,
 static void add_longest(struct text *text, const struct terminal *terminal,
 			const struct process *process)
 {
+	if (!process->details.longest.count)
+		return;
 	text_addf(text, "  %7s  %-23s  GEN, CAUSE, PHASE\n", "LONGEST", "AT");
 	VECTOR_FOREACH(pause, &process->details.longest) {
 		text_add_char(text, ' ');

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "output/text/audit_note.h"
 #include "output/text/process_summary.h"
 #include "output/sink.h"
 
@@ -18,15 +19,17 @@ struct rest {
 static void add_overview(struct text *text, const struct interval_end *end)
 {
 	const struct aggregate *all = end->aggregate;
-	int64_t idle = all->processes - all->paused_processes;
+	int64_t idle = all->processes - all->active_processes;
 
 	text_addf(text, "\n%s, %" PRId64 " process%s",
 		  duration_label(end->run_ns).text, all->processes,
 		  all->processes == 1 ? "" : "es");
 	if (idle)
 		text_addf(text, " (%" PRId64 " idle)", idle);
-	text_addf(text, ", %" PRId64 " pause%s, %" PRId64 " lost\n",
-		  all->pauses, plural((uint64_t)all->pauses), all->lost);
+	text_addf(text, ", %" PRId64 " pause%s, %" PRId64 " lost", all->pauses,
+		  plural((uint64_t)all->pauses), all->lost);
+	audit_note_add_count(text, all->differing_processes);
+	text_add_char(text, '\n');
 }
 
 static void add_process(struct text *text, const struct terminal *terminal,
@@ -62,14 +65,16 @@ static void write_summary(struct sink *sink, const struct interval_end *end)
 	const struct aggregate *all = end->aggregate;
 	struct terminal terminal = terminal_measure(stream_fd(sink->stream));
 	struct text *text = stream_text(sink->stream);
-	struct rest rest = { all->paused_processes, all->pauses,
+	struct rest rest = { all->active_processes, all->pauses,
 			     all->total_ns };
 	const struct process *process;
 	int shown = 0;
 
 	add_overview(text, end);
 	TAILQ_FOREACH(process, &all->ended, link)
-		if (process->longest_ns != UNKNOWN && shown++ < PROCESSES_SHOWN)
+		if ((process->longest_ns != UNKNOWN ||
+		     audit_differs(process)) &&
+		    shown++ < PROCESSES_SHOWN)
 			add_process(text, &terminal, process, &rest);
 	if (rest.processes)
 		text_addf(text,

@@ -79,6 +79,10 @@ static void draw_identity(struct pen *pen, const struct entry *entry)
 	if (entry->open_pause_ns != UNKNOWN)
 		pen_printf(pen, RED | BOLD, ", in a pause for %s",
 			   duration_label(entry->open_pause_ns).text);
+	if (entry->audit == AUDIT_DIFFERS)
+		pen_write(pen, RED | BOLD, ", audit differs");
+	else if (entry->audit == NOT_AUDITED)
+		pen_write(pen, PLAIN, ", not audited");
 	if (!entry->running)
 		pen_write(pen, BOLD, ", ended");
 	if (first->owner && entry->track_count == 1) {

@@ -49,6 +49,7 @@ static void describe(struct track *track, const struct process *process)
 
 	track->pid = process->pid;
 	track->runtime = process->runtime;
+	track->audit = audit_result_of(process).verdict;
 	string_replace(&track->version, process->version);
 	string_replace(&track->owner, attributes_owner(&process->attributes));
 	if (!string_replace(&track->command, process->command) && track->name)
@@ -224,7 +225,8 @@ static int longest_first(const void *one, const void *other)
 static bool lingers(struct track *track, int *ended)
 {
 	return track->intervals_since_end++ < ENDED_STAY_INTERVALS &&
-	       track->recent.pauses && ++*ended <= MAX_ENDED;
+	       (track->recent.pauses || track->audit == AUDIT_DIFFERS) &&
+	       ++*ended <= MAX_ENDED;
 }
 
 static void drop_the_faded(struct history *history)

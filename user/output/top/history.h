@@ -1,6 +1,7 @@
 /* What each process did in the last intervals: the window. */
 #pragma once
 
+#include "model/audit.h"
 #include "output/sink.h"
 
 #define WINDOW_INTERVALS 60
@@ -28,6 +29,7 @@ struct track {
 	char *owner;	       /* Its container or unit. */
 	int64_t open_pause_ns; /* UNKNOWN unless a long one is in progress. */
 	int intervals_since_end;
+	enum audit_verdict audit;
 
 	struct slice *slices[WINDOW_INTERVALS]; /* Latest first; may be NULL. */
 	struct slice *filling;

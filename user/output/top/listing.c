@@ -74,6 +74,8 @@ static void draw_command(struct pen *pen, const struct entry *entry)
 	pen_write(pen, PLAIN, " ");
 	if (entry->open_pause_ns != UNKNOWN)
 		pen_write(pen, RED | BOLD, "(in progress) ");
+	if (entry->audit == AUDIT_DIFFERS)
+		pen_write(pen, RED | BOLD, "(audit differs) ");
 	if (!entry->running)
 		pen_write(pen, PLAIN, "(ended) ");
 	terminal_add_command(&command, first->command, first->runtime,

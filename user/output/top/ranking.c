@@ -65,6 +65,7 @@ static struct entry entry_of(struct track *const *tracks, size_t count)
 
 	for (size_t i = 0; i < count; i++) {
 		stats_combine(&sum, &tracks[i]->recent);
+		entry.audit = MAX(entry.audit, tracks[i]->audit);
 		entry.running += tracks[i]->process != NULL;
 		entry.open_pause_ns =
 			MAX(entry.open_pause_ns, tracks[i]->open_pause_ns);

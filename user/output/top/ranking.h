@@ -25,6 +25,7 @@ struct entry {
 	struct track *const *tracks; /* The oldest first. */
 	size_t track_count;
 	size_t running;
+	enum audit_verdict audit; /* The gravest of its processes'. */
 	int64_t max_ns; /* This and the share count pauses in progress. */
 	int64_t p99_ns;
 	int64_t open_pause_ns;

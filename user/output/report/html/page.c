@@ -2,6 +2,7 @@
 #include <sys/param.h>
 #include <time.h>
 
+#include "model/audit.h"
 #include "output/report/format.h"
 #include "output/report/html/markup.h"
 #include "output/report/html/plots.h"
@@ -139,12 +140,14 @@ static bool has_paused(const struct process *process)
 	return false;
 }
 
-/* A process that never paused gets a section only if it is alone. */
+/* An idle process gets a section only if it is alone. */
 static bool has_section(const struct report *report, size_t index)
 {
+	const struct process *process = report->processes.items[index];
+
 	return report->processes.count == 1 ||
 	       (index < MAX_SECTIONS &&
-		has_paused(report->processes.items[index]));
+		(has_paused(process) || audit_differs(process)));
 }
 
 static void write_totals(FILE *out, const struct stats *sum)
@@ -168,6 +171,8 @@ static void write_process_row(FILE *out, const struct report *report,
 	html_command(out, process, COMMAND_COLUMNS);
 	if (is_linked)
 		fputs("</a>", out);
+	if (audit_differs(process))
+		fputs(" <em>audit differs</em>", out);
 	if (is_linked && advice_count(process))
 		fprintf(out, " <a href='#advice-%zu'><em>advice</em></a>",
 			index + 1);

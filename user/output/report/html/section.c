@@ -6,6 +6,7 @@
 
 #include "output/report/html/markup.h"
 #include "output/report/html/plots.h"
+#include "output/text/audit_note.h"
 #include "output/text/terminal.h"
 #include "runtimes/advice/advice.h"
 
@@ -49,6 +50,17 @@ static void write_heading(FILE *out, const struct process *process)
 		html_words(out, process->command);
 		fputs("</pre>", out);
 	}
+}
+
+static void write_audit(FILE *out, const struct process *process)
+{
+	struct text note = { 0 };
+
+	audit_note_add(&note, process);
+	if (note.length)
+		fprintf(out, "<p class=%s>%s</p>\n",
+			audit_differs(process) ? "warning" : "note", note.data);
+	text_free(&note);
 }
 
 static void write_tiles(FILE *out, const struct process *process,
@@ -239,7 +251,7 @@ static void write_breakdowns(FILE *out, const struct process *process)
 
 static void write_counters(FILE *out, const struct process *process)
 {
-	counter_list counters = period_counters(&process->run);
+	counter_list counters = period_counters_to_list(&process->run);
 
 	if (!counters.count)
 		return;
@@ -287,6 +299,7 @@ void html_process_section(FILE *out, const struct process *process,
 	fprintf(out, "<section class=process id=process-%zu>", number);
 	write_heading(out, process);
 	write_tiles(out, process, &sum);
+	write_audit(out, process);
 	if (sum.pauses > 0) {
 		write_generations(out, process, &sum);
 		write_limits(out, process, data, &sum);
