@@ -156,21 +156,21 @@ def test_lost_pauses_are_no_gap(python, start, trace):
 
 
 def test_collections_before_the_probes_are_untimed_and_no_fault(
-        python, spawn, trace):
-    shell = spawn(["sh", "-c", 'read line; exec "$@"', "-",
-                   *python.command("orders")], python.env)
-    tracer = trace("-p", shell.pid, "-i", "200ms")
+        python, start, trace):
+    target = start(python)
+    tracer = trace("-p", target.pid, "-i", "200ms")
+    await_audit(tracer, target.pid)
     tracer.signal(signal.SIGSTOP)
-    shell.tell()
-    early = sum(shell.ready().ask().values())
+    target.tell("execute " + " ".join(python.command("orders")))
+    early = sum(target.ready().ask().values())
     tracer.signal(signal.SIGCONT)
-    await_audit(tracer, shell.pid)
-    shell.ask()
+    tracer.await_event("sample", target.pid, times=2)
+    target.ask()
     tracer.stop()
     assert len(tracer.pauses()) == GO
-    assert sampled(tracer, shell.pid, "untimed_collections") == early
-    assert sampled(tracer, shell.pid, "runtime_collections") == early + GO
-    assert verdicts(tracer) == {shell.pid: "agrees"}
+    assert sampled(tracer, target.pid, "untimed_collections") == early
+    assert sampled(tracer, target.pid, "runtime_collections") == early + GO
+    assert verdicts(tracer) == {target.pid: "agrees"}
     assert f"Untimed: {early} collections" in " ".join(tracer.stdout.split())
 
 
