@@ -149,6 +149,10 @@ class Tracer(Child):
         return [row for row in rows.read_csv(self.record)
                 if event in (None, row["event"]) and pid in (None, row["pid"])]
 
+    def events_but_samples(self):
+        """How many samples there are depends on how long the run took."""
+        return [row for row in self.events() if row["event"] != "sample"]
+
     def pauses(self, pid=None):
         return self.events("pause", pid)
 

@@ -55,10 +55,11 @@ static inline bool is_known(const struct value *value)
 /* Returns the operand by which it reads or writes memory, or NULL. */
 const struct operand *memory_operand(const struct instruction *instruction);
 
-/* Applies one instruction to the registers. `step` becomes the origin of the
+/* Applies one instruction to the registers. `number` becomes the origin of the
  * values that it makes. */
 struct facts values_step(const struct arch *arch, struct registers *registers,
-			 const struct instruction *instruction, uint32_t step);
+			 const struct instruction *instruction,
+			 uint32_t number);
 
 /* These two tell what holds on every path to the instruction. The first use
  * analyses the whole routine. An origin is then a place in its code, plus 1. */

@@ -32,9 +32,11 @@ struct figure_table {
 	const struct table_column *const *on_page;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `column` is being declared. */
 #define FOR_EACH_COLUMN(column, list)                                      \
 	for (const struct table_column *const *column = (list); *(column); \
 	     (column)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 extern const struct figure_table generation_table; /* Rows: struct stats. */
 extern const struct figure_table breakdown_table;  /* struct breakdown_row */

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support import tmux
+from support import builds, tmux
 from support.processes import GCTRACE, run_gctrace, wait_until
 from support.prometheus import scrape, total
 from support.rows import counter
@@ -156,12 +156,12 @@ def test_lost_pauses_are_no_gap(python, start, trace):
 
 
 def test_collections_before_the_probes_are_untimed_and_no_fault(
-        python, start, trace):
-    target = start(python)
+        python, start, trace, folder):
+    target, other = start(python), builds.private_copy("python", folder / "b")
     tracer = trace("-p", target.pid, "-i", "200ms")
     await_audit(tracer, target.pid)
     tracer.signal(signal.SIGSTOP)
-    target.tell("execute " + " ".join(python.command("orders")))
+    target.tell("execute " + " ".join(other.command("orders")))
     early = sum(target.ready().ask().values())
     tracer.signal(signal.SIGCONT)
     tracer.await_event("sample", target.pid, times=2)

@@ -66,18 +66,20 @@ def test_the_disk_fills_and_is_freed(python, start, trace, small_disk):
 
 def test_the_disk_stays_full(python, start, trace, small_disk):
     target, path = start(python), small_disk / "run.csv"
-    tracer = trace("-p", target.pid, "-w", path, save=False)
+    tracer = trace("-p", target.pid, "-w", path, "--json", "--each",
+                   save=False)
     target.ask("young 2003")
     tracer.await_message("No space left on device")
     tracer.signal(signal.SIGINT)
     tracer.ended(1)
 
     assert "the rest of it is lost" in tracer.stderr
-    assert "2003 pauses, 0 lost" in tracer.stdout
+    assert len(tracer.json_lines("pause")) == 2003
     assert path.read_text().endswith(",\n")
     written = len(read_csv(path))
     assert 100 < written < 2003
-    assert f"{path} lacks {2003 + 2 - written} rows" in tracer.stderr
+    events = 2003 + 2 + len(tracer.json_lines("sample"))
+    assert f"{path} lacks {events - written} rows" in tracer.stderr
 
 
 @pytest.mark.parametrize("option, rows_each", [("--csv", 1), ("-w", 3)])
@@ -254,7 +256,7 @@ def test_sighup_without_rotation_changes_nothing(python, start, trace):
     tracer.signal(signal.SIGHUP)
     target.ask()
     wait_until(lambda: len(tracer.pauses()) == 33, "the pauses")
-    assert len(tracer.stop().events()) == 33 + 2
+    assert len(tracer.stop().events_but_samples()) == 33 + 2
     assert not os.path.exists(f"{tracer.record}.old")
 
 

@@ -87,8 +87,9 @@ def installed_for(make, folder):
     script = shutil.copy(builds.TESTS / "tools/install-packages", folder)
     (folder / "dpkg-query").symlink_to("/bin/false")
     (folder / "apt-get").symlink_to("/bin/echo")
-    (folder / "unpack-packages").write_text("#!/bin/sh\necho unpacked\n")
-    (folder / "unpack-packages").chmod(0o755)
+    for name in "unpack-packages", "unpack-roots":
+        (folder / name).write_text("#!/bin/sh\necho unpacked\n")
+        (folder / name).chmod(0o755)
 
     def run(*targets):
         arguments = re.search("^tests/tools/install-packages(.*)",

@@ -85,7 +85,7 @@ def test_a_pause_that_never_ends_is_unfinished(python, start, trace, ending):
     else:
         tracer.stop()
 
-    _, unfinished, _ = events = tracer.events()
+    _, unfinished, _ = events = tracer.events_but_samples()
     assert [row["event"] for row in events] == ["attach", "unfinished",
                                                 "detach"]
     assert unfinished["generation"] == "2" and unfinished["pause_ns"] > 0

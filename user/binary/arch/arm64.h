@@ -60,4 +60,4 @@ uint32_t arm64_access_scale(uint32_t word);
 
 /* Fills in all that the word itself tells. */
 void arm64_decode_word(uint32_t word, uint64_t address,
-		       struct instruction *instruction);
+		       struct instruction *out);

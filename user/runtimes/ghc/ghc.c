@@ -132,12 +132,12 @@ static const char *const causes[] = {
 };
 
 static const struct counter_group roots = { "ROOTS", "EVACUATED" };
-#define ROOT_COUNT(class)                                                    \
-	COUNTER_DEF(.name = "roots_" class, .label = class, .group = &roots, \
+#define ROOT_COUNT(class)                                                      \
+	COUNTER_DEF(.name = "roots_" class, .label = (class), .group = &roots, \
 		    .help = "Roots of this class that were evacuated")
-#define ROOT_TIME(class)                                          \
-	COUNTER_DEF(.name = "roots_" class "_ns", .label = class, \
-		    .unit = UNIT_NS, .group = &roots,             \
+#define ROOT_TIME(class)                                            \
+	COUNTER_DEF(.name = "roots_" class "_ns", .label = (class), \
+		    .unit = UNIT_NS, .group = &roots,               \
 		    .help = "Time spent evacuating roots of this class")
 static const struct counter_def *const counters[GHC_COUNTERS] = {
 	[GHC_COPIED_BYTES] =
