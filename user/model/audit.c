@@ -121,7 +121,7 @@ static void note_shortfall(struct audit *audit,
 static void note_excess(struct audit *audit,
 			const struct audit_reading *reading)
 {
-	bool is_explained = !has_reading(audit) ||
+	bool is_explained = !has_reading(audit) || reading->is_partial ||
 			    reading->scope != audit->last.scope ||
 			    reading->own < audit->last.own;
 

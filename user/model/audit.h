@@ -39,6 +39,8 @@ struct audit_reading {
 	int64_t slack;
 	/* No pause was in progress, so the offset is probably exact. */
 	bool at_rest;
+	/* The runtime's count may leave out some that the probes see. */
+	bool is_partial;
 	/* If this differs from the last reading's, the runtime may have dropped
 	 * part of its count, as Python does when a subinterpreter ends. */
 	uint64_t scope;

@@ -41,6 +41,8 @@ struct own_count {
 	uint64_t scope;
 	/* It covers only the collections of the process's first thread. */
 	bool first_thread_only;
+	/* The probes may rightly see collections that it leaves out. */
+	bool is_partial;
 	/* Where the count is kept, so that BPF can read it at a fork or an
 	 * exit. Empty it if those words may be freed while the process runs. */
 	struct count_words words;

@@ -109,6 +109,7 @@ static void take_with(struct count_reading *request, struct count_query query)
 		.slack = slack_of(runtimes[request->key.runtime]) +
 			 (at_rest ? 0 : CONCURRENT_COLLECTIONS),
 		.at_rest = at_rest,
+		.is_partial = count.is_partial,
 		.scope = count.scope,
 		.sources = request->files.count,
 	};
