@@ -86,6 +86,15 @@ static void read_state(const struct count_reading *request,
 		memset(state, 0, sizeof(*state));
 }
 
+static void tell_location(const struct count_reading *request,
+			  const struct count_words *words)
+{
+	kernel_set_count_location(
+		request->kernel,
+		&(struct count_location){ request->key.process,
+					  request->key.runtime, *words });
+}
+
 static void take_with(struct count_reading *request, struct count_query query)
 {
 	struct instance_state before, after;
@@ -94,8 +103,11 @@ static void take_with(struct count_reading *request, struct count_query query)
 
 	read_state(request, &before);
 	request->result = read_counts(request, query, &count);
-	if (request->result != COUNT_READ)
+	/* A runtime that was shut down has freed the words of its count. */
+	if (request->result != COUNT_READ) {
+		tell_location(request, &(struct count_words){ 0 });
 		return;
+	}
 	read_state(request, &after);
 	at_rest = before.hits == after.hits && !before.open_since &&
 		  !after.open_since;
@@ -113,10 +125,7 @@ static void take_with(struct count_reading *request, struct count_query query)
 		.scope = count.scope,
 		.sources = request->files.count,
 	};
-	kernel_set_count_location(
-		request->kernel,
-		&(struct count_location){ request->key.process,
-					  request->key.runtime, count.words });
+	tell_location(request, &count.words);
 }
 
 /* If the PID means the same program after the opening, so does the file. */
