@@ -59,6 +59,16 @@ TEST(flags_are_followed_through_registers_and_veneers)
 	assert_int_equal(offset, 20);
 }
 
+TEST(a_far_counter_is_placed_from_the_argument)
+{
+	struct access field;
+
+	assert_true(increments_field(IN("counting", "raises"), &field));
+	assert_true(argument_field_access(IN("counting", "raises"), &field));
+	assert_int_equal(field.at, 0x826c);
+	assert_false(increments_field(IN("flag_changes", "sets_flag"), &field));
+}
+
 TEST(a_switch_gives_its_strings)
 {
 	struct switch_table table;
@@ -119,6 +129,7 @@ int main(void)
 			a_variable_is_found_by_way_of_its_sections_anchor),
 		cmocka_unit_test(
 			flags_are_followed_through_registers_and_veneers),
+		cmocka_unit_test(a_far_counter_is_placed_from_the_argument),
 		cmocka_unit_test(a_switch_gives_its_strings),
 		cmocka_unit_test(
 			no_probe_goes_where_it_could_hang_the_target_or_be_refused),

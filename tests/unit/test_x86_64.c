@@ -72,6 +72,46 @@ TEST(a_getter_is_read_through_checks_and_calls)
 	assert_false(returned_field(binary, 0, &offset));
 }
 
+TEST(a_chain_of_loads_is_followed_from_a_global)
+{
+	struct load_chain chain;
+
+	assert_true(returned_chain(binary, at("chained_getter"), &chain));
+	assert_int_equal(chain.length, 4);
+	assert_int_equal(binary_pointer(binary, chain.offsets[0]),
+			 at("machine"));
+	assert_int_equal(chain.offsets[1], 0);
+	assert_int_equal(chain.offsets[2], 0x510);
+	assert_int_equal(chain.offsets[3], 0x3f0);
+	assert_false(returned_chain(binary, at("roundabout_getter"), &chain));
+	assert_false(returned_chain(binary, at("masking_getter"), &chain));
+	assert_false(returned_chain(binary, at("two_way_getter"), &chain));
+	assert_false(returned_chain(binary, 0, &chain));
+}
+
+TEST(counters_and_parts_of_an_argument_are_told)
+{
+	struct access field;
+	int64_t offset;
+
+	assert_true(
+		increments_field(IN("counting", "raises_in_memory"), &field));
+	assert_int_equal(field.at, 0x244);
+	assert_true(
+		increments_field(IN("counting", "raises_in_an_array"), &field));
+	assert_int_equal(field.at, 0x80);
+	assert_false(argument_field_access(IN("counting", "raises_in_an_array"),
+					   &field));
+	assert_false(increments_field(IN("counting", "raises_by_two"), &field));
+	assert_false(increments_field(IN("counting", "copies_to_another_field"),
+				      &field));
+	assert_true(call_argument_is_part(IN("counting", "passes_a_part"), 0,
+					  &offset));
+	assert_int_equal(offset, 0xd2c0);
+	assert_false(call_argument_is_part(IN("counting", "passes_a_part"), 1,
+					   &offset));
+}
+
 static enum bit_effect effect_of(const char *label)
 {
 	return effect_on_bit(IN("flag_changes", label), 0x10, 0x20);
@@ -108,6 +148,8 @@ int main(void)
 		cmocka_unit_test(
 			a_walk_stops_at_fatal_calls_and_follows_tables),
 		cmocka_unit_test(a_getter_is_read_through_checks_and_calls),
+		cmocka_unit_test(a_chain_of_loads_is_followed_from_a_global),
+		cmocka_unit_test(counters_and_parts_of_an_argument_are_told),
 		cmocka_unit_test(
 			only_stores_that_are_sure_to_change_a_flag_count),
 		cmocka_unit_test(usdt_arguments_parse),

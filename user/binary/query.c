@@ -121,6 +121,20 @@ static bool is_argument(const struct routine *routine,
 	       value->source == routine->binary->arch->c.arguments[position];
 }
 
+bool call_argument_is_part(const struct routine *routine,
+			   const struct instruction *call, int position,
+			   int64_t *offset)
+{
+	const struct convention *c = &routine->binary->arch->c;
+	struct value argument;
+
+	if (position >= c->argument_count)
+		return false;
+	argument = register_before(routine, call, c->arguments[position]);
+	*offset = argument.offset;
+	return is_argument(routine, &argument, 0);
+}
+
 static struct access describe(const struct instruction *instruction,
 			      const struct operand *memory, int64_t at)
 {
@@ -180,6 +194,24 @@ bool field_access(const struct routine *routine,
 	return true;
 }
 
+bool argument_field_access(const struct routine *routine,
+			   const struct instruction *instruction,
+			   struct access *access)
+{
+	const struct operand *memory = memory_operand(instruction);
+	struct facts facts;
+
+	if (!memory)
+		return false;
+	facts = facts_at(routine, instruction);
+	if (!is_argument(routine, &facts.place, 0) ||
+	    (memory->index != REGISTER_NONE &&
+	     facts.index.kind != VALUE_CONSTANT))
+		return false;
+	*access = describe(instruction, memory, facts.place.offset);
+	return true;
+}
+
 bool access_covers(const struct access *access, int64_t at, int size)
 {
 	return access->size >= size && (uint64_t)at - (uint64_t)access->at <=
@@ -218,6 +250,25 @@ bool stores_call_result(const struct routine *routine,
 	struct value value = value_stored(routine, instruction);
 
 	return value.kind == VALUE_RESULT && !value.offset;
+}
+
+bool increments_field(const struct routine *routine,
+		      const struct instruction *instruction,
+		      struct access *access)
+{
+	const struct operand *place = &instruction->destination;
+	struct facts facts;
+
+	if (!instruction->stores || place->kind != OPERAND_MEMORY ||
+	    place->reg >= REGISTER_COUNT)
+		return false;
+	*access = describe(instruction, place, place->value);
+	if (instruction->operation == OP_ADD)
+		return is_constant(&instruction->right, 1);
+	facts = facts_at(routine, instruction);
+	return instruction->operation == OP_MOVE &&
+	       facts.left.kind == VALUE_FIELD && facts.left.offset == 1 &&
+	       facts.left.source == facts.place.offset && !facts.left.shift;
 }
 
 /* A constant that is stored whole has no forced bits: it initialises the flags,

@@ -21,6 +21,11 @@ bool goes_through_a_register(const struct instruction *instruction);
 bool call_argument(const struct routine *routine,
 		   const struct instruction *call, int position,
 		   int64_t *value);
+/* The same for an argument that is sure to be the address of a part of what the
+ * routine's own first argument points to. Gives that part's offset. */
+bool call_argument_is_part(const struct routine *routine,
+			   const struct instruction *call, int position,
+			   int64_t *offset);
 
 /* Constants and addresses */
 
@@ -59,6 +64,11 @@ bool global_access(const struct routine *routine,
 		   struct access *access);
 bool field_access(const struct routine *routine,
 		  const struct instruction *instruction, struct access *access);
+/* A field of what the routine's first argument points to. Its offset counts
+ * from that argument, even if the code gets there in several steps. */
+bool argument_field_access(const struct routine *routine,
+			   const struct instruction *instruction,
+			   struct access *access);
 bool access_covers(const struct access *access, int64_t at, int size);
 
 /* What a plain store stores. */
@@ -68,6 +78,10 @@ bool stores_argument(const struct routine *routine,
 		     const struct instruction *instruction, int position);
 bool stores_call_result(const struct routine *routine,
 			const struct instruction *instruction);
+/* Whether it finishes adding 1 to a field, or to one in an array's element. */
+bool increments_field(const struct routine *routine,
+		      const struct instruction *instruction,
+		      struct access *access);
 
 enum bit_effect {
 	LEAVES_BIT,
@@ -122,3 +136,17 @@ const char *switch_string(const struct switch_table *table, size_t number);
 /* Finds the offset of the field that a small function returns, in the structure
  * that holds it. For a bit field it is that of the 32 bits around it. */
 bool returned_field(struct binary *binary, uint64_t entry, int64_t *offset);
+
+#define LONGEST_LOAD_CHAIN 6
+
+/* The way to a word. The first load is from an address in the file. Each later
+ * one is from an offset to what the one before it gave. */
+struct load_chain {
+	uint64_t length;
+	uint64_t offsets[LONGEST_LOAD_CHAIN];
+};
+
+/* Finds the loads by which a small function gets from a global to the word that
+ * it returns. False if it does more than load, or has several such ways. */
+bool returned_chain(struct binary *binary, uint64_t entry,
+		    struct load_chain *chain);

@@ -92,6 +92,16 @@ FUNCTION(bit_getter)
 	ret
 END
 
+/* The field is too far off for one instruction to reach. */
+FUNCTION(counting)
+	add	x1, x0, 8, lsl 12
+	ldr	w2, [x1, 0x26c]
+	add	w2, w2, 1
+LABEL(raises)
+	str	w2, [x1, 0x26c]
+	ret
+END
+
 FUNCTION(atomics)
 8:	ldxr	w1, [x0]
 LABEL(within_exclusive)

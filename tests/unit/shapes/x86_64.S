@@ -166,4 +166,66 @@ FUNCTION(roundabout_getter)
 	ret
 END
 
+	.data
+LABEL(machine)
+	.quad	0
+.Lslot:	.quad	machine
+	.text
+
+FUNCTION(state_of_machine)
+	mov	.Lslot(%rip), %rax
+	mov	(%rax), %rax
+	mov	0x510(%rax), %rax
+	ret
+END
+
+FUNCTION(chained_getter)
+	call	state_of_machine
+	test	%rax, %rax
+	jne	1f
+	xor	%eax, %eax
+	ret
+1:	add	$0x300, %rax
+	mov	0xf0(%rax), %rax
+	ret
+END
+
+FUNCTION(masking_getter)
+	mov	.Lslot(%rip), %rax
+	mov	(%rax), %rax
+	and	$-8, %rax
+	mov	8(%rax), %rax
+	ret
+END
+
+FUNCTION(two_way_getter)
+	call	state_of_machine
+	jne	1f
+	mov	8(%rax), %rax
+	ret
+1:	mov	16(%rax), %rax
+	ret
+END
+
+FUNCTION(counting)
+	push	%rbx
+	.cfi_def_cfa_offset 16
+	mov	%rdi, %rbx
+LABEL(raises_in_memory)
+	incl	0x244(%rbx)
+LABEL(raises_in_an_array)
+	addl	$1, 0x80(%rdx, %rcx)
+LABEL(raises_by_two)
+	addl	$2, 0x244(%rbx)
+	mov	0x10(%rbx), %eax
+	add	$1, %eax
+LABEL(copies_to_another_field)
+	mov	%eax, 0x14(%rbx)
+	lea	0xd2c0(%rbx), %rdi
+LABEL(passes_a_part)
+	call	inner_structure
+	pop	%rbx
+	ret
+END
+
 	.section .note.GNU-stack, "", @progbits
