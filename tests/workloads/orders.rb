@@ -87,6 +87,13 @@ def ractors
   settle
 end
 
+# A child takes the orders from here on, and answers with its PID.
+def hand_over
+  child = fork or return Process.pid
+  Process.wait(child)
+  exit!(0)
+end
+
 def yjit
   defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled? ? 1 : 0
 end

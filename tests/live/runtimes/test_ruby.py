@@ -3,7 +3,9 @@ import itertools
 
 import pytest
 
+from support import builds, elf
 from support.expected import RUBY_GO, change
+from support.own_counts import assert_audited, await_count, await_reading
 from support.rows import collections_of, counter, total
 
 KINDS = "minor", "major"
@@ -13,11 +15,12 @@ def traced_order(build, start, trace, order, *options, **settings):
     """Keeps the workload alive until gctrace has detached."""
     target = start(build, **settings)
     before = target.ask("settle")
-    tracer = trace("-p", target.pid, *options)
+    tracer = await_reading(trace("-p", target.pid, *options), target.pid)
     after = target.ask(order)
     tracer.stop()
     assert target.finish() == 0
     assert collections_of(tracer.snapshots()) == change(before, after, KINDS)
+    assert_audited(tracer, target.pid, after["count"] - before["count"])
     assert not tracer.warnings
     return tracer, before, after
 
@@ -111,3 +114,45 @@ def test_with_yjit(any_ruby, start, trace):
     tracer, _, _ = traced_order(any_ruby, start, trace, "automatic 200000",
                                 env=yjit)
     assert tracer.pauses()
+
+
+def test_audit_follows_a_fork_and_an_exec(any_ruby, start, trace):
+    target = start(any_ruby)
+    before = target.ask("stats")["count"]
+    tracer = await_reading(trace("-p", target.pid, "-i", "200ms"), target.pid)
+    at_fork = target.ask("go")["count"]
+    child = target.ask("hand_over")
+    await_reading(tracer, child)
+    at_exec = target.ask("automatic 100000")["count"]
+    await_count(tracer, child, at_exec - at_fork)
+    target.tell("exec " + " ".join(any_ruby.command("orders")))
+    target.ready()
+    tracer.await_event("attach", child, 2)
+    after_exec = target.ask("go")["count"]
+    tracer.stop()
+
+    assert_audited(tracer, target.pid, at_fork - before)
+    assert_audited(tracer, child, at_exec - at_fork + after_exec)
+    assert not tracer.warnings
+
+
+def test_usdt_probes_are_audited_too(ruby, start, trace):
+    if not elf.has_usdt(ruby.probed):
+        pytest.skip("this distribution's ruby has no USDT probes")
+    target = start(ruby)
+    tracer = await_reading(trace("-p", target.pid, "--method", "usdt"),
+                           target.pid)
+    target.ask("go")
+    assert_audited(tracer.stop(), target.pid, sum(RUBY_GO.values()))
+
+
+@pytest.mark.slow
+def test_a_newer_ruby_that_kept_the_layout_gives_everything(folder, start,
+                                                            trace):
+    build = builds.private_copy(builds.conda_names("ruby")[-1], folder / "new")
+    build.env["RUBYOPT"] = "--disable-gems"  # They would notice the change.
+    elf.patch_symbol(build.probed, "ruby_version", b"9.9")
+    tracer, _, own = traced_order(build, start, trace, "freed")
+    later = [row for row in tracer.pauses()
+             if row["collection"] > own["first"]]
+    assert total(later, "collected") == own["freed"] > 100_000

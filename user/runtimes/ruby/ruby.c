@@ -51,17 +51,20 @@ static bool recognise(struct binary *binary, struct plan *plan)
 	return true;
 }
 
-/* A collector's library has no version, but its anchors tell which it is
- * for. */
+/* A collector's library has no version, and a newer Ruby may have kept its
+ * predecessor's layout. Then the anchors decide, and the handlers check. */
 static const struct known_version *find_known(
 	int version, const struct ruby_anchors *anchors)
 {
+	int newest = known_versions[ARRAY_SIZE(known_versions) - 1].version;
+	bool by_anchors = !version || version > newest;
+
 	for (size_t i = 0; i < ARRAY_SIZE(known_versions); i++) {
 		const struct known_version *known = &known_versions[i];
 
-		if (version ? known->version == version :
-			      known->flags == anchors->flags &&
-				      known->count == anchors->count)
+		if (by_anchors ? known->flags == anchors->flags &&
+					 known->count == anchors->count :
+				 known->version == version)
 			return known;
 	}
 	return NULL;
@@ -263,6 +266,8 @@ const struct runtime ruby_runtime = {
 	.causes = NAMES(causes),
 	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
+	.plan_count = ruby_plan_count,
+	.read_count = ruby_read_count,
 	.last_poll = last_poll,
 	.advise = ruby_advise,
 };

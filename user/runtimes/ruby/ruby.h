@@ -25,5 +25,9 @@ int ruby_find_end_of_marking(struct binary *binary,
 			     const routine_list *holders, struct plan *plan,
 			     struct problem *problem);
 
+/* count.c */
+bool ruby_plan_count(struct binary *binary, struct plan *plan);
+read_count_fn ruby_read_count;
+
 /* advice.c */
 void ruby_advise(const struct process *process, advice_list *list);

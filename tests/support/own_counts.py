@@ -1,0 +1,30 @@
+"""What a recording says of a runtime's own count of collections."""
+from support.processes import wait_until
+
+
+def readings(tracer, pid):
+    """The counters of the audit's rows for that process."""
+    return [row["counters"] for row in tracer.events("sample", pid)
+            if "audit_gap_now" in row["counters"]]
+
+
+def await_reading(tracer, pid):
+    """In a process that was running, the audit counts from there."""
+    wait_until(lambda: readings(tracer, pid), f"the audit of {pid}")
+    return tracer
+
+
+def own_count(tracer, pid):
+    return sum(each["runtime_collections"] for each in readings(tracer, pid))
+
+
+def await_count(tracer, pid, collections):
+    """An exec leaves no time for a last reading."""
+    wait_until(lambda: own_count(tracer, pid) >= collections,
+               f"the audit to count {collections} collections")
+
+
+def assert_audited(tracer, pid, collections):
+    assert {each["audit_gap_now"] for each in readings(tracer, pid)} == {0}
+    assert own_count(tracer, pid) == collections
+    assert "audit differs" not in tracer.stderr
