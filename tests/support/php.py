@@ -10,7 +10,7 @@ BEGIN, PARAMETERS, INPUT, OUTPUT = 1, 4, 5, 6
 
 
 def private_copy(name, folder):
-    """The name is "debian", "fpm", or one from conda-builds.txt."""
+    """The name is "debian", "fpm", one of conda-builds.txt, or a prefix."""
     prefix = builds.CACHE / "conda" / name
     original = builds.need({"debian": DEBIAN / "usr/bin/php8.2",
                             "fpm": DEBIAN / "usr/sbin/php-fpm8.2"

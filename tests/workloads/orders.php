@@ -1,6 +1,6 @@
 <?php
 // Does what each line of standard input says, and answers with the change in
-// gc_status(). It greets with its PID. Under php-fpm the order is $ORDER.
+// gc_status(). It greets with its PID. In a server the order is $ORDER.
 
 class Node
 {
@@ -58,6 +58,24 @@ function fatal()
     gc_collect_cycles();
 }
 
+// A child takes the orders from here on.
+function hand_over()
+{
+    if (pcntl_fork()) {
+        pcntl_wait($status);
+        exit();
+    }
+}
+
+function mortals(int $times)
+{
+    Mortal::$last_words = fn () => null;
+    while ($times--) {
+        litter(1, Mortal::class);
+        gc_collect_cycles();
+    }
+}
+
 function obey(string $line)
 {
     $words = explode(" ", trim($line));
@@ -71,7 +89,7 @@ function obey(string $line)
 }
 
 if (PHP_SAPI != "cli") {
-    obey($_SERVER["ORDER"]);
+    obey($_SERVER["ORDER"] ?? getenv("ORDER"));
 } else {
     echo getmypid(), "\n";
     while ($line = fgets(STDIN)) {

@@ -1,15 +1,26 @@
-"""PHP's cycle collector against gc_status()."""
+"""PHP's cycle collector against gc_status().
+
+GCTRACE_TEST_PHP names other builds: prefixes, with commas.
+"""
 import collections
 import json
+import os
+import urllib.request
 
 import pytest
 
 from support import builds, php
-from support.processes import wait_until
+from support.own_counts import assert_audited, await_reading, readings
+from support.processes import PATIENCE, wait_until
 from support.rows import total
 
+SERVER = "127.0.0.1:8074"  # The tests have a network of their own.
+BUILDS = ["debian", pytest.param("php", marks=pytest.mark.slow)]
+if "GCTRACE_TEST_PHP" in os.environ:
+    BUILDS = os.environ["GCTRACE_TEST_PHP"].split(",")
 
-@pytest.fixture(params=["debian", pytest.param("php", marks=pytest.mark.slow)])
+
+@pytest.fixture(params=BUILDS)
 def any_php(request, folder):
     return php.private_copy(request.param, folder)
 
@@ -57,6 +68,37 @@ def test_a_destructor_is_part_of_the_pause(any_php, start, trace):
     assert pause["pause_ns"] > 50e6
 
 
+def test_audit_counts_runs_in_a_script_and_its_fork(any_php, start, trace):
+    target = start(any_php)
+    target.ask("asked 5")
+    tracer = await_reading(trace("-p", target.pid), target.pid)
+    own = [target.ask(order)["runs"]
+           for order in ("automatic 50021", "mortals 11", "nested")]
+    child = target.ask("hand_over")["pid"]
+    await_reading(tracer, child)
+    childs = target.ask("mortals 7")["runs"]
+    tracer.stop()
+    assert_audited(tracer, target.pid, sum(own))
+    assert_audited(tracer, child, childs)
+    assert all(own) and childs and not tracer.warnings
+
+
+def test_the_built_in_server_is_not_audited(any_php, spawn, trace, folder):
+    """Each request sets the count to 0."""
+    log = folder / "server.log"
+    with open(log, "w") as errors:
+        server = spawn([any_php.program, "-S", SERVER,
+                        builds.WORKLOADS / "orders.php"],
+                       {**any_php.env, "ORDER": "asked 3"}, stderr=errors)
+    wait_until(lambda: "started" in log.read_text(), "the server")
+    tracer = trace("-p", server.pid)
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    answers = [json.load(direct.open(f"http://{SERVER}", timeout=PATIENCE))
+               for _ in range(5)]
+    assert_equal_to_status(tracer.stop().pauses(), *answers)
+    assert not readings(tracer, server.pid) and not tracer.warnings
+
+
 def test_a_build_whose_state_is_out_of_reach(folder, start, trace):
     build = php.private_copy("debian", folder)
     build.program.write_bytes(build.program.read_bytes().replace(
@@ -67,6 +109,7 @@ def test_a_build_whose_state_is_out_of_reach(folder, start, trace):
     assert_equal_to_status(tracer.stop().pauses(), answer)
     assert {row["cause"] for row in tracer.pauses()} == {None}
     assert "causes are left empty" in tracer.warnings[0]
+    assert not readings(tracer, target.pid)
 
 
 def test_fpm_workers_come_and_go_and_survive_fatal_errors(folder, spawn,
@@ -87,6 +130,7 @@ def test_fpm_workers_come_and_go_and_survive_fatal_errors(folder, spawn,
         answers[answer["pid"]].append(answer)
     tracer.stop()
     assert len(answers) > 2 and not tracer.events("unfinished")
+    assert not any(readings(tracer, worker) for worker in answers)
     assert [row["collected"] for row in tracer.pauses()].count(None) == 1
     for worker, own in answers.items():
         assert_equal_to_status([row for row in tracer.pauses(worker)

@@ -1,10 +1,9 @@
 /* PHP's cycle collector. Extensions need its functions, so even stripped builds
  * export them. */
+#include "runtimes/php/php.h"
+
 #include <stdio.h>
 #include <string.h>
-
-#include "bpf/runtimes/php/abi.h"
-#include "runtimes/runtime.h"
 
 #define COLLECTOR "zend_gc_collect_cycles"
 #define BANNER "X-Powered-By: PHP/"
@@ -69,9 +68,8 @@ static void plan_startup(struct binary *binary, struct startup *startup)
 		startup->flag = global_returned_by(getter, sizeof(int));
 }
 
-/* The flag that gc_enabled returns, if gc_status reads the fields after it.
- * A thread-safe build reaches them through a thread's own pointer: then 0. */
-static uint64_t find_globals(struct binary *binary)
+/* The flag that gc_enabled returns, if gc_status reads the fields after it. */
+uint64_t php_find_globals(struct binary *binary)
 {
 	static const size_t fields[] = {
 		offsetof(struct php_globals, threshold),
@@ -99,7 +97,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	const struct routine *collector = routine_named(binary, COLLECTOR);
 	/* A fatal error in a destructor leaves the collector by a long jump. */
 	const struct routine *bailout = routine_named(binary, "_zend_bailout");
-	uint64_t globals = find_globals(binary);
+	uint64_t globals = php_find_globals(binary);
 
 	if (!collector || !bailout)
 		return FAIL(problem, "its collector cannot be decoded");
@@ -142,7 +140,7 @@ const struct runtime php_runtime = {
 	.name = "php",
 	.recognise = recognise,
 	.plan_by_code = plan_by_code,
-	.remedy = "use a PHP 8 that has its unwind tables",
+	.remedy = "use PHP 7.4 or later, with its unwind tables",
 	.forks = true,
 	.worker_title = "php-fpm: pool",
 	.moves_code = true,
@@ -152,4 +150,8 @@ const struct runtime php_runtime = {
 	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
 	.limitations = NAMES(limitations),
+	.plan_count = php_plan_count,
+	.read_count = php_read_count,
+	/* It runs again after it has called destructors. */
+	.max_collections_per_pause = 2,
 };
