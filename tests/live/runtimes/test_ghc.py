@@ -2,6 +2,8 @@
 
 GCTRACE_TEST_GHC names another compiler than the distribution's.
 """
+import fcntl
+import os
 import shutil
 import subprocess
 
@@ -9,6 +11,7 @@ import pytest
 
 from support import builds, elf, haskell
 from support.haskell import logged_collections, traced_collections
+from support.own_counts import assert_audited, await_reading, own_count
 from support.processes import GCTRACE, run_gctrace, wait_until
 from support.rows import counter, total
 
@@ -77,6 +80,24 @@ def test_each_collection_equals_the_log(programs, run, way, flags,
     untraced = subprocess.check_output(
         [build.program], input="\n".join(orders), text=True, env=build.env)
     assert tracer.answers == [*map(int, untraced.split()[1:])]
+
+
+@pytest.mark.parametrize("way, flags", [
+    ("plain", "-G1"), ("plain", "-G3"), ("threaded", "-N2"),
+    ("threaded", "-xn"), ("shared", "")])
+def test_audit_counts_what_the_log_does(programs, spawn, trace, folder, way,
+                                        flags):
+    build, log = programs.get(way), folder / "gc.log"
+    target = spawn([build.program, "+RTS", f"-S{log}", NO_IDLE_COLLECTIONS,
+                    *flags.split()], build.env).ready()
+    target.ask("major 3")
+    before = len(logged_collections(log.read_text()))
+    tracer = await_reading(trace("-p", target.pid), target.pid)
+    target.ask("parallel 30")
+    target.ask("major 2")
+    since = len(logged_collections(log.read_text())) - before
+    assert_audited(tracer.stop(), target.pid, since)
+    assert since > 2 and not tracer.warnings
 
 
 def test_time_to_stop_the_world_is_the_runtimes(programs, run):
@@ -214,6 +235,14 @@ def test_syncs_that_are_not_found_are_said(programs, folder):
     assert "with -xn its pauses are missed" in result.stderr
 
 
+def test_a_newer_version_is_judged_by_its_code(programs, folder):
+    build = programs.get("threaded")
+    newer = elf.inspect(changed_copy(build, folder, build.version + "\0",
+                                     "99.1"))
+    assert newer["version"] == "99.1"
+    assert newer["probes"] == elf.inspect(build.program)["probes"]
+
+
 @pytest.mark.parametrize("old, new, reason", [
     ("(Gen: %2d)", "(Age: %2d)", "end of a collection was not found"),
     ("RTS way", "RTS ---", "does not say how it was built"),
@@ -248,21 +277,37 @@ def test_handlers_load(trace, folder):
     assert traced_collections(pauses) == [("0", 16, 80), ("1", 24, 88)]
 
 
+def full_pipe():
+    """Whatever writes to it waits. Gives its ends, and how much it holds."""
+    reading, writing = os.pipe()
+    size = fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ)
+    os.write(writing, bytes(size))
+    return open(reading, "rb"), open(writing, "wb"), size
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name, arguments, text", [
     ("pandoc", ["-f", "markdown", "-t", "html"], "# A *title*\n\nText.\n\n"),
-    ("shellcheck", ["-s", "sh"], 'for x in a b; do echo "$x"; done\n')],
+    ("shellcheck", ["-s", "sh", "-f", "json"],
+     'for x in a b; do echo "$x"; done\n')],
     ids=["pandoc", "shellcheck"])
 def test_released_programs(trace, folder, name, arguments, text):
     program = haskell.released_program(name, folder)
     source = folder / "input"
     source.write_text(text * 500)
     command = [program, *arguments, source]
-    tracer = trace(command=[*command, "+RTS", "-S"])
-    output = tracer.process.stdout.read()
+    reading, writing, filling = full_pipe()
+    with reading:
+        with writing:
+            tracer = trace(command=[*command, "+RTS", "-S"], stdout=writing)
+        attach, = wait_until(lambda: tracer.events("attach"), "the attach")
+        wait_until(lambda: 20 < own_count(tracer, attach["pid"])
+                   == len(logged_collections(tracer.stderr)),
+                   "the audit to count what the log does")
+        output = reading.read()[filling:]
 
     pauses = tracer.ended().pauses()
     assert traced_collections(pauses) == logged_collections(tracer.stderr)
-    assert len(pauses) > 20 and not tracer.warnings
+    assert not tracer.warnings
     assert {"allocation", "shutdown"} <= set(causes_of(pauses))
     assert output == subprocess.check_output(command)

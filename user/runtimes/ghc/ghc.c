@@ -186,5 +186,7 @@ const struct runtime ghc_runtime = {
 	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
 	.limitations = NAMES(limitations),
+	.plan_count = ghc_plan_count,
+	.read_count = ghc_read_count,
 	.advise = ghc_advise,
 };

@@ -39,5 +39,9 @@ int ghc_find_pauses(struct ghc *ghc);
 int ghc_find_causes(struct ghc *ghc);
 int ghc_find_roots(struct ghc *ghc);
 
+/* count.c */
+bool ghc_plan_count(struct binary *binary, struct plan *plan);
+read_count_fn ghc_read_count;
+
 /* advice.c */
 void ghc_advise(const struct process *process, advice_list *list);
