@@ -11,7 +11,8 @@ import pytest
 
 from support import builds, elf, node, timing
 from support.node import logged_collections, traced_collections
-from support.processes import run_gctrace
+from support.own_counts import assert_audited, await_count, await_reading
+from support.processes import run_gctrace, wait_until
 from support.rows import collections_of
 
 CONDA = builds.conda_names("node")
@@ -135,6 +136,21 @@ def test_running_process(build, spawn, trace, folder):
     assert set(counts) == {"scavenge", "mark-compact"}
 
 
+def test_audit_counts_the_first_thread(build, spawn, trace, folder):
+    workload = node.Workload(spawn, build, folder / "gc.log")
+    target = workload.child
+    target.ask("major 1")
+    before = logged_collections(workload.log)
+    tracer = await_reading(trace("-p", target.pid, "-i", "200ms"), target.pid)
+    for order in "workers 1", "churn 10", "major 1":
+        target.ask(order)
+    heaps = [each.heap for each in logged_collections(workload.log)]
+    assert len(set(heaps)) == 2
+    assert_audited(tracer.stop(), target.pid,
+                   heaps.count(before[0].heap) - len(before))
+    assert not tracer.warnings
+
+
 @pytest.mark.slow
 def test_stripping_moves_no_probe(folder):
     """The current version exports none of the collector's symbols."""
@@ -196,6 +212,47 @@ def test_what_is_not_known_is_said(trace, folder, old, new, warning, last):
     ("steps since", "strides since", "no collector")])
 def test_refusals(folder, old, new, reason):
     assert reason in elf.inspect(stand_in(folder, old=old, new=new))["reason"]
+
+
+@pytest.fixture
+def two_heaps(spawn, trace, folder):
+    target = spawn([builds.compile_c("two_heaps", folder / "node", "-O1", "-s",
+                                     "-rdynamic")]).ready()
+    tracer = trace("-p", target.pid, "-i", "200ms")
+    return target, await_reading(tracer, target.pid)
+
+
+def keep_busy(target, tracer, order):
+    """For long enough that the audit tries several readings."""
+    enough = len(tracer.snapshots()) + 4
+    wait_until(lambda: target.ask(order) and len(tracer.snapshots()) > enough,
+               "four intervals")
+
+
+def test_a_second_heap_on_the_first_thread_is_no_gap(two_heaps):
+    target, tracer = two_heaps
+    for _ in range(5):
+        target.ask("other 20")
+        own = target.ask("own 1")
+        await_count(tracer, target.pid, own)
+    target.ask("enter")
+    keep_busy(target, tracer, "other 1")
+    target.ask("leave")
+    assert_audited(tracer.stop(), target.pid, own)
+
+
+def test_a_heap_that_has_gone_is_not_read_at_exit(two_heaps):
+    target, tracer = two_heaps
+    await_count(tracer, target.pid, target.ask("own 3"))
+    keep_busy(target, tracer, "dispose")
+    assert target.finish() == 0
+    assert_audited(tracer.ended(), target.pid, 3)
+
+
+def test_collections_that_the_probes_miss_are_a_gap(two_heaps):
+    target, tracer = two_heaps
+    target.ask("unseen 17")
+    tracer.await_message("17 collections fewer")
 
 
 def test_chromium_is_not_taken_for_node():

@@ -128,4 +128,6 @@ const struct runtime node_runtime = {
 	.causes = NAMES(node_causes),
 	.failed_checks = NAMES(failed_checks),
 	.limitations = NAMES(limitations),
+	.plan_count = node_plan_count,
+	.read_count = node_read_count,
 };

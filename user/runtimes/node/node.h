@@ -16,6 +16,8 @@ struct node_routines {
 	const struct routine *step;  /* IncrementalMarking::Step */
 };
 
+/* By its mangled name up to the parameters. NULL if there is no such symbol. */
+const struct routine *node_named(struct binary *binary, const char *prefix);
 struct node_routines node_find_routines(struct binary *binary);
 
 extern const char *const node_causes[NODE_CAUSES];
@@ -23,3 +25,7 @@ extern const char *const node_causes[NODE_CAUSES];
 /* Leaves the layout alone unless it finds how this file numbers its reasons. */
 void node_read_reasons(struct binary *binary, const struct routine *print,
 		       struct node_layout *layout);
+
+/* count.c */
+bool node_plan_count(struct binary *binary, struct plan *plan);
+read_count_fn node_read_count;

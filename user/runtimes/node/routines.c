@@ -17,7 +17,7 @@
 
 #define LONGEST_SETTER 12
 
-static const struct routine *named(struct binary *binary, const char *prefix)
+const struct routine *node_named(struct binary *binary, const char *prefix)
 {
 	uint64_t entry = binary_symbol_starting(binary, prefix);
 
@@ -66,10 +66,10 @@ static const struct routine *find_start(struct binary *binary,
 
 struct node_routines node_find_routines(struct binary *binary)
 {
-	struct node_routines found = { .start = named(binary, START),
-				       .stop = named(binary, STOP),
-				       .print = named(binary, PRINT),
-				       .step = named(binary, STEP) };
+	struct node_routines found = { .start = node_named(binary, START),
+				       .stop = node_named(binary, STOP),
+				       .print = node_named(binary, PRINT),
+				       .step = node_named(binary, STEP) };
 
 	if (!found.print)
 		found.print = only_user_of_string(binary, NODE_LOG_TEXT);
