@@ -9,6 +9,7 @@ import time
 import pytest
 
 from support import builds, lua, services
+from support.own_counts import readings
 from support.processes import run_gctrace, wait_until
 from support.rows import collections_of, counter, total
 
@@ -51,6 +52,15 @@ def check_cycles(build, start, trace, rounds):
     assert full["cycles"] == 7 and not faults(tracer)
     assert 0 <= full["heap"] - pauses[-1]["heap_bytes"] < 1024
     return tracer, [row for row in pauses if row["generation"] != "full"]
+
+
+def test_a_newer_version_is_judged_by_its_code(luajit, start, trace):
+    luajit.program.write_bytes(luajit.program.read_bytes().replace(
+        b"LuaJIT 2.", b"LuaJIT 7."))
+    tracer, _ = check_cycles(luajit, start, trace, 10_007)
+    attach, = tracer.events("attach")
+    assert attach["version"].startswith("7.")
+    assert not readings(tracer, attach["pid"])
 
 
 def test_cycles_equal_a_count_kept_in_lua(any_luajit, start, trace):

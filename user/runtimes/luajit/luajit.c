@@ -19,15 +19,28 @@ enum luajit_limit {
 	LIMIT_NO_DEEP_COUNTS
 };
 
+/* NULL if the file has none for a major version up to that digit. */
+static const char *find_banner(const struct binary *binary, char highest)
+{
+	char text[] = BANNER "2.";
+	uint64_t found = 0;
+
+	for (char *major = text + strlen(BANNER); !found && *major <= highest;
+	     ++*major)
+		found = binary_find_text(binary, text, false, 0);
+	return binary_string(binary, found);
+}
+
+/* Any Lua exports lua_gc, so only LuaJIT's own API warrants the searches for
+ * versions that do not exist yet. */
 static bool recognise(struct binary *binary, struct plan *plan)
 {
-	const char *banner;
+	const char *banner = NULL;
 
-	if (!binary_symbol(binary, "luaJIT_setmode") &&
-	    !binary_symbol(binary, "lua_gc"))
-		return false;
-	banner = binary_string(binary,
-			       binary_find_text(binary, BANNER "2.", false, 0));
+	if (binary_symbol(binary, "luaJIT_setmode"))
+		banner = find_banner(binary, '9');
+	else if (binary_symbol(binary, "lua_gc"))
+		banner = find_banner(binary, '2');
 	if (!banner)
 		return false;
 	banner += strlen(BANNER);
