@@ -98,7 +98,6 @@ static void add_json(struct text *text, const struct inspection *inspection)
 	const struct analysis *analysis = &inspection->analysis;
 	const struct plan *plan = &analysis->plan;
 	bool accepted = analysis->verdict == VERDICT_ACCEPTED;
-	bool recognised = accepted || analysis->verdict == VERDICT_REFUSED;
 	json_t *probes = json_array(), *result;
 
 	for (uint32_t i = 0; accepted && i < plan->site_count; i++) {
@@ -112,8 +111,8 @@ static void add_json(struct text *text, const struct inspection *inspection)
 	}
 	result = json_pack(
 		"{so ss? so ss? so}", "file", json_words(inspection->path),
-		"runtime", recognised ? runtimes[plan->runtime]->name : NULL,
-		"version", json_words(plan->version), "method",
+		"runtime", analysis_runtime_name(analysis), "version",
+		json_words(plan->version), "method",
 		accepted ? method_name(plan->method) : NULL, "probes", probes);
 	if (*analysis->reason.text)
 		json_object_set_new(result, accepted ? "note" : "reason",

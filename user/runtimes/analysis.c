@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "runtimes/untraceable.h"
 
 typedef int planner_fn(struct binary *binary, struct plan *plan,
 		       struct problem *problem);
@@ -94,6 +95,20 @@ static enum verdict judge(struct binary *binary, const struct runtime *runtime,
 	return verdict;
 }
 
+static void name_what_else_it_is(struct binary *binary, uint32_t wanted,
+				 struct analysis *analysis)
+{
+	const struct untraceable *kind = untraceable_recognise(binary, wanted);
+
+	problem_set(&analysis->reason, "%s",
+		    kind ? kind->reason :
+			   "it holds no collector that gctrace knows");
+	if (!kind)
+		return;
+	analysis->verdict = VERDICT_UNTRACEABLE;
+	analysis->untraceable = (uint32_t)(kind - untraceables);
+}
+
 static void analyse_binary(struct binary *binary,
 			   const struct analysis_request *request,
 			   struct analysis *analysis)
@@ -119,8 +134,7 @@ static void analyse_binary(struct binary *binary,
 		text_free(&reason);
 		return;
 	}
-	problem_set(&analysis->reason,
-		    "it holds no collector that gctrace knows");
+	name_what_else_it_is(binary, request->runtimes, analysis);
 }
 
 void analyse(void *bytes, size_t size, const struct analysis_request *request,
@@ -134,6 +148,16 @@ void analyse(void *bytes, size_t size, const struct analysis_request *request,
 		return;
 	analyse_binary(binary, request, analysis);
 	binary_close(binary);
+}
+
+const char *analysis_runtime_name(const struct analysis *analysis)
+{
+	if (analysis->verdict == VERDICT_UNTRACEABLE)
+		return untraceables[analysis->untraceable].name;
+	if (analysis->verdict == VERDICT_ACCEPTED ||
+	    analysis->verdict == VERDICT_REFUSED)
+		return runtimes[analysis->plan.runtime]->name;
+	return NULL;
 }
 
 static bool sites_are_well_formed(const struct plan *plan, uint64_t file_size)
@@ -161,6 +185,7 @@ bool analysis_is_well_formed(const struct analysis *analysis,
 	const struct plan *plan = &analysis->plan;
 
 	if (analysis->verdict >= VERDICT_COUNT ||
+	    analysis->untraceable >= untraceable_count ||
 	    plan->runtime >= runtime_count ||
 	    !memchr(plan->version, '\0', sizeof(plan->version)) ||
 	    !memchr(analysis->reason.text, '\0', sizeof(analysis->reason.text)))

@@ -5,7 +5,8 @@
 
 enum verdict {
 	VERDICT_NO_RUNTIME,
-	VERDICT_REFUSED, /* It holds a runtime that cannot be traced. */
+	VERDICT_REFUSED,     /* It holds a runtime that cannot be traced. */
+	VERDICT_UNTRACEABLE, /* It is one of those in untraceable.h. */
 	VERDICT_ACCEPTED,
 	VERDICT_FAILED, /* The analysis itself did not finish. */
 	VERDICT_COUNT,
@@ -21,6 +22,7 @@ struct analysis_request {
 
 struct analysis {
 	uint32_t verdict;
+	uint32_t untraceable; /* With that verdict, its place in their table. */
 	/* Why not, with the remedy. For an accepted file, its limits, if
 	 * any. */
 	struct problem reason;
@@ -29,6 +31,10 @@ struct analysis {
 
 void analyse(void *bytes, size_t size, const struct analysis_request *request,
 	     struct analysis *analysis);
+
+/* The name of the runtime, or of the untraceable kind, that it found; or NULL.
+ */
+const char *analysis_runtime_name(const struct analysis *analysis);
 
 /* For a result from a process that the file may have subverted. */
 bool analysis_is_well_formed(const struct analysis *analysis,
