@@ -44,6 +44,8 @@ enum bpf_func_id {
 
 #define PF_EXITING 0x4
 #define VM_EXEC 0x4
+#define VM_SHARED 0x8
+#define I_CTIME_QUERIED (1U << 31)
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), \
 			     apply_to = record)
@@ -105,6 +107,7 @@ struct mm_struct {
 	unsigned long exec_vm;
 	unsigned long arg_start;
 	unsigned long arg_end;
+	struct file *exe_file;
 	struct percpu_counter rss_stat[4];
 };
 
@@ -178,6 +181,19 @@ struct inode {
 	__s64 i_size;
 	__u32 i_generation;
 	atomic_t i_writecount;
+	__s64 i_ctime_sec;
+	__u32 i_ctime_nsec;
+};
+
+struct timespec64 {
+	__s64 tv_sec;
+	long tv_nsec;
+};
+
+/* A kernel before Linux 6.11 has one of these. */
+struct inode___old {
+	struct timespec64 i_ctime;
+	struct timespec64 __i_ctime; /* NOLINT: the name from 6.6 on. */
 };
 
 struct path {

@@ -259,9 +259,13 @@ struct mapping_record {
 	struct file_key file;
 	__u64 mount; /* Its address. */
 	__u64 size;  /* Of the file. */
+	/* The file's ctime. 0 in a shared mapping: a JIT's own writes move it.
+	 */
+	__u64 changed;
 	__u64 start;
 	__u64 end;
 	__u64 page_offset; /* In the file. */
 	__s32 writers;
-	__u32 executable;
+	__u16 executable;
+	__u16 is_of_program; /* The file that the process gave to exec. */
 };

@@ -141,8 +141,9 @@ int on_fork(__u64 *arguments)
 
 		if (!is_selected(&parent, settings))
 			return 0;
-		bpf_map_update_elem(&selections, &child.pid, &inherited,
-				    BPF_ANY);
+		if (bpf_map_update_elem(&selections, &child.pid, &inherited,
+					BPF_ANY))
+			COUNT_STAT(untracked_hits);
 	}
 	if (child.pid)
 		announce_fork(parent_task, &parent, task, &child);
@@ -264,6 +265,21 @@ int describe_thread(struct bpf_iter__task *item)
 	return 0;
 }
 
+/* Only equality matters, so this need not be in any unit. */
+static __always_inline __u64 change_time_of(const struct inode *inode)
+{
+	const struct inode___old *old = (const void *)inode;
+
+	if (bpf_core_field_exists(old->i_ctime))
+		return BPF_CORE_READ(old, i_ctime.tv_sec) << 32 |
+		       BPF_CORE_READ(old, i_ctime.tv_nsec);
+	if (bpf_core_field_exists(old->__i_ctime))
+		return BPF_CORE_READ(old, __i_ctime.tv_sec) << 32 |
+		       BPF_CORE_READ(old, __i_ctime.tv_nsec);
+	return BPF_CORE_READ(inode, i_ctime_sec) << 32 |
+	       (BPF_CORE_READ(inode, i_ctime_nsec) & ~I_CTIME_QUERIED);
+}
+
 static __always_inline void describe_file(const struct file *file,
 					  struct mapping_record *record)
 {
@@ -275,11 +291,27 @@ static __always_inline void describe_file(const struct file *file,
 	record->file.generation = inode->i_generation;
 	record->mount = (__u64)file->f_path.mnt;
 	record->size = inode->i_size;
+	record->changed = change_time_of(inode);
 	record->writers = inode->i_writecount.counter;
 }
 
-/* Lists the mappings of code, and those of the start of a file. A program that
- * has moved all of its code still maps its ELF header. */
+/* Under overlayfs a mapping has the layer's inode, and the program has the
+ * overlay's, which repeats the size and the low bits of the number. */
+static __always_inline bool is_of_program(const struct vm_area_struct *area,
+					  const struct task_struct *task)
+{
+	const struct inode *mapped = BPF_CORE_READ(area, vm_file, f_inode);
+	const struct inode *program =
+		BPF_CORE_READ(task, mm, exe_file, f_inode);
+
+	return mapped &&
+	       (__u32)BPF_CORE_READ(mapped, i_ino) ==
+		       (__u32)BPF_CORE_READ(program, i_ino) &&
+	       BPF_CORE_READ(mapped, i_size) == BPF_CORE_READ(program, i_size);
+}
+
+/* Lists the mappings of code, of the start of a file, and of the program. A
+ * process that has moved or unpacked its code still has one of the latter. */
 SEC("iter/task_vma")
 int list_mappings(struct bpf_iter__task_vma *item)
 {
@@ -291,10 +323,14 @@ int list_mappings(struct bpf_iter__task_vma *item)
 	if (!task || !area || !settings)
 		return 0;
 	record.executable = (area->vm_flags & VM_EXEC) != 0;
-	if (!record.executable && (!area->vm_file || area->vm_pgoff))
+	record.is_of_program = is_of_program(area, task);
+	if (!record.executable && !record.is_of_program &&
+	    (!area->vm_file || area->vm_pgoff))
 		return 0;
 	if (area->vm_file)
 		describe_file(area->vm_file, &record);
+	if (area->vm_flags & VM_SHARED)
+		record.changed = 0;
 	record.process = process_of(task, settings);
 	record.start = area->vm_start;
 	record.end = area->vm_end;

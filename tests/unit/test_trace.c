@@ -19,15 +19,6 @@
 #define OTHER_ID \
 	"aaaaaaaaaaaa00112233445566778899aabbccddeeff00112233445566778899"
 
-static struct label container_of(const char *listing)
-{
-	char *paths = cgroup_paths(listing);
-	struct label id = cgroup_container(paths);
-
-	free(paths);
-	return id;
-}
-
 TEST(every_engine_names_its_container)
 {
 	const char *listings[] = {
@@ -50,34 +41,53 @@ TEST(every_engine_names_its_container)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(listings); i++)
-		assert_string_equal(container_of(listings[i]).text,
+		assert_string_equal(cgroup_container(listings[i]).text,
 				    "3f4e8a9b2c1d");
 }
 
 TEST(the_host_and_monitors_are_no_container)
 {
 	assert_string_equal(
-		container_of("0::/system.slice/nginx.service\n").text, "");
+		cgroup_container("0::/system.slice/nginx.service\n").text, "");
 	assert_string_equal(
-		container_of("0::/machine.slice/libpod-conmon-" ID ".scope\n")
+		cgroup_container("0::/machine.slice/libpod-conmon-" ID
+				 ".scope\n")
 			.text,
 		"");
-	assert_string_equal(container_of("0::/a/" ID "0\n").text, "");
-	assert_string_equal(container_of("").text, "");
+	assert_string_equal(cgroup_container("0::/a/" ID "0\n").text, "");
+	assert_string_equal(cgroup_container("").text, "");
 }
 
 TEST(a_subtree_ends_at_a_whole_name)
 {
-	char *paths = cgroup_paths("2:cpu:/web/a\n1:pids:/web/a\n0::/jobs\n");
+	const char *paths = "2:cpu:/web/a\n1:pids:/web/a\n0::/jobs\n";
 
-	assert_string_equal(paths, "/web/a\n/jobs\n");
 	assert_true(cgroup_is_within(paths, "/web"));
 	assert_true(cgroup_is_within(paths, "/jobs"));
 	assert_true(cgroup_is_within(paths, "/"));
 	assert_false(cgroup_is_within(paths, "/we"));
 	assert_false(cgroup_is_within(paths, "/web/a/b"));
 	assert_false(cgroup_is_within(NULL, "/"));
-	free(paths);
+}
+
+TEST(a_subtree_can_be_of_one_hierarchy)
+{
+	const char *listing = "2:cpu:/../web\n1:pids:/\n";
+
+	assert_true(cgroup_is_within(listing, "1:pids:/"));
+	assert_false(cgroup_is_within(listing, "2:cpu:/"));
+	assert_false(cgroup_is_within(listing, "1:pids:/../web"));
+}
+
+TEST(groups_outside_our_namespace_are_reached_by_steps_up)
+{
+	assert_true(cgroup_is_within("0::/../web/a\n", "/../web"));
+	assert_true(cgroup_is_within("0::/../web\n", "/.."));
+	assert_true(cgroup_is_within("0::/inner\n", "/.."));
+	assert_true(cgroup_is_within("0::/..data\n", "/"));
+	assert_false(cgroup_is_within("0::/..\n", "/"));
+	assert_false(cgroup_is_within("0::/../../web\n", "/.."));
+	assert_false(cgroup_is_within("0::/../../web\n", "/../web"));
 }
 
 TEST(arguments_become_one_line)
@@ -168,15 +178,19 @@ TEST(a_subverted_analysis_is_not_believed)
 	assert_rejected_with(analysis.plan.sites[0].cookie.role = 200);
 	assert_rejected_with(analysis.plan.site_count = MAX_SITES + 1);
 	assert_rejected_with(analysis.plan.runtime = 31);
+	assert_rejected_with(analysis.untraceable = 31);
 	assert_rejected_with(analysis.plan.method = METHOD_COUNT);
 	assert_rejected_with(analysis.verdict = VERDICT_COUNT);
 	assert_rejected_with(memset(analysis.plan.version, 'x',
 				    sizeof(analysis.plan.version)));
 }
 
-RUN_TESTS(cmocka_unit_test(every_engine_names_its_container),
-	  cmocka_unit_test(the_host_and_monitors_are_no_container),
-	  cmocka_unit_test(a_subtree_ends_at_a_whole_name),
-	  cmocka_unit_test(arguments_become_one_line),
-	  cmocka_unit_test(the_sandbox_can_only_reply),
-	  cmocka_unit_test(a_subverted_analysis_is_not_believed))
+RUN_TESTS(
+	cmocka_unit_test(every_engine_names_its_container),
+	cmocka_unit_test(the_host_and_monitors_are_no_container),
+	cmocka_unit_test(a_subtree_ends_at_a_whole_name),
+	cmocka_unit_test(a_subtree_can_be_of_one_hierarchy),
+	cmocka_unit_test(groups_outside_our_namespace_are_reached_by_steps_up),
+	cmocka_unit_test(arguments_become_one_line),
+	cmocka_unit_test(the_sandbox_can_only_reply),
+	cmocka_unit_test(a_subverted_analysis_is_not_believed))

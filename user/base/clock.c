@@ -1,15 +1,70 @@
 #include "base/clock.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+/* How far a time namespace has moved each clock from those that BPF reads. */
+static int64_t monotonic_shift, boottime_shift;
+
+/* /proc gives the offsets of a process's children, which can differ from its
+ * own until it forks. */
+static bool children_share_our_clocks(void)
+{
+	struct stat own, children;
+
+	return !stat("/proc/self/ns/time", &own) &&
+	       !stat("/proc/self/ns/time_for_children", &children) &&
+	       own.st_ino == children.st_ino;
+}
+
+/* Each line has a clock's name, seconds and nanoseconds. */
+static int64_t shift_in(const char *offsets, const char *name)
+{
+	const char *line = strstr(offsets, name);
+	int64_t seconds;
+	char *rest;
+
+	if (!line)
+		return 0;
+	seconds = strtoll(line + strlen(name), &rest, 10);
+	return seconds * SECOND + strtoll(rest, NULL, 10);
+}
+
+static void read_shifts(void)
+{
+	FILE *file = children_share_our_clocks() ?
+			     fopen("/proc/self/timens_offsets", "re") :
+			     NULL;
+	char offsets[256];
+
+	if (!file)
+		return;
+	offsets[fread(offsets, 1, sizeof(offsets) - 1, file)] = '\0';
+	fclose(file);
+	monotonic_shift = shift_in(offsets, "monotonic");
+	boottime_shift = shift_in(offsets, "boottime");
+}
+
+static int64_t shift_of(clockid_t clock)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, read_shifts);
+	if (clock == CLOCK_MONOTONIC)
+		return monotonic_shift;
+	return clock == CLOCK_BOOTTIME ? boottime_shift : 0;
+}
 
 int64_t clock_read(clockid_t clock)
 {
+	int64_t shift = shift_of(clock);
 	struct timespec now;
 
 	clock_gettime(clock, &now);
-	return now.tv_sec * SECOND + now.tv_nsec;
+	return now.tv_sec * SECOND + now.tv_nsec - shift;
 }
 
 int64_t clock_monotonic(void)

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
+/* As the host has it, even if gctrace is in a time namespace. */
 int64_t clock_read(clockid_t clock);
 /* The clock that BPF programs read. It is never stepped. */
 int64_t clock_monotonic(void);

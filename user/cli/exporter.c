@@ -8,7 +8,7 @@ static void count_process(void *context, const struct process_status *finding)
 	enum process_state state =
 		finding->reason ? STATE_REFUSED : STATE_TRACED;
 
-	if (finding->plan && !finding->is_repeat)
+	if (finding->plan && !finding->is_repeat && !finding->is_waiting)
 		processes[finding->plan->runtime]
 			.counts[finding->left_out ? STATE_LEFT_OUT : state]++;
 }

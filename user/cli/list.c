@@ -62,11 +62,6 @@ static int compare_pids(const void *one, const void *other)
 	return (first->pid > second->pid) - (first->pid < second->pid);
 }
 
-static const char *runtime_of(const struct process_status *finding)
-{
-	return finding->plan ? runtimes[finding->plan->runtime]->name : NULL;
-}
-
 static const char *version_of(const struct process_status *finding)
 {
 	return finding->plan ? finding->plan->version : NULL;
@@ -86,7 +81,7 @@ static void add_json(struct text *text, const struct listing *listing)
 			processes,
 			json_pack("{sI ss? so ss? so so so so}", "pid",
 				  (json_int_t)finding->pid, "runtime",
-				  runtime_of(finding), "version",
+				  finding->runtime, "version",
 				  json_words(version_of(finding)), "method",
 				  method_of(finding), "file",
 				  json_words(finding->path), "reason",
@@ -105,18 +100,20 @@ static void add_line(struct text *text, const struct terminal *terminal,
 
 	text_add_escaped(&version, name_or_dash(version_of(finding)));
 	text_addf(text, "%7u %-7s %-9s %-12s ", finding->pid,
-		  name_or_dash(runtime_of(finding)), version.data,
+		  name_or_dash(finding->runtime), version.data,
 		  finding->reason ? "none" : method_of(finding));
 	text_free(&version);
 	terminal_add_command(text, finding->command,
-			     name_or_dash(runtime_of(finding)),
+			     name_or_dash(finding->runtime),
 			     terminal->columns - (int)(text->length - start));
 	text_add_char(text, '\n');
 	if (!finding->reason)
 		return;
 	text_add(text, "        ");
-	text_add_escaped(text, finding->path);
-	text_add(text, ": ");
+	if (finding->path) {
+		text_add_escaped(text, finding->path);
+		text_add(text, ": ");
+	}
 	text_add_escaped(text, finding->reason);
 	text_add_char(text, '\n');
 }
@@ -131,7 +128,8 @@ static void add_text(struct text *text, const struct listing *listing)
 	VECTOR_FOREACH(finding, &listing->findings)
 		add_line(text, &terminal, finding);
 	if (!listing->findings.count)
-		log_line("no process runs a collector that gctrace knows");
+		log_line("no process runs a collector that gctrace knows%s",
+			 process_table_blind_spot());
 }
 
 static int print_statuses(struct listing *listing, const struct tracer *tracer)

@@ -79,7 +79,7 @@ static void set_match(struct selection_options *selection, const char *pattern)
 
 	if (selection->tracer->match)
 		usage_error("--match is given twice; join the patterns with |");
-	error = regcomp(&selection->match, pattern, REG_EXTENDED | REG_NOSUB);
+	error = regcomp(&selection->match, pattern, MATCH_FLAGS);
 	if (error) {
 		regerror(error, &selection->match, reason, sizeof(reason));
 		usage_error("--match: '%s' is not an extended regular "
@@ -87,6 +87,7 @@ static void set_match(struct selection_options *selection, const char *pattern)
 			    pattern, reason);
 	}
 	selection->tracer->match = &selection->match;
+	selection->tracer->pattern = pattern;
 }
 
 static void set_cgroup(struct selection_options *selection, const char *given)

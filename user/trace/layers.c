@@ -46,6 +46,7 @@ static int make_process_table(struct layers *layers, struct problem *problem)
 			.files = layers->files,
 			.whole_host = layers->setup.whole_host,
 			.match = layers->setup.options->match,
+			.pattern = layers->setup.options->pattern,
 			.cgroup = layers->setup.options->cgroup,
 			.helper_pid = (uint32_t)layers->analyser.pid,
 			.woken = layers->setup.changed,
@@ -118,6 +119,18 @@ bool layers_close(struct layers *layers)
 	return true;
 }
 
+void layers_keep_analyser(struct layers *layers)
+{
+	uint32_t pid;
+
+	if (!analyser_restart_if_gone(&layers->analyser))
+		return;
+	pid = (uint32_t)layers->analyser.pid;
+	process_table_set_helper_pid(layers->processes, pid);
+	if (layers->prober)
+		prober_set_idle_pid(layers->prober, pid);
+}
+
 void layers_catch_up(struct layers *layers)
 {
 	if (!layers->instances)
@@ -151,6 +164,28 @@ bool layers_have_settled(const struct layers *layers, bool await_starts)
 	return true;
 }
 
+/* An untraceable program may be a wrapper, and is worth following. */
+static bool is_untraceable(const struct file *file)
+{
+	return file_runtime_name(file) && !file_plan(file);
+}
+
+static enum readiness readiness_by_files(const struct target *target)
+{
+	enum readiness readiness = READY_WITHOUT_RUNTIME;
+
+	VECTOR_FOREACH(mapped, &target->files) {
+		const struct plan *plan = file_plan(mapped->file);
+
+		if (is_untraceable(mapped->file))
+			continue;
+		if (!plan || !plan->collector_is_pluggable)
+			return READY_WITH_RUNTIME;
+		readiness = READY_WITH_RUNTIME_SO_FAR;
+	}
+	return readiness;
+}
+
 enum readiness layers_readiness(const struct layers *layers,
 				const struct target *target)
 {
@@ -161,9 +196,5 @@ enum readiness layers_readiness(const struct layers *layers,
 		return READY_WITHOUT_RUNTIME;
 	if (instance_table_awaits_start(layers->instances, target))
 		return RUNTIME_STARTING;
-	VECTOR_FOREACH(mapped, &target->files)
-		if (!file_plan(mapped->file) ||
-		    !file_plan(mapped->file)->collector_is_pluggable)
-			return READY_WITH_RUNTIME;
-	return READY_WITH_RUNTIME_SO_FAR;
+	return readiness_by_files(target);
 }

@@ -37,6 +37,8 @@ void layers_end(struct layers *layers, int64_t when);
 /* Says whether it could: a worker that hangs needs what it was given. */
 bool layers_close(struct layers *layers);
 
+/* Call this often: it replaces the analyser's process if that has gone. */
+void layers_keep_analyser(struct layers *layers);
 /* Hands upward whatever the lower layers have queued. */
 void layers_catch_up(struct layers *layers);
 /* Whether the processes that were there at the start have their probes. */

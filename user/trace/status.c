@@ -19,36 +19,57 @@ static bool has_news(const struct file *file)
 	       state == FILE_LEFT_OUT || file_obstacle(file);
 }
 
+static struct process_status status_of_process(const struct target *target)
+{
+	return (struct process_status){ .pid = target->key.pid,
+					.command = target->command,
+					.cgroups = target->cgroups,
+					.reason = target->obstacle };
+}
+
+static struct process_status status_of_file(const struct status *status,
+					    const struct target *target,
+					    const struct mapped_file *mapped)
+{
+	struct process_status finding = status_of_process(target);
+
+	finding.path = file_path(mapped->file);
+	finding.runtime = file_runtime_name(mapped->file);
+	finding.plan = file_plan(mapped->file);
+	finding.reason =
+		instance_table_obstacle(status->instances, target, mapped);
+	finding.left_out = file_state(mapped->file) == FILE_LEFT_OUT;
+	finding.is_waiting = !finding.reason && !finding.left_out &&
+			     !instance_table_has_probed(status->instances,
+							target, mapped->file);
+	return finding;
+}
+
 static void visit_target(const struct status *status,
 			 const struct target *target, status_fn *visit,
 			 void *context)
 {
-	bool unexamined = false;
+	struct process_status unexamined = status_of_process(target);
 	uint32_t seen = 0;
 
 	VECTOR_FOREACH(mapped, &target->files) {
-		struct process_status finding = {
-			target->key.pid,
-			target->command,
-			target->cgroups,
-			file_path(mapped->file),
-			file_plan(mapped->file),
-			instance_table_obstacle(status->instances, target,
-						mapped),
-			file_state(mapped->file) == FILE_LEFT_OUT,
-			false
-		};
+		struct process_status finding;
 
-		/* What hides one file from us hides them all. */
-		if (!has_news(mapped->file) || (unexamined && !finding.plan))
+		if (!has_news(mapped->file))
 			continue;
-		unexamined |= !finding.plan;
+		finding = status_of_file(status, target, mapped);
 		if (finding.plan) {
 			finding.is_repeat = seen & 1U << finding.plan->runtime;
 			seen |= 1U << finding.plan->runtime;
 		}
-		visit(context, &finding);
+		/* What hides one file from us hides them all. */
+		if (finding.runtime)
+			visit(context, &finding);
+		else if (!unexamined.reason)
+			unexamined = finding;
 	}
+	if (unexamined.reason)
+		visit(context, &unexamined);
 }
 
 void status_visit(const struct status *status, status_fn *visit, void *context)
@@ -58,6 +79,7 @@ void status_visit(const struct status *status, status_fn *visit, void *context)
 }
 
 struct tally {
+	size_t found;
 	size_t traced;
 	uint32_t last_pid;
 	struct text versions;
@@ -86,13 +108,15 @@ static void count_finding(void *context, const struct process_status *finding)
 {
 	struct tally *tally = context;
 
+	tally->found++;
 	if (finding->left_out)
 		return;
 	if (finding->reason || !finding->plan) {
 		if (!*tally->first_refusal.text)
 			problem_set(&tally->first_refusal,
-				    "cannot trace pid %u: %s: %s", finding->pid,
-				    finding->path, finding->reason);
+				    "cannot trace pid %u: %s%s%s", finding->pid,
+				    finding->path ? finding->path : "",
+				    finding->path ? ": " : "", finding->reason);
 		return;
 	}
 	tally->traced += finding->pid != tally->last_pid;
@@ -186,7 +210,8 @@ void status_announce(const struct status *status)
 	if (tally.versions.length)
 		text_addf(&line, " (%s)", tally.versions.data);
 	if (status->whole_host)
-		text_add(&line, " and any that start");
+		text_addf(&line, " and any that start%s",
+			  tally.found ? "" : process_table_blind_spot());
 	if (status->options->command)
 		text_addf(&line, " (%s) and its descendants",
 			  status->options->command[0]);

@@ -40,6 +40,7 @@ struct tracer {
 	struct probe_stats probe_stats; /* As last read. */
 	bool live;
 	bool reported_end;
+	bool told_of_failed_scan;
 };
 
 struct event_base *tracer_event_base(void)
@@ -137,8 +138,11 @@ static void scan(struct tracer *tracer)
 	struct problem problem;
 
 	tracer->scanned_at = clock_monotonic();
-	if (process_table_scan(tracer->layers.processes, &problem))
-		log_verbose("%s", problem.text);
+	if (process_table_scan(tracer->layers.processes, &problem) &&
+	    !tracer->told_of_failed_scan) {
+		tracer->told_of_failed_scan = true;
+		log_line("%s", problem.text);
+	}
 	catch_up(tracer);
 	file_table_tidy(tracer->layers.files);
 	report_shortages(tracer);
@@ -165,6 +169,7 @@ static void on_timer(evutil_socket_t fd, short what, void *argument)
 
 	(void)fd;
 	(void)what;
+	layers_keep_analyser(&tracer->layers);
 	workers_check_deadlines(tracer->layers.workers);
 	mapwatch_poll(tracer->mapwatch);
 	if (clock_monotonic() - tracer->scanned_at >= SCAN_AT_LEAST_EVERY) {

@@ -10,6 +10,7 @@
 #include "model/event.h"
 #include "runtimes/analysis.h"
 #include "trace/kernel/procfs.h"
+#include "trace/processes/process_table.h"
 
 struct tracer_options {
 	/* With neither of these, the whole host is traced. */
@@ -19,6 +20,7 @@ struct tracer_options {
 
 	struct analysis_request wanted;
 	const regex_t *match; /* NULL for any, like the cgroup. */
+	const char *pattern;  /* What that was compiled from. */
 	const char *cgroup;
 	uint32_t ring_bytes;
 	bool stacks;
@@ -61,16 +63,19 @@ int tracer_command_status(const struct tracer *tracer);
 uint64_t tracer_probe_hits(const struct tracer *tracer,
 			   uint64_t *in_bystanders);
 
-/* A process with a runtime, or with a file that could not be examined. */
+/* A process with a runtime, or one that could not be examined. */
 struct process_status {
 	uint32_t pid;
 	const char *command;
 	const char *cgroups;
-	const char *path;
-	const struct plan *plan; /* NULL if it could not be examined. */
-	const char *reason;	 /* NULL if it can be traced. */
-	bool left_out;	/* Its probes are hot, and were not asked for. */
-	bool is_repeat; /* The process has another file of that runtime. */
+	const char *path;    /* NULL if its files could not be listed. */
+	const char *runtime; /* NULL if it could not be examined. */
+	/* NULL then too, and for what untraceable.h names. */
+	const struct plan *plan;
+	const char *reason; /* NULL if it can be traced. */
+	bool left_out;	    /* Its probes are hot, and were not asked for. */
+	bool is_waiting;    /* Nothing is wrong, but it has no probes yet. */
+	bool is_repeat;	    /* The process has another file of that runtime. */
 };
 
 typedef void status_fn(void *context, const struct process_status *finding);

@@ -39,19 +39,29 @@ struct workers {
 	struct job_list finished;
 	int unfinished; /* Jobs that have been made ready. */
 	int threads;
+	bool told_of_no_thread;
 	bool closing;
 };
 
 /* With the lock held. NULL when the thread should end. */
 static struct job *take_job(struct workers *workers)
 {
-	struct timespec limit = timespec_of(clock_monotonic() + IDLE_LIFETIME);
+	struct timespec limit;
 	struct job *job;
 
-	while (TAILQ_EMPTY(&workers->ready) && !workers->closing)
-		if (pthread_cond_clockwait(&workers->changed, &workers->lock,
-					   CLOCK_MONOTONIC, &limit))
+	/* In a time namespace, clock_monotonic() is not the clock of waits. */
+	clock_gettime(CLOCK_MONOTONIC, &limit);
+	limit.tv_sec += IDLE_LIFETIME / SECOND;
+	while (TAILQ_EMPTY(&workers->ready) && !workers->closing) {
+		/* The last one stays, in case no other can be started. */
+		if (workers->threads == 1)
+			pthread_cond_wait(&workers->changed, &workers->lock);
+		else if (pthread_cond_clockwait(&workers->changed,
+						&workers->lock, CLOCK_MONOTONIC,
+						&limit) &&
+			 workers->threads > 1)
 			break;
+	}
 	job = TAILQ_FIRST(&workers->ready);
 	if (job)
 		TAILQ_REMOVE(&workers->ready, job, queue_link);
@@ -83,11 +93,18 @@ static void *work(void *argument)
 static void add_thread(struct workers *workers)
 {
 	pthread_t thread;
+	int error = thread_start(&thread, work, workers);
 
-	if (thread_start(&thread, work, workers))
-		return;
-	pthread_detach(thread);
-	workers->threads++;
+	if (!error) {
+		pthread_detach(thread);
+		workers->threads++;
+	} else if (!workers->told_of_no_thread) {
+		workers->told_of_no_thread = true;
+		log_line("cannot start a thread (%s), so processes may wait "
+			 "for their probes; raise ulimit -u, or TasksMax for a "
+			 "service",
+			 strerror(error));
+	}
 }
 
 static void start_job(struct workers *workers, struct job *job)

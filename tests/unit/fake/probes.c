@@ -30,6 +30,12 @@ struct prober *prober_new(const struct kernel *kernel, uint64_t run_id,
 	return &the_prober;
 }
 
+void prober_set_idle_pid(struct prober *prober, uint32_t idle_pid)
+{
+	(void)prober;
+	(void)idle_pid;
+}
+
 void prober_free(struct prober *prober)
 {
 	assert_int_equal(prober->placed.count, 0);

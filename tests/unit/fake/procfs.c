@@ -97,6 +97,11 @@ bool procfs_cpu_has_shadow_stacks(void)
 	return false;
 }
 
+bool procfs_hides_the_host(void)
+{
+	return false;
+}
+
 void explain_open_failure(int error, struct problem *problem)
 {
 	problem_set(problem, "%s", strerror(error));

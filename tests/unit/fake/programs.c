@@ -142,6 +142,12 @@ int analyser_start(struct analyser *analyser, uint64_t run_id,
 	return 0;
 }
 
+bool analyser_restart_if_gone(struct analyser *analyser)
+{
+	(void)analyser;
+	return false;
+}
+
 void analyser_stop(struct analyser *analyser)
 {
 	analyser->pid = 0;

@@ -2,8 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -12,9 +15,11 @@
 
 #include "base/clock.h"
 #include "trace/files/sandbox.h"
+#include "trace/kernel/shortage.h"
 #include "trace/kernel/tracefs.h"
 
 #define SERVED_FD 3
+#define RESTART_AT_MOST_EVERY (1 * SECOND)
 #define CLEAN_UP_FOR (120 * SECOND)
 #define CLEAN_UP_EVERY (50 * MILLISECOND)
 
@@ -47,7 +52,7 @@ static void become_helper(int socket)
 	sigset_t none;
 
 	setsid();
-	prctl(PR_SET_NAME, "gctrace-helper");
+	prctl(PR_SET_NAME, ANALYSER_NAME);
 	for (int fd = 0; fd < SERVED_FD; fd++)
 		dup2(null, fd);
 	dup2(socket, SERVED_FD);
@@ -94,12 +99,17 @@ static void fork_for_request(void)
 {
 	int taken[2] = { -1, -1 };
 	pid_t child = pipe(taken) ? -1 : fork();
+	int error = errno;
 	char byte;
 
 	if (child == 0)
 		serve_one(taken[1]);
 	close(taken[1]);
-	/* Without a child, dropping the request tells its sender so. */
+	/* Without a child the request is dropped, and its sender then finds the
+	 * cause in the socket. */
+	if (child < 0)
+		send(SERVED_FD, &error, sizeof(error),
+		     MSG_DONTWAIT | MSG_NOSIGNAL);
 	if (read(child < 0 ? SERVED_FD : taken[0], &byte, 1) < 0)
 		_exit(1);
 	close(taken[0]);
@@ -117,30 +127,87 @@ static _Noreturn void serve(int socket, uint64_t run_id)
 	clean_up_and_exit(run_id);
 }
 
+int analyser_main(int argc, char **argv)
+{
+	serve(SERVED_FD, argc > 1 ? strtoull(argv[1], NULL, 16) : 0);
+}
+
+static void explain_start_failure(int error, struct problem *problem)
+{
+	if (!explain_shortage(error, problem))
+		problem_set(problem,
+			    "gctrace cannot start a process for analyses (%s); "
+			    "raise ulimit -u, or TasksMax for a service",
+			    strerror(error));
+}
+
 int analyser_start(struct analyser *analyser, uint64_t run_id,
 		   struct problem *problem)
 {
 	int ends[2];
 
-	*analyser = (struct analyser){ -1, -1 };
+	*analyser = (struct analyser){
+		.pid = -1, .socket = -1, .served = -1, .run_id = run_id
+	};
 	if (!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) {
 		analyser->socket = ends[0];
+		analyser->served = ends[1];
 		analyser->pid = fork();
-		if (analyser->pid == 0)
-			serve(ends[1], run_id);
-		close(ends[1]);
 	}
-	return analyser->pid < 0 ? FAIL(problem,
-					"cannot start a process: %s; raise the "
-					"limits on processes and open files",
-					strerror(errno)) :
-				   0;
+	if (analyser->pid == 0)
+		serve(analyser->served, run_id);
+	if (analyser->pid > 0)
+		return 0;
+	explain_start_failure(errno, problem);
+	return -1;
+}
+
+/* By now a fork would pass the rings, and everybody's command lines, on to the
+ * sandboxes. So this one runs the program afresh. Returns 0 or an errno. */
+static int spawn_helper(struct analyser *analyser)
+{
+	posix_spawn_file_actions_t actions;
+	char run_id[32];
+	pid_t pid;
+	int error;
+
+	snprintf(run_id, sizeof(run_id), "%" PRIx64, analyser->run_id);
+	posix_spawn_file_actions_init(&actions);
+	error = posix_spawn_file_actions_adddup2(&actions, analyser->served,
+						 SERVED_FD);
+	if (!error)
+		error = posix_spawn(&pid, "/proc/self/exe", &actions, NULL,
+				    (char *[]){ ANALYSER_NAME, run_id, NULL },
+				    environ);
+	posix_spawn_file_actions_destroy(&actions);
+	if (!error)
+		analyser->pid = pid;
+	return error;
+}
+
+bool analyser_restart_if_gone(struct analyser *analyser)
+{
+	/* Whoever waits for the command may have reaped it first. */
+	if (analyser->pid > 0 && !waitpid(analyser->pid, NULL, WNOHANG))
+		return false;
+	if (analyser->pid > 0)
+		log_line("the process that analyses files, pid %d, was killed; "
+			 "starting another",
+			 analyser->pid);
+	analyser->pid = -1;
+	if (clock_monotonic() < analyser->next_restart)
+		return false;
+	analyser->next_restart = clock_monotonic() + RESTART_AT_MOST_EVERY;
+	analyser->restart_error = spawn_helper(analyser);
+	return analyser->pid > 0;
 }
 
 void analyser_stop(struct analyser *analyser)
 {
-	if (analyser->socket >= 0)
+	if (analyser->socket >= 0) {
+		close(analyser->served);
 		close(analyser->socket);
+	}
 	if (analyser->pid > 0)
 		waitpid(analyser->pid, NULL, 0);
 }
@@ -173,36 +240,57 @@ static bool receive_reply(int fd, struct analysis *analysis)
 	       read(fd, analysis, sizeof(*analysis)) == sizeof(*analysis);
 }
 
+/* The errno that kept the helper from taking up a request, or 0. */
+static int why_not_taken(const struct analyser *analyser)
+{
+	int error;
+
+	return recv(analyser->socket, &error, sizeof(error), MSG_DONTWAIT) ==
+			       sizeof(error) ?
+		       error :
+		       analyser->restart_error;
+}
+
+/* Returns 0, ENODATA if the analysis gave no reply, or why it did not start. */
+static int exchange(const struct analyser *analyser, int file_fd,
+		    const struct analysis_request *request,
+		    struct analysis *analysis)
+{
+	int reply[2], error = analyser->restart_error;
+
+	if (error)
+		return error;
+	if (pipe2(reply, O_CLOEXEC))
+		return errno;
+	if (send_request(analyser, (int[]){ file_fd, reply[1] }, request))
+		error = errno;
+	close(reply[1]);
+	if (!error && !receive_reply(reply[0], analysis))
+		error = why_not_taken(analyser) ?: ENODATA;
+	close(reply[0]);
+	return error;
+}
+
 void analyser_ask(const struct analyser *analyser, int file_fd,
 		  uint64_t file_size, const struct analysis_request *request,
 		  struct analysis *analysis)
 {
-	int reply[2], error = 0;
-	bool answered = false;
+	int64_t limit = clock_monotonic() + SANDBOX_SECONDS * SECOND;
+	int error = exchange(analyser, file_fd, request, analysis);
 
-	if (pipe2(reply, O_CLOEXEC)) {
-		error = errno;
-	} else {
-		if (send_request(analyser, (int[]){ file_fd, reply[1] },
-				 request))
-			error = errno;
-		close(reply[1]);
-		answered = !error && receive_reply(reply[0], analysis);
-		close(reply[0]);
-	}
-	if (answered && analysis_is_well_formed(analysis, file_size))
+	if (!error && analysis_is_well_formed(analysis, file_size))
 		return;
 	memset(analysis, 0, sizeof(*analysis));
 	analysis->verdict = VERDICT_FAILED;
-	if (error)
-		problem_set(
-			&analysis->reason,
-			"its analysis could not start (%s); restart gctrace",
-			strerror(error));
+	if (error && error != ENODATA)
+		explain_start_failure(error, &analysis->reason);
+	else if (clock_monotonic() >= limit)
+		problem_set(&analysis->reason,
+			    "its analysis took over %d s; check that its file "
+			    "system answers, and that gctrace gets a CPU",
+			    SANDBOX_SECONDS);
 	else
-		problem_set(
-			&analysis->reason,
-			"its analysis crashed or took over %d s; check that "
-			"the file is whole and its file system answers",
-			SANDBOX_SECONDS);
+		problem_set(&analysis->reason,
+			    "its analysis crashed or was killed; check that "
+			    "the file is whole, and gctrace's memory limit");
 }

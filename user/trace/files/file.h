@@ -22,7 +22,8 @@ struct file {
 	/* Kept for as long as the stamp holds. NULL without a runtime. */
 	struct analysis *analysis;
 	struct file_stamp stamp;
-	uint64_t size;	       /* As its mappings last showed it. */
+	uint64_t size; /* These two as its mappings last showed them. */
+	uint64_t changed;
 	uint32_t gone_through; /* The thread whose mapping went missing. */
 	int times_gone;
 	int64_t retry_at;

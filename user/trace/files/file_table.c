@@ -97,6 +97,16 @@ static bool is_busy(const struct file *file)
 	       file->state == FILE_CLOSING || file->pins;
 }
 
+/* While it is being written, another verdict would not last either. */
+static bool may_have_been_overwritten(const struct file *file,
+				      const struct mapping_record *mapping)
+{
+	return file->size != mapping->size ||
+	       (mapping->writers <= 0 &&
+		(file->was_being_written ||
+		 (mapping->changed && mapping->changed != file->changed)));
+}
+
 static bool is_due_to_open(const struct file *file,
 			   const struct mapping_record *mapping)
 {
@@ -104,10 +114,8 @@ static bool is_due_to_open(const struct file *file,
 		return false;
 	if (file->state == FILE_BLOCKED)
 		return !file->users || clock_monotonic() >= file->retry_at;
-	/* A verdict does not hold once the file has been overwritten in
-	 * place. */
-	return file->state == FILE_IDLE || file->size != mapping->size ||
-	       (file->was_being_written && mapping->writers <= 0);
+	return file->state == FILE_IDLE ||
+	       may_have_been_overwritten(file, mapping);
 }
 
 struct file *file_table_use_mapped(struct file_table *table,
@@ -227,7 +235,15 @@ bool file_hangs(const struct file *file)
 
 const struct plan *file_plan(const struct file *file)
 {
-	return file->analysis ? &file->analysis->plan : NULL;
+	return file->analysis &&
+			       file->analysis->verdict != VERDICT_UNTRACEABLE ?
+		       &file->analysis->plan :
+		       NULL;
+}
+
+const char *file_runtime_name(const struct file *file)
+{
+	return file->analysis ? analysis_runtime_name(file->analysis) : NULL;
 }
 
 const char *file_path(const struct file *file)

@@ -69,8 +69,10 @@ void file_invalidate(struct file *file);
 enum file_state file_state(const struct file *file);
 /* Whether opening it is past the deadline. */
 bool file_hangs(const struct file *file);
-/* NULL unless the file is known to hold a runtime. */
+/* NULL unless the file is known to hold one of the table of runtimes. */
 const struct plan *file_plan(const struct file *file);
+/* The same for that runtime's name, but this knows untraceable ones too. */
+const char *file_runtime_name(const struct file *file);
 const char *file_path(const struct file *file);
 /* Why it is refused, is blocked or hangs; or NULL. */
 const char *file_obstacle(const struct file *file);

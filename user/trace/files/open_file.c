@@ -40,27 +40,25 @@ static bool read_stamp(int fd, struct file_stamp *stamp)
 	return true;
 }
 
-/* Maps the file to see what the kernel puts behind it, as uprobes will. */
-static bool look_behind(int fd, const struct kernel *kernel,
-			struct mapping_record *found)
+/* Maps the file to see what the kernel puts behind it, as uprobes will.
+ * Returns 0 or a negative errno. */
+static int look_behind(int fd, const struct kernel *kernel,
+		       struct mapping_record *found)
 {
 	void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
 	mapping_list own = { 0 };
-	bool seen = false;
+	int error;
 
 	if (page == MAP_FAILED)
-		return false;
-	kernel_list_mappings(kernel, (uint32_t)getpid(), (uint32_t)getpid(),
-			     &own);
+		return -errno;
+	error = kernel_list_mappings(kernel, (uint32_t)getpid(),
+				     (uint32_t)getpid(), &own);
 	munmap(page, 1);
-	VECTOR_FOREACH(mapping, &own) {
-		if (mapping->start == (uintptr_t)page) {
+	VECTOR_FOREACH(mapping, &own)
+		if (mapping->start == (uintptr_t)page)
 			*found = *mapping;
-			seen = true;
-		}
-	}
 	VECTOR_FREE(&own);
-	return seen;
+	return error;
 }
 
 /* After overlayfs has copied a file up, even map_files leads to the copy. */
@@ -69,10 +67,14 @@ static enum open_result confirm_identity(const struct kernel *kernel,
 					 struct open_file *file,
 					 struct problem *problem)
 {
-	struct mapping_record behind;
+	struct mapping_record behind = { 0 };
+	int error = look_behind(file->fd, kernel, &behind);
 
-	if (look_behind(file->fd, kernel, &behind) &&
-	    !memcmp(&behind.file, &mapping->file, sizeof(behind.file))) {
+	if (error) {
+		explain_open_failure(-error, problem);
+		return OPEN_BLOCKED;
+	}
+	if (!memcmp(&behind.file, &mapping->file, sizeof(behind.file))) {
 		file->has_writers = behind.writers > 0;
 		return OPEN_OK;
 	}

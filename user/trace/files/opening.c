@@ -65,8 +65,7 @@ static void keep_analysis(struct opening *opening)
 	file->stamp = opening->open.stamp;
 	file->size = file->stamp.size;
 	file->limitations_told = false;
-	if (analysis->verdict == VERDICT_ACCEPTED ||
-	    analysis->verdict == VERDICT_REFUSED) {
+	if (analysis_runtime_name(analysis)) {
 		file->analysis = analysis;
 		return;
 	}
@@ -83,7 +82,7 @@ static void act_on_plan(struct file *file, struct open_file *open)
 	const struct file_table_setup *setup = &file->table->setup;
 	const struct analysis *analysis = file->analysis;
 
-	if (analysis->verdict == VERDICT_REFUSED) {
+	if (analysis->verdict != VERDICT_ACCEPTED) {
 		string_replace(&file->obstacle, analysis->reason.text);
 		file_set_state(file, FILE_REFUSED);
 	} else if (setup->survey || file->table->closing) {
@@ -158,5 +157,6 @@ void file_begin_opening(struct file *file, const struct mapping_record *mapping,
 		opening->analysed = file->stamp;
 	file->state = FILE_OPENING;
 	file->size = mapping->size;
+	file->changed = mapping->changed;
 	workers_submit(opening->setup->workers, &opening->job);
 }

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "trace/kernel/diagnose.h"
 
 #define NOBODY 65534
 #define MEMORY_BYTES ((uint64_t)(512 * MIB))
@@ -118,9 +119,7 @@ static void analyse_confined(int file_fd, int reply_fd,
 	if (fstat(file_fd, &status) || status.st_size)
 		bytes = map_unprobed(file_fd, (size_t)status.st_size);
 	if (bytes == MAP_FAILED)
-		problem_set(&analysis->reason,
-			    "it cannot be mapped (%s); check its file system",
-			    strerror(errno));
+		explain_open_failure(errno, &analysis->reason);
 	else if (!sandbox_confine(reply_fd, (uint64_t)status.st_size,
 				  &analysis->reason))
 		analyse(bytes, (size_t)status.st_size, request, analysis);

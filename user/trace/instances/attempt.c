@@ -119,6 +119,14 @@ static void renewal_has_failed(struct process_probe *probe,
 	string_replace(&probe->obstacle, problem->text);
 }
 
+void attempt_give_up_attachment(struct process_probe *probe)
+{
+	probe->result = PLACEMENT_BLOCKED;
+	string_replace(&probe->obstacle, probe->attachment->failure);
+	process_probe_set_attachment(probe, NULL);
+	retry_after(probe, RETRY_WHEN_BLOCKED);
+}
+
 static void act_on_result(struct process_probe *probe,
 			  const struct placement *placement)
 {

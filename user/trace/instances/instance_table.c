@@ -3,10 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "trace/instances/startup.h"
 #include "trace/instances/subject.h"
-
-#define NAMED_PER_FILE 10
 
 struct user {
 	uint32_t uid;
@@ -101,6 +98,7 @@ void subject_free(struct subject *subject)
 	}
 	VECTOR_FREE(&subject->instances);
 	VECTOR_FREE(&subject->probes);
+	free(subject->told_reason);
 	process_table_release(table->setup.processes, subject->target);
 	free(subject);
 }
@@ -229,24 +227,6 @@ void subject_announce(struct subject *subject, struct instance *instance)
 	auditor_start(subject, instance);
 }
 
-static void name_as_untraceable(struct subject *subject, struct file *file,
-				const char *reason)
-{
-	struct file_notes *notes = file_notes(file);
-
-	if (subject->named || !subject->table->live_since ||
-	    subject->target->ended)
-		return;
-	subject->named = true;
-	if (++notes->times_named <= NAMED_PER_FILE)
-		log_line("cannot trace pid %u: %s: %s", subject->key.pid,
-			 file_path(file), reason);
-	if (notes->times_named == NAMED_PER_FILE)
-		log_line("further processes that run %s are not named; "
-			 "`gctrace list` shows them",
-			 file_path(file));
-}
-
 static void count_as_left_out(struct subject *subject, const struct file *file)
 {
 	if (subject->left_out || subject->young_fork)
@@ -254,16 +234,6 @@ static void count_as_left_out(struct subject *subject, const struct file *file)
 	subject->left_out = true;
 	subject->table->left_out++;
 	subject->table->left_out_runtime = file_plan(file)->runtime;
-}
-
-static const char *obstacle_to(const struct subject *subject,
-			       const struct mapped_file *mapped)
-{
-	if (file_obstacle(mapped->file))
-		return file_obstacle(mapped->file);
-	if (file_probed_since(mapped->file) && !mapped->mapping.executable)
-		return CODE_HAS_MOVED;
-	return process_probes_obstacle(subject, mapped->file);
 }
 
 static void trace_with(struct subject *subject,
@@ -275,7 +245,8 @@ static void trace_with(struct subject *subject,
 		return;
 	if (!since)
 		since = process_probes_ensure(subject, mapped);
-	else if (!mapped->mapping.executable)
+	else if (!mapped->mapping.executable ||
+		 has_moved_from_file_probes(mapped))
 		return;
 	if (since)
 		subject_observe(subject, file_plan(mapped->file)->runtime,
@@ -286,7 +257,6 @@ static void act_on_file(struct subject *subject,
 			const struct mapped_file *mapped)
 {
 	enum file_state state = file_state(mapped->file);
-	const char *obstacle;
 
 	if (state == FILE_LIVE)
 		trace_with(subject, mapped);
@@ -294,9 +264,6 @@ static void act_on_file(struct subject *subject,
 		process_probes_ensure(subject, mapped);
 	else if (state == FILE_LEFT_OUT)
 		count_as_left_out(subject, mapped->file);
-	obstacle = obstacle_to(subject, mapped);
-	if (obstacle)
-		name_as_untraceable(subject, mapped->file, obstacle);
 }
 
 static void begin_ending(struct subject *subject)
@@ -319,6 +286,7 @@ void subject_update(struct subject *subject)
 	process_probes_drop_stale(subject);
 	VECTOR_FOREACH(mapped, &subject->target->files)
 		act_on_file(subject, mapped);
+	obstacles_tell(subject);
 	VECTOR_FOREACH(item, &subject->instances) {
 		struct instance *instance = *item;
 
@@ -338,7 +306,7 @@ static void on_fork(struct instance_table *table, const struct fork *fork)
 	struct subject *child = subject_of(table, fork->child);
 
 	child->young_fork = table->has_young_forks = true;
-	child->named = parent->named;
+	string_replace(&child->told_reason, parent->told_reason);
 	process_probes_inherit(child, parent, fork);
 }
 
@@ -438,14 +406,14 @@ bool instance_table_traces(const struct instance_table *table,
 	return subject && subject->instances.count;
 }
 
-const char *instance_table_obstacle(const struct instance_table *table,
-				    const struct target *target,
-				    const struct mapped_file *mapped)
+bool instance_table_has_probed(const struct instance_table *table,
+			       const struct target *target,
+			       const struct file *file)
 {
 	const struct subject *subject = subject_find(table, &target->key);
 
-	return subject ? obstacle_to(subject, mapped) :
-			 file_obstacle(mapped->file);
+	return subject &&
+	       (file_probed_since(file) || process_probes_since(subject, file));
 }
 
 size_t instance_table_left_out(const struct instance_table *table,

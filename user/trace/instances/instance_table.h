@@ -62,6 +62,10 @@ bool instance_table_awaits_start(const struct instance_table *table,
 				 const struct target *target);
 bool instance_table_traces(const struct instance_table *table,
 			   const struct target *target);
+/* Whether that file's probes are in place in it. */
+bool instance_table_has_probed(const struct instance_table *table,
+			       const struct target *target,
+			       const struct file *file);
 /* Why that process cannot have the probes of that traceable file, or NULL. */
 const char *instance_table_obstacle(const struct instance_table *table,
 				    const struct target *target,

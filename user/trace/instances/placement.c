@@ -1,23 +1,28 @@
 #include "trace/instances/placement.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "trace/kernel/diagnose.h"
+#include "trace/kernel/shortage.h"
 
 #define WATCH_UNTIL_AGE (3 * MILLISECOND)
 #define HURRY 15 /* Steps of niceness. */
 #define BETWEEN_LOOKS (50 * MICROSECOND)
 
-/* A change of protection can split a mapping, which renames it in map_files. */
-static bool find_mapping_again(struct placement *placement)
+/* A change of protection can split a mapping, which renames it in map_files.
+ * Returns 0 or a negative errno. */
+static int find_mapping_again(struct placement *placement)
 {
 	const struct probe_request *request = &placement->request;
 	mapping_list mappings = { 0 };
+	int error =
+		kernel_list_mappings(placement->kernel, request->process.pid,
+				     request->tid, &mappings);
 	bool found = false;
 
-	kernel_list_mappings(placement->kernel, request->process.pid,
-			     request->tid, &mappings);
 	VECTOR_FOREACH(mapping, &mappings) {
 		if (found || !mapping->executable ||
 		    memcmp(&mapping->file, &placement->mapping.file,
@@ -27,7 +32,7 @@ static bool find_mapping_again(struct placement *placement)
 		found = true;
 	}
 	VECTOR_FREE(&mappings);
-	return found;
+	return found ? 0 : error ?: -ENOENT;
 }
 
 static enum open_result open_mapped(struct placement *placement)
@@ -37,15 +42,42 @@ static enum open_result open_mapped(struct placement *placement)
 			    &placement->problem);
 }
 
+/* If gctrace cannot find out, the problem says why. */
+static bool has_gone(struct placement *placement)
+{
+	errno = 0;
+	return !kernel_still_runs(placement->kernel,
+				  &placement->request.process,
+				  placement->request.tid) &&
+	       !explain_shortage(errno, &placement->problem);
+}
+
+/* A mapping that a process still has, long after its start, must be hidden from
+ * us in /proc. */
+static enum open_result open_again(struct placement *placement)
+{
+	int error = find_mapping_again(placement);
+	enum open_result result;
+
+	if (error)
+		return explain_shortage(-error, &placement->problem) ?
+			       OPEN_BLOCKED :
+			       OPEN_GONE;
+	free(placement->file.path);
+	result = open_mapped(placement);
+	if (result != OPEN_GONE || placement->age < SLOWEST_START)
+		return result;
+	explain_open_failure(EACCES, &placement->problem);
+	return has_gone(placement) ? OPEN_GONE : OPEN_BLOCKED;
+}
+
 static enum placement_result open_as_analysed(struct placement *placement)
 {
 	enum open_result result = open_mapped(placement);
 	const struct file_stamp *stamp = &placement->file.stamp;
 
-	if (result == OPEN_GONE && find_mapping_again(placement)) {
-		free(placement->file.path);
-		result = open_mapped(placement);
-	}
+	if (result == OPEN_GONE)
+		result = open_again(placement);
 	if (result == OPEN_GONE)
 		return PLACEMENT_TOO_EARLY;
 	if (result != OPEN_OK)
@@ -59,25 +91,23 @@ static enum placement_result open_as_analysed(struct placement *placement)
 		       PLACEMENT_DONE;
 }
 
-static bool still_runs(const struct placement *placement)
-{
-	return kernel_still_runs(placement->kernel, &placement->request.process,
-				 placement->request.tid);
-}
-
 /* The kernel takes a bare PID, so make sure that it still means the
  * program that was judged. */
 static enum placement_result place(struct placement *placement)
 {
-	if (!still_runs(placement))
-		return PLACEMENT_TOO_EARLY;
+	errno = 0;
+	if (!kernel_still_runs(placement->kernel, &placement->request.process,
+			       placement->request.tid))
+		return explain_shortage(errno, &placement->problem) ?
+			       PLACEMENT_BLOCKED :
+			       PLACEMENT_TOO_EARLY;
 	placement->request.file_fd = placement->file.fd;
 	placement->request.mount = placement->mapping.mount;
 	placement->probes = probes_place(placement->prober, &placement->request,
 					 &placement->problem);
 	if (!placement->probes)
-		return still_runs(placement) ? PLACEMENT_BLOCKED :
-					       PLACEMENT_TOO_EARLY;
+		return has_gone(placement) ? PLACEMENT_TOO_EARLY :
+					     PLACEMENT_BLOCKED;
 	return PLACEMENT_DONE;
 }
 
@@ -121,6 +151,8 @@ static enum placement_result attempt(struct placement *placement)
 		return PLACEMENT_NOT_A_WORKER;
 	if (verdict == STARTUP_UNSAFE)
 		return PLACEMENT_REFUSED;
+	if (verdict == STARTUP_UNKNOWN)
+		return PLACEMENT_BLOCKED;
 	if (!placement->prober)
 		return PLACEMENT_DONE;
 	result = open_as_analysed(placement);

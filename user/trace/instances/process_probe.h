@@ -33,4 +33,6 @@ void process_probe_free(struct process_probe *probe);
 /* attempt.c */
 /* Places the probes, or renews them if there are some. */
 void attempt_begin(struct process_probe *probe);
+/* For deferred probes that could not be put in place. */
+void attempt_give_up_attachment(struct process_probe *probe);
 void attempt_cancel_retry(struct process_probe *probe);

@@ -114,6 +114,9 @@ int64_t process_probes_ensure(struct subject *subject,
 	if (!probe)
 		probe = add_probe(subject, mapped->file, &mapped->mapping);
 	probe->mapping = mapped->mapping;
+	if (probe->attachment && probe->attachment->failure &&
+	    !probe->attempting)
+		attempt_give_up_attachment(probe);
 	if (needs_an_attempt(probe))
 		attempt_begin(probe);
 	tell_if_late(probe);

@@ -1,10 +1,12 @@
 #include "trace/instances/startup.h"
 
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/units.h"
 #include "trace/kernel/procfs.h"
+#include "trace/kernel/shortage.h"
 
 /* Where there is no sign to go by, age has to do. */
 #define USUAL_START (1 * SECOND)
@@ -16,7 +18,14 @@ struct examination {
 	bool readable; /* The next two are known. */
 	struct program_layout layout;
 	int memory;
+	int shortage; /* The errno of one, which voids the verdict; or 0. */
 };
+
+static void note_error(struct examination *exam, int error)
+{
+	if (is_shortage(error))
+		exam->shortage = error;
+}
 
 static uint64_t file_offset_of(const struct mapping_record *mapping)
 {
@@ -53,6 +62,20 @@ static uint64_t find_site(const struct examination *exam,
 	return 0;
 }
 
+/* The kernel maps a program's code before any other. */
+static bool program_has_lost_its_code(const struct examination *exam)
+{
+	bool has_other_code = false;
+
+	VECTOR_FOREACH(mapping, &exam->mappings) {
+		if (mapping->executable && is_of_the_file(exam, mapping))
+			return false;
+		has_other_code |= mapping->executable;
+	}
+	return has_other_code && exam->question->mapping->is_of_program &&
+	       !exam->question->mapping->executable;
+}
+
 /* Whether other code has taken the site's place. If not, the loader has yet to
  * map that part of the file. */
 static bool has_moved(const struct examination *exam, const struct site *site)
@@ -62,7 +85,7 @@ static bool has_moved(const struct examination *exam, const struct site *site)
 	VECTOR_FOREACH(mapping, &exam->mappings)
 		if (!is_of_the_file(exam, mapping) && covers(mapping, expected))
 			return true;
-	return false;
+	return program_has_lost_its_code(exam);
 }
 
 static enum startup_verdict check_sites(const struct examination *exam,
@@ -153,7 +176,10 @@ static enum startup_verdict watch_start(struct examination *exam,
 	const struct startup_question *question = exam->question;
 
 	exam->memory = procfs_open_memory(question->tid);
+	note_error(exam, -exam->memory);
+	errno = 0;
 	exam->readable = procfs_program_layout(question->tid, &exam->layout);
+	note_error(exam, errno);
 	if (exam->readable && is_translated(exam)) {
 		problem_set(problem,
 			    "it runs under Valgrind or another translator, "
@@ -170,28 +196,37 @@ static enum startup_verdict list_and_check_sites(struct examination *exam,
 	const struct startup_question *question = exam->question;
 
 	exam->mappings.count = 0;
-	kernel_list_mappings(question->kernel, question->mapping->process.pid,
-			     question->tid, &exam->mappings);
+	note_error(exam, -kernel_list_mappings(question->kernel,
+					       question->mapping->process.pid,
+					       question->tid, &exam->mappings));
 	return check_sites(exam, problem);
 }
 
-static bool is_a_worker(const struct startup_question *question)
+static bool is_a_worker(struct examination *exam)
 {
+	const struct startup_question *question = exam->question;
 	const char *title = runtimes[question->plan->runtime]->worker_title;
-	char *command = procfs_command(question->tid);
-	bool is_worker = command && !strncmp(command, title, strlen(title));
+	bool is_worker;
+	char *command;
 
+	errno = 0;
+	command = procfs_command(question->tid);
+	note_error(exam, errno);
+	is_worker = command && !strncmp(command, title, strlen(title));
 	free(command);
 	return is_worker;
 }
 
 /* The loader turns a shadow stack on, so this too comes after the start. */
-static enum startup_verdict check_shadow_stack(
-	const struct startup_question *question, struct problem *problem)
+static enum startup_verdict check_shadow_stack(struct examination *exam,
+					       struct problem *problem)
 {
-	if (!plan_probes_a_call(question->plan) ||
-	    !procfs_has_shadow_stack(question->tid))
+	errno = 0;
+	if (!plan_probes_a_call(exam->question->plan) ||
+	    !procfs_has_shadow_stack(exam->question->tid)) {
+		note_error(exam, errno);
 		return STARTUP_OVER;
+	}
 	problem_set(problem,
 		    "it has a shadow stack, and a probe on one of its calls "
 		    "could crash it; start it without glibc.cpu.hwcaps=SHSTK");
@@ -205,7 +240,7 @@ enum startup_verdict startup_judge(const struct startup_question *question,
 	enum startup_verdict verdict = list_and_check_sites(&exam, problem);
 
 	if (verdict == STARTUP_OVER && question->plan->startup.only_workers &&
-	    !is_a_worker(question))
+	    !is_a_worker(&exam))
 		verdict = STARTUP_NOT_A_WORKER;
 	if (verdict == STARTUP_OVER && !question->known_over) {
 		verdict = watch_start(&exam, problem);
@@ -214,11 +249,12 @@ enum startup_verdict startup_judge(const struct startup_question *question,
 			verdict = list_and_check_sites(&exam, problem);
 	}
 	if (verdict == STARTUP_OVER)
-		verdict = check_shadow_stack(question, problem);
+		verdict = check_shadow_stack(&exam, problem);
 	if (exam.memory >= 0)
 		close(exam.memory);
 	VECTOR_FREE(&exam.mappings);
-	return verdict;
+	return explain_shortage(exam.shortage, problem) ? STARTUP_UNKNOWN :
+							  verdict;
 }
 
 /* The mapping that is given may be a second one of some other part of the file,

@@ -26,7 +26,8 @@ enum startup_verdict {
 	STARTUP_GOING_ON,
 	STARTUP_NOT_A_WORKER, /* See struct startup. Its title may yet change.
 			       */
-	STARTUP_UNSAFE,	      /* The problem says why. */
+	STARTUP_UNSAFE,	      /* The problem says why, as for the next. */
+	STARTUP_UNKNOWN,      /* gctrace lacked the means to find out. */
 };
 
 struct startup_question {

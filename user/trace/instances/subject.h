@@ -1,5 +1,6 @@
 /* Private to instances/. instance_table.c follows the tables below, records.c
  * reads the kernel's reports, process_probes.c places and removes probes,
+ * obstacles.c names those that are not traced,
  * poll.c polls counters, and cost.c watches what the probes cost. */
 #pragma once
 
@@ -20,8 +21,9 @@ struct subject {
 	VECTOR(struct process_probe *) probes;
 	struct user *user; /* Whose limit it counts against, once it does. */
 	bool over_limit;
-	bool young_fork; /* Most forks exec at once, and are no news. */
-	bool named;	 /* As one that cannot be traced. */
+	bool young_fork;   /* Most forks exec at once, and are no news. */
+	char *told_reason; /* Why it was last named as one that is not traced.
+			    */
 	bool left_out;
 	uint32_t audited_runtimes; /* A bit for each that has had an auditor. */
 };
@@ -55,6 +57,7 @@ struct instance_table {
 	int64_t between_readings;
 	int64_t audits_ended;
 
+	int named_unexamined; /* Processes whose files could not be listed. */
 	uint32_t told_of_no_places; /* A bit for each runtime. */
 	bool told_of_forks;
 	bool told_of_crowd;
@@ -73,6 +76,12 @@ struct instance *subject_observe(struct subject *subject, uint32_t runtime,
 				 struct file *file, int64_t since);
 void subject_announce(struct subject *subject, struct instance *instance);
 void subject_free(struct subject *subject);
+
+/* obstacles.c */
+/* Whether probes on the file itself would miss what this process runs. */
+bool has_moved_from_file_probes(const struct mapped_file *mapped);
+/* Says why it is not traced, if that is news. */
+void obstacles_tell(struct subject *subject);
 
 /* records.c */
 void records_on_pause(void *context, const struct record_header *header);

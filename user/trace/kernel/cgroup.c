@@ -1,16 +1,8 @@
 #include "trace/kernel/cgroup.h"
 
-#include <glob.h>
-#include <limits.h>
-#include <linux/magic.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/vfs.h>
 
-#include "base/memory.h"
-#include "base/text.h"
-
-#define CGROUP_MOUNT "/sys/fs/cgroup"
 #define ID_DIGITS 64
 #define SHORT_ID_DIGITS 12
 
@@ -20,39 +12,41 @@ static const char *next_line(const char *line)
 	return *line ? line + 1 : line;
 }
 
-static bool has_line(const char *lines, const char *wanted, size_t length)
+size_t cgroup_steps_up(const char *path)
 {
-	for (; *lines; lines = next_line(lines))
-		if (strcspn(lines, "\n") == length &&
-		    !strncmp(lines, wanted, length))
-			return true;
-	return false;
+	size_t steps = 0;
+
+	for (; !strncmp(path, STEP_UP, strlen(STEP_UP)) &&
+	       strchr("/\n", path[strlen(STEP_UP)]);
+	     path += strlen(STEP_UP))
+		steps++;
+	return steps;
 }
 
-char *cgroup_paths(const char *listing)
+bool cgroup_has_name(const char *path)
 {
-	struct text paths = { 0 };
-	char *result;
-
-	for (; *listing; listing = next_line(listing)) {
-		const char *path = listing + strcspn(listing, "/\n");
-		size_t length = strcspn(path, "\n");
-
-		if (length && !has_line(text_string(&paths), path, length))
-			text_addf(&paths, "%.*s\n", (int)length, path);
-	}
-	result = xstrdup(text_string(&paths));
-	text_free(&paths);
-	return result;
+	return strlen(path) > cgroup_steps_up(path) * strlen(STEP_UP) + 1;
 }
 
-bool cgroup_is_within(const char *paths, const char *subtree)
+/* /proc takes the shortest way from the root of the reader's namespace. So all
+ * that lies below one of that root's ancestors takes no more steps up. */
+static bool path_is_within(const char *path, const char *subtree)
 {
-	size_t length = strcmp(subtree, "/") ? strlen(subtree) : 0;
+	size_t length = strlen(subtree);
 
-	for (; paths && *paths; paths = next_line(paths))
-		if (!strncmp(paths, subtree, length) &&
-		    (paths[length] == '/' || paths[length] == '\n'))
+	if (!cgroup_has_name(subtree))
+		return cgroup_steps_up(path) <= cgroup_steps_up(subtree);
+	return !strncmp(path, subtree, length) && strchr("/\n", path[length]);
+}
+
+bool cgroup_is_within(const char *listing, const char *subtree)
+{
+	size_t hierarchy = strcspn(subtree, "/");
+
+	for (; listing && *listing; listing = next_line(listing))
+		if (!strncmp(listing, subtree, hierarchy) &&
+		    path_is_within(listing + strcspn(listing, "/\n"),
+				   subtree + hierarchy))
 			return true;
 	return false;
 }
@@ -61,14 +55,14 @@ bool cgroup_is_within(const char *paths, const char *subtree)
  * docker-ID.scope, /docker/ID, cri-containerd-ID.scope, crio-ID.scope,
  * libpod-ID.scope. The last one is the innermost. conmon watches a container
  * from outside it. */
-struct label cgroup_container(const char *paths)
+struct label cgroup_container(const char *listing)
 {
 	static const char monitor[] = "conmon-";
 	struct label id = { "" };
 
-	for (const char *at = paths; at && *at;) {
+	for (const char *at = listing; at && *at;) {
 		size_t digits = strspn(at, "0123456789abcdef");
-		bool is_monitor = (size_t)(at - paths) >= strlen(monitor) &&
+		bool is_monitor = (size_t)(at - listing) >= strlen(monitor) &&
 				  !strncmp(at - strlen(monitor), monitor,
 					   strlen(monitor));
 
@@ -80,12 +74,12 @@ struct label cgroup_container(const char *paths)
 }
 
 /* A user's own manager is a service too, but holds all that the user starts. */
-char *cgroup_unit(const char *paths)
+char *cgroup_unit(const char *listing)
 {
 	static const char suffix[] = ".service", manager[] = "user@";
 	char *unit = NULL;
 
-	for (const char *at = paths; at && *at; at += strspn(at, "/\n")) {
+	for (const char *at = listing; at && *at; at += strspn(at, "/\n")) {
 		size_t length = strcspn(at, "/\n");
 
 		if (length > strlen(suffix) &&
@@ -98,59 +92,4 @@ char *cgroup_unit(const char *paths)
 		at += length;
 	}
 	return unit;
-}
-
-static bool is_cgroup(const char *folder)
-{
-	struct statfs status;
-
-	return !statfs(folder, &status) &&
-	       (status.f_type == CGROUP2_SUPER_MAGIC ||
-		status.f_type == CGROUP_SUPER_MAGIC);
-}
-
-/* What follows the first folder on the path that is in a cgroup file system. */
-static char *below_mount(const char *folder)
-{
-	char path[PATH_MAX];
-
-	if (!is_cgroup(folder) || !realpath(folder, path))
-		return NULL;
-	for (char *slash = strchr(path + 1, '/'); slash;
-	     slash = strchr(slash + 1, '/')) {
-		bool found;
-
-		*slash = '\0';
-		found = is_cgroup(path);
-		*slash = '/';
-		if (found)
-			return xstrdup(slash);
-	}
-	return xstrdup("/");
-}
-
-char *cgroup_resolve(const char *given, struct problem *problem)
-{
-	char *path = below_mount(given);
-	glob_t mounts = { 0 };
-
-	/* One hierarchy is mounted there, or several in folders below. */
-	glob(CGROUP_MOUNT "{,/*}", GLOB_BRACE, NULL, &mounts);
-	for (size_t i = 0;
-	     i < mounts.gl_pathc && !path && !(i && is_cgroup(CGROUP_MOUNT));
-	     i++) {
-		char folder[PATH_MAX];
-
-		snprintf(folder, sizeof(folder), "%s/%s", mounts.gl_pathv[i],
-			 given);
-		path = below_mount(folder);
-	}
-	globfree(&mounts);
-	if (!path)
-		problem_set(problem,
-			    "there is no cgroup %s; give a folder "
-			    "under " CGROUP_MOUNT
-			    ", or a path from /proc/PID/cgroup",
-			    given);
-	return path;
 }

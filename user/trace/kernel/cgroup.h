@@ -1,18 +1,24 @@
-/* Control groups: which a process is in, and the container that this names. */
+/* Control groups: which a process is in, and the container that this names. A
+ * listing is the text of /proc/PID/cgroup, with a line for each hierarchy. */
 #pragma once
 
 #include "base/log.h"
 #include "base/units.h"
 
-/* The distinct paths in the text of /proc/PID/cgroup, each ending in a newline.
- * One hierarchy or many (v2 or v1) look alike this way. Free the result. */
-char *cgroup_paths(const char *listing);
-bool cgroup_is_within(const char *paths, const char *subtree);
-/* The container's id, cut to the 12 digits that `docker ps` shows; or empty. */
-struct label cgroup_container(const char *paths);
+/* In a cgroup namespace, the path of a group outside it starts with these. */
+#define STEP_UP "/.."
 
-/* From a folder under /sys/fs/cgroup, or a path as /proc shows it, to the
- * latter. Free the result. */
+size_t cgroup_steps_up(const char *path);
+/* False for the root of our namespace, and for that root's ancestors. */
+bool cgroup_has_name(const char *path);
+
+/* The subtree is a path in any hierarchy, or a whole line for one hierarchy. */
+bool cgroup_is_within(const char *listing, const char *subtree);
+/* The container's id, cut to the 12 digits that `docker ps` shows; or empty. */
+struct label cgroup_container(const char *listing);
+/* The innermost systemd service in the listing, to free; or NULL. */
+char *cgroup_unit(const char *listing);
+
+/* From a folder under /sys/fs/cgroup, or a path as /proc shows it, to a
+ * subtree. Free the result. */
 char *cgroup_resolve(const char *given, struct problem *problem);
-/* The innermost systemd service on the paths, to free; or NULL. */
-char *cgroup_unit(const char *paths);

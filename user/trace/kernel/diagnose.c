@@ -7,9 +7,12 @@
 #include <unistd.h>
 
 #include "trace/kernel/procfs.h"
+#include "trace/kernel/shortage.h"
 
 /* The kernel's own code for "not supported", which libc has no name for. */
 #define ENOTSUPP 524
+/* More than any of the BPF objects takes while it is being loaded. */
+#define DESCRIPTORS_TO_LOAD 24
 
 static bool has_capability(int capability)
 {
@@ -47,6 +50,11 @@ void explain_load_failure(int error, struct problem *problem)
 		has_capability(CAP_SYS_ADMIN) ||
 		(has_capability(CAP_BPF) && has_capability(CAP_PERFMON));
 
+	/* libbpf takes a lack of them for a lack of features in the kernel. */
+	if (privileged && !has_free_descriptors(DESCRIPTORS_TO_LOAD))
+		error = EMFILE;
+	if (error != ENOMEM && explain_shortage(error, problem))
+		return;
 	if (!privileged)
 		problem_set(problem, "tracing needs root, or CAP_BPF and "
 				     "CAP_PERFMON; run it with sudo");
@@ -81,6 +89,8 @@ void explain_load_failure(int error, struct problem *problem)
 void explain_attach_failure(int error, bool by_perf_event,
 			    struct problem *problem)
 {
+	if (explain_shortage(error, problem))
+		return;
 	if ((error == EPERM || error == EACCES) && by_perf_event &&
 	    !has_capability(CAP_SYS_ADMIN))
 		problem_set(problem, "before Linux 6.10 placing probes needs "
@@ -92,10 +102,6 @@ void explain_attach_failure(int error, bool by_perf_event,
 	else if (error == ENOTSUPP)
 		problem_set(problem, "this kernel cannot probe one of its "
 				     "instructions; try the other --method");
-	else if (error == EMFILE)
-		problem_set(
-			problem,
-			"gctrace is out of file descriptors; raise ulimit -n");
 	else
 		problem_set(problem,
 			    "the kernel would not place probes in it (%s); it "
@@ -108,6 +114,8 @@ void explain_open_failure(int error, struct problem *problem)
 {
 	bool denied = error == EPERM || error == EACCES;
 
+	if (explain_shortage(error, problem))
+		return;
 	if (denied && has_capability(CAP_SYS_ADMIN) &&
 	    has_capability(CAP_SYS_PTRACE))
 		problem_set(problem, "a security policy or its file system "
@@ -118,10 +126,6 @@ void explain_open_failure(int error, struct problem *problem)
 			    "gctrace may not read it; run it with sudo, or add "
 			    "CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and "
 			    "CAP_CHECKPOINT_RESTORE");
-	else if (error == EMFILE)
-		problem_set(
-			problem,
-			"gctrace is out of file descriptors; raise ulimit -n");
 	else
 		problem_set(
 			problem,

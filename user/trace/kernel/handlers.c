@@ -191,5 +191,6 @@ const struct bpf_program *handlers_get(struct handlers *handlers,
 		return chosen_program(handlers->objects[use][runtime],
 				      handlers->kernel);
 	explain_load_failure(-error, problem);
+	errno = -error;
 	return NULL;
 }

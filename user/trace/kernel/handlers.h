@@ -16,7 +16,7 @@ struct handlers;
 struct handlers *handlers_new(const struct kernel *kernel);
 void handlers_free(struct handlers *handlers);
 
-/* NULL, with the problem set, if the kernel refuses the program. */
+/* NULL, with the problem and errno set, if the kernel refuses the program. */
 const struct bpf_program *handlers_get(struct handlers *handlers,
 				       uint32_t runtime, enum handler_use use,
 				       struct problem *problem);

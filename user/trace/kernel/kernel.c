@@ -16,6 +16,7 @@
 #include "trace/kernel/kernel_types.h"
 #include "trace/kernel/diagnose.h"
 #include "trace/kernel/procfs.h"
+#include "trace/kernel/shortage.h"
 
 #define STATES_PER_BATCH 64
 
@@ -165,7 +166,7 @@ struct ring *kernel_open_ring(struct kernel *kernel, enum kernel_ring which,
 						   MAP_FD(kernel, lifecycle),
 			 &setup);
 
-	if (!ring)
+	if (!ring && (errno == ENOMEM || !explain_shortage(errno, problem)))
 		problem_set(problem,
 			    "cannot map the ring buffer: %s; try a smaller "
 			    "--ring-size",
@@ -177,9 +178,15 @@ void kernel_select(struct kernel *kernel, const struct process_key *process,
 		   bool over_limit)
 {
 	struct selection selection = { process->start, true, over_limit };
+	int error = bpf_map_update_elem(MAP_FD(kernel, selections),
+					&process->pid, &selection, BPF_ANY);
 
-	bpf_map_update_elem(MAP_FD(kernel, selections), &process->pid,
-			    &selection, BPF_ANY);
+	if (!error || kernel->told_of_selections)
+		return;
+	kernel->told_of_selections = true;
+	log_line("pid %u and perhaps later ones are not followed: the limit of "
+		 "%d processes is reached, or the kernel is out of memory",
+		 process->pid, MAX_INSTANCES);
 }
 
 bool kernel_is_selected(const struct kernel *kernel,
@@ -355,6 +362,7 @@ bool kernel_describe_thread(const struct kernel *kernel,
 	if (runs)
 		*thread = *record;
 	free(reading.bytes);
+	errno = -reading.error;
 	return runs;
 }
 

@@ -63,7 +63,8 @@ typedef VECTOR(struct mapping_record) mapping_list;
 
 /* Every process in our PID namespace. Returns 0 or a negative errno. */
 int kernel_list_tasks(const struct kernel *kernel, task_list *tasks);
-/* Whether that thread still belongs to that process, and runs that program. */
+/* Whether that thread still belongs to that process, and runs that program.
+ * If that cannot be found out, it gives false and errno says why. */
 bool kernel_still_runs(const struct kernel *kernel,
 		       const struct process_key *process, uint32_t tid);
 /* The same, and if it does, also fills in the thread's `thread_pointer`. */
@@ -75,7 +76,8 @@ bool kernel_describe_thread(const struct kernel *kernel,
 int64_t kernel_cpu_time(uint32_t pid);
 /* Whether that thread may be in the middle of an exec. */
 bool kernel_may_be_in_exec(const struct kernel *kernel, uint32_t tid);
-/* What a process maps, by address: all of its code, and the start of each file.
- * This waits for a lock of the target's, so it is not for the event loop. */
+/* What a process maps, by address: all of its code, the start of each file, and
+ * all of its program. Returns 0 or a negative errno. This waits for a lock of
+ * the target's, so it is not for the event loop. */
 int kernel_list_mappings(const struct kernel *kernel, uint32_t pid,
 			 uint32_t tid, mapping_list *mappings);

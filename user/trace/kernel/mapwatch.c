@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "trace/kernel/shortage.h"
 
 #define PAGES_PER_CPU 8
 /* A JIT makes a record each time it changes a page's protection. */
@@ -69,6 +70,19 @@ void mapwatch_poll(struct mapwatch *watch)
 	watch->wakeups = 0;
 }
 
+static void tell_of_failure(int error)
+{
+	struct problem remedy = { "CAP_SYS_ADMIN allows it" };
+
+	/* libbpf reports some of its failures to get one as ENOMEM. */
+	if (!has_descriptors_to_spare())
+		error = EMFILE;
+	explain_shortage(error, &remedy);
+	log_line("cannot watch for libraries being loaded (%s), so a new "
+		 "runtime is found up to a second late; %s",
+		 strerror(error), remedy.text);
+}
+
 struct mapwatch *mapwatch_new(struct event_base *base, mapped_fn *mapped,
 			      void *context)
 {
@@ -94,10 +108,7 @@ struct mapwatch *mapwatch_new(struct event_base *base, mapped_fn *mapped,
 			watch->map_fd, PAGES_PER_CPU, &attributes, on_record,
 			watch, NULL);
 	if (!watch->buffers) {
-		log_line("cannot watch for libraries being loaded (%s), so a "
-			 "new runtime is found up to a second late; "
-			 "CAP_SYS_ADMIN allows it",
-			 strerror(errno));
+		tell_of_failure(errno);
 		mapwatch_free(watch);
 		return NULL;
 	}

@@ -12,4 +12,5 @@ struct kernel {
 	int sites_fd;
 	int half_probed_fd;
 	bool stacks;
+	bool told_of_selections;
 };

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/queue.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 #include "trace/kernel/multi_link.h"
 #include "trace/kernel/objects.h"
 #include "trace/kernel/procfs.h"
+#include "trace/kernel/shortage.h"
 #include "trace/kernel/trace_event.h"
 #include "trace/kernel/tracefs.h"
 
@@ -39,7 +41,7 @@ struct prober {
 	int tracefs; /* Negative if there are no trace events. */
 	struct inheritance_test *inheritance; /* NULL without trace events. */
 	uint64_t run_id;
-	uint32_t idle_pid;
+	_Atomic uint32_t idle_pid;
 	pthread_mutex_t lock; /* For the list, and its entries' users. */
 	LIST_HEAD(, shared_event) events;
 };
@@ -52,6 +54,7 @@ struct probes {
 	struct links links;
 	struct shared_event *shared;
 	fd_list perf_events;
+	int event_error; /* The errno of a trace event that failed, or 0. */
 };
 
 struct prober *prober_new(const struct kernel *kernel, uint64_t run_id,
@@ -72,6 +75,11 @@ struct prober *prober_new(const struct kernel *kernel, uint64_t run_id,
 		    prober->multi_links ? "uprobe_multi links" : "perf events",
 		    prober->tracefs >= 0 ? " and trace events" : "");
 	return prober;
+}
+
+void prober_set_idle_pid(struct prober *prober, uint32_t idle_pid)
+{
+	prober->idle_pid = idle_pid;
 }
 
 void prober_free(struct prober *prober)
@@ -144,7 +152,7 @@ static int define_once(const struct prober *prober, struct shared_event *shared,
 		request->slot
 	};
 	struct trace_event *event;
-	int error = setup.handler ? 0 : -EINVAL;
+	int error = setup.handler ? 0 : -errno;
 
 	pthread_mutex_lock(&shared->defining);
 	if (!error && !shared->event &&
@@ -167,7 +175,7 @@ static int join_threads(struct probes *probes,
 		procfs_list_threads(request->process.pid, MAX_THREADS_JOINED,
 				    &threads);
 	VECTOR_FOREACH(tid, &threads)
-		if (*tid != request->tid)
+		if (*tid != request->tid && has_descriptors_to_spare())
 			trace_event_join(event, *tid, JOIN_INHERITED,
 					 &probes->perf_events);
 	VECTOR_FREE(&threads);
@@ -268,20 +276,43 @@ static int try_event(struct probes *probes, const struct probe_request *request)
 		error = join_event(probes, request);
 	if (error)
 		leave_event(probes);
+	probes->event_error = -error;
 	return error;
+}
+
+static bool may_not_use_events(const struct probes *probes)
+{
+	return probes->prober->tracefs < 0 || probes->event_error == EPERM ||
+	       probes->event_error == EACCES;
+}
+
+static int fail_to_renew(const struct probes *probes, struct problem *problem)
+{
+	if (may_not_use_events(probes))
+		return FAIL(problem,
+			    "its probes must be renewed, which needs tracefs; "
+			    "run gctrace with sudo, or start it again");
+	if (explain_shortage(probes->event_error, problem))
+		return -1;
+	return FAIL(problem,
+		    "its probes must be renewed, and the kernel refused a "
+		    "trace event (%s); gctrace will try again",
+		    strerror(probes->event_error));
 }
 
 static int place(struct probes *probes, const struct probe_request *request,
 		 struct problem *problem)
 {
+	if (!has_descriptors_to_spare()) {
+		explain_shortage(EMFILE, problem);
+		return -1;
+	}
 	if (prefers_trace_event(probes->prober, request) &&
 	    !try_event(probes, request))
 		return 0;
 	/* A handler cannot tell a second link's run from a second hit. */
 	if (request->replaces)
-		return FAIL(problem,
-			    "its probes must be renewed, which needs tracefs; "
-			    "run gctrace with sudo, or start it again");
+		return fail_to_renew(probes, problem);
 	return attach_links(probes, request, problem);
 }
 
@@ -303,9 +334,12 @@ static const char *why_not_inherited(const struct probes *probes)
 		return NULL;
 	if (probes->traits.by_trace_event)
 		return inheritance_test_obstacle(probes->prober->inheritance);
-	return "gctrace may not use tracefs or perf events (CAP_SYS_ADMIN "
-	       "allows "
-	       "both)";
+	if (may_not_use_events(probes))
+		return "gctrace may not use tracefs or perf events "
+		       "(CAP_SYS_ADMIN allows both)";
+	return is_shortage(probes->event_error) ?
+		       "gctrace was short of file descriptors or memory" :
+		       "the kernel refused a trace event";
 }
 
 struct probes *probes_place(struct prober *prober,

@@ -10,9 +10,10 @@
 struct prober;
 struct probes;
 
-/* idle_pid is any process that maps no runtime, and lasts as long as this. */
+/* idle_pid is any process that maps no runtime. If it ends, name another. */
 struct prober *prober_new(const struct kernel *kernel, uint64_t run_id,
 			  uint32_t idle_pid);
+void prober_set_idle_pid(struct prober *prober, uint32_t idle_pid);
 void prober_free(struct prober *prober);
 
 struct probe_request {

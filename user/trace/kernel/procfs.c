@@ -11,7 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "trace/kernel/cgroup.h"
+/* The kernel's first namespaces have fixed numbers. */
+#define HOST_PID_NAMESPACE 0xeffffffc
 
 ssize_t read_small_file(const char *path, char *content, size_t size)
 {
@@ -98,11 +99,18 @@ char *command_from_arguments(const char *arguments, size_t length)
 
 char *procfs_command(uint32_t tid)
 {
-	char arguments[MAX_COMMAND + 1];
-	ssize_t length = read_of(tid, "cmdline", arguments, sizeof(arguments));
+	char usual[MAX_COMMAND + 1], *whole = NULL, *command = NULL;
+	ssize_t length = read_of(tid, "cmdline", usual, sizeof(usual));
 
-	return length > 0 ? command_from_arguments(arguments, (size_t)length) :
-			    NULL;
+	if (length == MAX_COMMAND) {
+		whole = xrealloc(NULL, LONGEST_COMMAND + 1);
+		length = read_of(tid, "cmdline", whole, LONGEST_COMMAND + 1);
+	}
+	if (length > 0)
+		command = command_from_arguments(whole ? whole : usual,
+						 (size_t)length);
+	free(whole);
+	return command;
 }
 
 char *procfs_cgroups(uint32_t tid)
@@ -110,7 +118,7 @@ char *procfs_cgroups(uint32_t tid)
 	char listing[8192];
 
 	return read_of(tid, "cgroup", listing, sizeof(listing)) > 0 ?
-		       cgroup_paths(listing) :
+		       xstrdup(listing) :
 		       NULL;
 }
 
@@ -169,7 +177,9 @@ static int open_regular(const char *path)
 
 	if (handle < 0)
 		return -errno;
-	if (!fstat(handle, &status) && S_ISREG(status.st_mode)) {
+	if (fstat(handle, &status)) {
+		fd = -errno;
+	} else if (S_ISREG(status.st_mode)) {
 		fd = open(path_of_fd(handle).text,
 			  O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 		if (fd < 0)
@@ -272,6 +282,14 @@ bool procfs_has_shadow_stack(uint32_t tid)
 {
 	return first_line_has(path_of(tid, "status").text,
 			      "x86_Thread_features:", "shstk");
+}
+
+bool procfs_hides_the_host(void)
+{
+	struct stat status;
+
+	return !stat("/proc/self/ns/pid", &status) &&
+	       status.st_ino != HOST_PID_NAMESPACE;
 }
 
 bool procfs_cpu_has_shadow_stacks(void)

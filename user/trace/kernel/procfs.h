@@ -1,5 +1,6 @@
 /* What /proc knows about a process. Most of this can wait for as long as the
- * process's file systems do, so it is not for the event loop. */
+ * process's file systems do, so it is not for the event loop. Those that give
+ * NULL or false because a file could not be read leave the cause in errno. */
 #pragma once
 
 #include <stdint.h>
@@ -7,6 +8,9 @@
 
 #include "base/memory.h"
 #include "bpf/abi.h"
+
+/* How much of a command line is read. One argument can have half of this. */
+#define LONGEST_COMMAND (256 * 1024)
 
 /* Adds a NUL. Returns the length, or -1. */
 ssize_t read_small_file(const char *path, char *content, size_t size);
@@ -53,6 +57,8 @@ bool procfs_program_layout(uint32_t tid, struct program_layout *layout);
 bool procfs_runs_a_loader(uint32_t tid);
 bool procfs_has_shadow_stack(uint32_t tid);
 bool procfs_cpu_has_shadow_stacks(void);
+/* Whether gctrace is in a PID namespace other than the host's. */
+bool procfs_hides_the_host(void);
 
 struct fd_path {
 	char text[32];

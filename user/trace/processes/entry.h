@@ -4,6 +4,14 @@
 
 #include "trace/processes/process_table.h"
 
+/* A command line that is longer than what is kept of it is matched as it is
+ * read. */
+enum long_command {
+	COMMAND_IS_WHOLE,
+	LONG_COMMAND_MATCHES,
+	LONG_COMMAND_DIFFERS,
+};
+
 struct entry {
 	struct target target; /* First: the indexes find its key there. */
 	struct process_table *table;
@@ -11,6 +19,7 @@ struct entry {
 	TAILQ_ENTRY(entry) changed_link;
 	bool queued;
 	bool kept;
+	enum long_command long_command;
 
 	bool looking; /* A worker is reading about it. */
 	bool hung;
@@ -60,6 +69,8 @@ void entry_mark_changed(struct entry *entry);
 /* Takes over a use of the file. */
 void entry_add_file(struct entry *entry, const struct mapped_file *mapped);
 bool entry_has_file_in_state(const struct entry *entry, enum file_state state);
+/* Whether what is known of it so far fails a filter. */
+bool entry_is_ruled_out(const struct entry *entry);
 bool is_our_own(const struct process_table *table, uint32_t pid,
 		uint32_t parent);
 

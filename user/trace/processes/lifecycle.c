@@ -16,6 +16,7 @@ static void inherit(struct entry *child, const struct entry *parent)
 	child->target.rss_bytes = parent->target.rss_bytes;
 	child->target.is_early = !child->table->live && parent->target.is_early;
 	child->kept = parent->kept;
+	child->long_command = parent->long_command;
 	child->code_pages = parent->code_pages;
 	child->cgroup_id = parent->cgroup_id;
 	VECTOR_FOREACH(mapped, &parent->target.files) {
@@ -47,7 +48,7 @@ static void on_fork(struct process_table *table,
 					    record->has_perf_events,
 					    record->is_vfork }));
 	}
-	if (!parent || parent->looking)
+	if (!parent || parent->looking || parent->target.obstacle)
 		look_at(child, true);
 }
 
@@ -56,6 +57,8 @@ static void on_exec(struct process_table *table,
 {
 	struct entry *entry = entry_find(table, &record->process);
 
+	if (record->process.pid == table->setup.helper_pid)
+		return;
 	if (table->launch &&
 	    clock_monotonic() - (int64_t)record->time < CATCH_YOUNGER_THAN)
 		launch_catch(table->launch, record->process.pid);

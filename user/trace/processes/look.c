@@ -1,35 +1,73 @@
 /* Reads one process's title, cgroups and mappings. That takes a lock which the
  * process can hold for ever, so it is a worker's job. */
+#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "trace/kernel/procfs.h"
+#include "trace/kernel/shortage.h"
 #include "trace/processes/entry.h"
 
 /* Workers retitle themselves soon after the fork, and seldom later. */
 #define SOONEST_LOOK_AGAIN (50 * MILLISECOND)
 #define LATEST_LOOK_AGAIN (60 * SECOND)
+#define RETRY_AFTER_FAILURE (1 * SECOND)
 
 struct look {
 	struct job job;
 	struct process_table *table;
 	struct process_key key;
 	bool at_mappings;
+	const char *pattern; /* That of --match, if it still matters. */
 	uint32_t tid;
+	int error; /* The errno of a read that failed for no fault of its. */
 	char *command;
+	enum long_command long_command;
 	char *cgroups;
 	mapping_list mappings;
 };
 
+static char *read_text(struct look *look, char *(*read_of)(uint32_t tid))
+{
+	char *text;
+
+	errno = 0;
+	text = read_of(look->tid);
+	if (!text && is_shortage(errno))
+		look->error = errno;
+	return text;
+}
+
 static void read_through_thread(struct look *look, uint32_t tid)
 {
 	look->tid = tid;
-	look->command = procfs_command(tid);
-	look->cgroups = procfs_cgroups(tid);
-	if (look->at_mappings)
-		kernel_list_mappings(look->table->setup.kernel, look->key.pid,
-				     tid, &look->mappings);
+	look->command = read_text(look, procfs_command);
+	look->cgroups = read_text(look, procfs_cgroups);
+	if (look->at_mappings && !look->error)
+		look->error = -kernel_list_mappings(look->table->setup.kernel,
+						    look->key.pid, tid,
+						    &look->mappings);
+}
+
+/* A pattern can take long over so much text, and glibc locks a compiled one
+ * while it matches. So this has a copy that the event loop does not wait for.
+ */
+static void match_and_cut_command(struct look *look)
+{
+	regex_t match;
+
+	if (!look->command || strlen(look->command) <= MAX_COMMAND)
+		return;
+	if (look->pattern && !regcomp(&match, look->pattern, MATCH_FLAGS)) {
+		look->long_command =
+			regexec(&match, look->command, 0, NULL, 0) ?
+				LONG_COMMAND_DIFFERS :
+				LONG_COMMAND_MATCHES;
+		regfree(&match);
+	}
+	look->command[MAX_COMMAND] = '\0';
 }
 
 static void run_look(struct job *job)
@@ -39,37 +77,56 @@ static void run_look(struct job *job)
 
 	read_through_thread(look, look->key.pid);
 	/* Once its first thread has exited, a process shows nothing there. */
-	if (look->command || look->mappings.count ||
-	    !(other = procfs_other_thread(look->key.pid)))
-		return;
-	free(look->cgroups);
-	read_through_thread(look, other);
+	if (!look->command && !look->mappings.count && !look->error &&
+	    (other = procfs_other_thread(look->key.pid))) {
+		free(look->cgroups);
+		read_through_thread(look, other);
+	}
+	match_and_cut_command(look);
 }
 
-/* A file whose code has all been moved shows as its first pages, followed by
- * code that is not the file's. */
-static bool may_hold_a_runtime(const mapping_list *all,
-			       const struct mapping_record *mapping)
+/* Code that has been moved shows as a part of the file, followed by code that
+ * is not the file's. Padding may lie between the file's first pages and that.
+ */
+static void note_moved_code(const mapping_list *all,
+			    const struct mapping_record *mapping,
+			    struct mapped_file *mapped)
 {
 	const struct mapping_record *next = mapping + 1;
+	uint64_t file_start =
+		mapping->start - mapping->page_offset * (uint64_t)getpagesize();
 
-	return mapping->file.inode &&
-	       (mapping->executable ||
-		(next < all->items + all->count && next->executable &&
-		 next->start == mapping->end &&
-		 next->file.inode != mapping->file.inode));
+	if (next == all->items + all->count || !next->executable ||
+	    next->file.inode == mapping->file.inode ||
+	    next->start - file_start >= mapping->size)
+		return;
+	mapped->moved_from = next->start - file_start;
+	mapped->moved_to = next->end - file_start;
+}
+
+/* In the middle of an exec, a program is there without its code. */
+static bool has_any_code(const mapping_list *all)
+{
+	VECTOR_FOREACH(mapping, all)
+		if (mapping->executable)
+			return true;
+	return false;
 }
 
 static void replace_files(struct entry *entry, const struct look *look)
 {
 	struct target *target = &entry->target;
 	__typeof__(target->files) old = target->files;
+	bool has_loaded = has_any_code(&look->mappings);
 
 	memset(&target->files, 0, sizeof(target->files));
 	VECTOR_FOREACH(mapping, &look->mappings) {
-		struct mapped_file mapped = { NULL, *mapping };
+		struct mapped_file mapped = { .mapping = *mapping };
 
-		if (may_hold_a_runtime(&look->mappings, mapping))
+		note_moved_code(&look->mappings, mapping, &mapped);
+		if (mapping->file.inode &&
+		    (mapping->executable || mapped.moved_to ||
+		     (mapping->is_of_program && has_loaded)))
 			mapped.file = file_table_use_mapped(
 				entry->table->setup.files, mapping, look->tid,
 				target->uid);
@@ -117,9 +174,11 @@ static void apply_look(struct entry *entry, const struct look *look)
 	if (look->mappings.count &&
 	    look->mappings.items[0].process.exec != target->key.exec)
 		return;
+	string_replace(&target->obstacle, NULL);
 	if (look->command) {
 		target->tid = look->tid;
 		string_replace(&target->command, look->command);
+		entry->long_command = look->long_command;
 	}
 	/* An exiting process shows the root cgroup in place of its own. */
 	if (look->cgroups && (look->command || look->mappings.count))
@@ -134,6 +193,31 @@ static void apply_look(struct entry *entry, const struct look *look)
 	entry_mark_changed(entry);
 }
 
+/* It is no news of a process that the filters would leave out anyway. */
+static void note_obstacle(struct entry *entry, const char *obstacle)
+{
+	if (entry_is_ruled_out(entry))
+		return;
+	string_replace(&entry->target.obstacle, obstacle);
+	entry_mark_changed(entry);
+}
+
+/* A process that is traced loses nothing if only its title cannot be reread. */
+static void look_has_failed(struct entry *entry, const struct look *look)
+{
+	struct problem problem;
+
+	if (!explain_shortage(look->error, &problem))
+		problem_set(&problem,
+			    "its mappings cannot be listed (%s); check that no "
+			    "policy limits BPF",
+			    strerror(look->error));
+	if (look->at_mappings)
+		note_obstacle(entry, problem.text);
+	entry->mappings_stale |= look->at_mappings;
+	look_again_by(entry, clock_monotonic() + RETRY_AFTER_FAILURE);
+}
+
 static void look_done(struct job *job)
 {
 	struct look *look = CONTAINER_OF(job, struct look, job);
@@ -142,8 +226,11 @@ static void look_done(struct job *job)
 
 	process_table_catch_up(table);
 	entry = entry_find(table, &look->key);
-	if (entry) {
+	if (entry)
 		entry->looking = entry->hung = false;
+	if (entry && look->error) {
+		look_has_failed(entry, look);
+	} else if (entry) {
 		/* What a process showed before its exit still holds. */
 		if (!entry->target.ended ||
 		    !entry_with_pid(table, look->key.pid))
@@ -165,9 +252,8 @@ static void look_hangs(struct job *job)
 	if (!entry)
 		return;
 	entry->hung = true;
-	log_line("cannot examine pid %u: reading its memory hangs; it will be "
-		 "traced if that changes",
-		 look->key.pid);
+	note_obstacle(entry, "reading its memory hangs; it will be traced if "
+			     "that changes");
 }
 
 void look_at(struct entry *entry, bool at_mappings)
@@ -186,6 +272,7 @@ void look_at(struct entry *entry, bool at_mappings)
 		.table = entry->table,
 		.key = entry->target.key,
 		.at_mappings = entry->mappings_stale,
+		.pattern = entry->kept ? NULL : entry->table->setup.pattern,
 	};
 	entry->looking = true;
 	entry->mappings_stale = false;
@@ -214,6 +301,7 @@ void process_table_tick(struct process_table *table)
 		}
 		entry->next_look = INT64_MAX;
 		if (entry->target.files.count || entry->kept ||
+		    entry->mappings_stale ||
 		    !target_passes_filters(&entry->target))
 			look_at(entry, false);
 	}

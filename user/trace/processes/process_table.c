@@ -69,6 +69,11 @@ void process_table_go_live(struct process_table *table, struct launch *launch)
 	table->launch = launch;
 }
 
+void process_table_set_helper_pid(struct process_table *table, uint32_t pid)
+{
+	table->setup.helper_pid = pid;
+}
+
 void process_table_stop(struct process_table *table, int64_t when)
 {
 	table->stopping = true;
@@ -224,6 +229,7 @@ void process_table_release(struct process_table *table,
 	VECTOR_FREE(&entry->target.files);
 	free(entry->target.command);
 	free(entry->target.cgroups);
+	free(entry->target.obstacle);
 	free(entry);
 }
 
@@ -261,7 +267,10 @@ void entry_add_file(struct entry *entry, const struct mapped_file *mapped)
 		if (known->file != mapped->file)
 			continue;
 		if (!known->mapping.executable)
-			*known = *mapped;
+			known->mapping = mapped->mapping;
+		if (!known->moved_to)
+			known->moved_from = mapped->moved_from;
+		known->moved_to = MAX(known->moved_to, mapped->moved_to);
 		file_end_use(mapped->file);
 		return;
 	}
@@ -302,18 +311,34 @@ void process_table_on_file_changed(struct process_table *table,
 				note_change_of(entry, i);
 }
 
+static bool command_matches(const struct entry *entry)
+{
+	if (entry->long_command != COMMAND_IS_WHOLE)
+		return entry->long_command == LONG_COMMAND_MATCHES;
+	return !regexec(entry->table->setup.match, entry->target.command, 0,
+			NULL, 0);
+}
+
+bool entry_is_ruled_out(const struct entry *entry)
+{
+	const struct process_table_setup *setup = &entry->table->setup;
+	const struct target *target = &entry->target;
+
+	if (entry->kept)
+		return false;
+	return (setup->cgroup && target->cgroups &&
+		!cgroup_is_within(target->cgroups, setup->cgroup)) ||
+	       (setup->match && target->command && !command_matches(entry));
+}
+
 bool target_passes_filters(const struct target *target)
 {
 	const struct entry *entry = entry_of(target);
 	const struct process_table_setup *setup = &entry->table->setup;
 
-	if (entry->kept)
-		return true;
-	if (setup->cgroup && !cgroup_is_within(target->cgroups, setup->cgroup))
-		return false;
-	return !setup->match ||
-	       (target->command &&
-		!regexec(setup->match, target->command, 0, NULL, 0));
+	return entry->kept || ((!setup->cgroup || target->cgroups) &&
+			       (!setup->match || target->command) &&
+			       !entry_is_ruled_out(entry));
 }
 
 void target_keep(const struct target *target)

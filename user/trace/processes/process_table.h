@@ -8,10 +8,15 @@
 
 #include "trace/files/file_table.h"
 
+#define MATCH_FLAGS (REG_EXTENDED | REG_NOSUB)
+
 struct mapped_file {
 	struct file *file;
 	/* One of its mappings. It is executable unless the code has moved. */
 	struct mapping_record mapping;
+	/* The offsets in the file whose place other code has taken, if any. */
+	uint64_t moved_from;
+	uint64_t moved_to;
 };
 
 /* One process, from one exec to the next. Only the table changes it. */
@@ -28,6 +33,7 @@ struct target {
 	int64_t ended; /* 0 while it runs. */
 	char *command;
 	char *cgroups;
+	char *obstacle; /* Why it could not be examined, or NULL. */
 	int64_t rss_bytes;
 	/* A runtime's own count of collections, where BPF could read it. */
 	struct count_taken count_at_fork;
@@ -50,6 +56,7 @@ struct process_table_setup {
 	struct file_table *files;
 	bool whole_host;
 	const regex_t *match; /* NULL for any, like the cgroup. */
+	const char *pattern;  /* What that was compiled from. */
 	const char *cgroup;
 	uint32_t helper_pid;
 	/* The ring has records: call process_table_catch_up. */
@@ -66,6 +73,8 @@ void process_table_free(struct process_table *table);
 /* Processes that appear from now on are no longer early. The launch, if there
  * is one, is told of each exec. */
 void process_table_go_live(struct process_table *table, struct launch *launch);
+/* For a helper that has taken the place of the one in the setup. */
+void process_table_set_helper_pid(struct process_table *table, uint32_t pid);
 /* Ends every target, and learns of no more. */
 void process_table_stop(struct process_table *table, int64_t when);
 
@@ -73,6 +82,9 @@ void process_table_stop(struct process_table *table, int64_t when);
 void process_table_catch_up(struct process_table *table);
 /* Lists every process, and mends whatever the ring lost. */
 int process_table_scan(struct process_table *table, struct problem *problem);
+/* Words to add when nothing is found, if the host's processes are out of sight;
+ * else none. */
+const char *process_table_blind_spot(void);
 int process_table_add_root(struct process_table *table, uint32_t pid,
 			   struct problem *problem);
 /* For one that hit a probe although its fork or exec was lost. */

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "trace/kernel/procfs.h"
+#include "trace/kernel/shortage.h"
 #include "trace/processes/entry.h"
 
 #define BLOCKED_LOOK_AGAIN (5 * SECOND)
@@ -89,15 +90,16 @@ static int list_tasks(struct process_table *table, task_list *tasks,
 		      struct problem *problem)
 {
 	int error = kernel_list_tasks(table->setup.kernel, tasks);
+	struct problem cause;
 
 	process_table_catch_up(table);
 	if (!error)
 		return 0;
 	VECTOR_FREE(tasks);
-	return FAIL(problem,
-		    "cannot list the processes: %s; check the limits on memory "
-		    "and open files",
-		    strerror(-error));
+	if (!explain_shortage(-error, &cause))
+		problem_set(&cause, "%s; check that no policy limits BPF",
+			    strerror(-error));
+	return FAIL(problem, "cannot list the processes: %s", cause.text);
 }
 
 int process_table_scan(struct process_table *table, struct problem *problem)
@@ -116,6 +118,14 @@ int process_table_scan(struct process_table *table, struct problem *problem)
 		entry_end(entry, clock_monotonic());
 	}
 	return 0;
+}
+
+const char *process_table_blind_spot(void)
+{
+	return procfs_hides_the_host() ?
+		       " in this PID namespace (to see the host's, a container "
+		       "needs --pid=host or hostPID: true)" :
+		       "";
 }
 
 int process_table_add_root(struct process_table *table, uint32_t pid,
@@ -144,9 +154,9 @@ int process_table_add_root(struct process_table *table, uint32_t pid,
 			pid);
 	if (!entry)
 		return FAIL(problem,
-			    "there is no process %u; `gctrace list` shows what "
-			    "can be traced",
-			    pid);
+			    "there is no process %u%s; `gctrace list` shows "
+			    "what can be traced",
+			    pid, process_table_blind_spot());
 	table->roots_running += !entry->target.is_root;
 	entry->target.is_root = true;
 	return 0;
