@@ -4,11 +4,12 @@ import subprocess
 
 import pytest
 
-from support import builds
+from support import builds, prometheus
 from support.expected import PYTHON_GO
 from support.rows import collections_of
 
 NOBODY = 65534
+METRICS = "--listen", "127.0.0.1:0"
 
 
 @pytest.fixture
@@ -21,6 +22,10 @@ def standin(folder):
 
 def others_traced_beside_a_new_process(tracer, target):
     tracer.await_event("attach", target.pid)
+    page = prometheus.scrape(tracer)
+    assert prometheus.total(page, "processes", state="refused") == 1
+    assert prometheus.total(page, "processes", state="traced") == len(
+        {row["pid"] for row in tracer.events("attach")})
     target.ask()
     assert collections_of(tracer.stop().pauses(target.pid),
                           cause="explicit") == PYTHON_GO
@@ -30,7 +35,7 @@ def others_traced_beside_a_new_process(tracer, target):
 def test_files_of_one_user(python, standin, spawn, start, trace):
     for number in range(257):
         spawn([shutil.copy(standin, f"{standin}-{number}")], user=NOBODY)
-    tracer = trace("--match", "standin|orders")
+    tracer = trace("--match", "standin|orders", *METRICS)
     tracer.await_message("has reached the limit of 256 probed files")
     assert len(others_traced_beside_a_new_process(tracer,
                                                   start(python))) == 256
@@ -40,7 +45,7 @@ def test_files_of_one_user(python, standin, spawn, start, trace):
 @pytest.mark.alone
 def test_processes_of_one_user(python, standin, spawn, start, trace):
     spawn([standin, 16384], user=NOBODY)
-    tracer = trace("--match", "standin|orders", "-q", "-i", "1h")
+    tracer = trace("--match", "standin|orders", "-q", "-i", "1h", *METRICS)
     tracer.await_message("has reached the limit of 16384 traced processes")
     assert len(others_traced_beside_a_new_process(tracer,
                                                   start(python))) == 16384

@@ -272,3 +272,15 @@ def test_loaded_by_dlopen_two_seconds_in(folder, start, trace):
     assert change(before, target.ask()) == PYTHON_GO
     assert collections_of(tracer.stop().pauses(target.pid),
                           cause="explicit") == PYTHON_GO
+
+
+def test_match_reads_a_long_command_line(python, start, trace):
+    padding = ["x" * 100_000, "y" * 100_000]
+    early, other = (start(python, *padding, word) for word in ("hay", "straw"))
+    tracer = trace("--match", "orders.* hay$|x$")
+    later = start(python, *padding, "hay")
+    tracer.await_event("attach", later.pid)
+    other.ask()
+    attached = tracer.stop().events("attach")
+    assert {row["pid"] for row in attached} == {early.pid, later.pid}
+    assert {len(row["command"]) for row in attached} == {4096}

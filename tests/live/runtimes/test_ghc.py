@@ -268,6 +268,19 @@ def test_constants_are_found_behind_much_code(folder):
                                 for probe in elf.inspect(program)["probes"]}
 
 
+@pytest.mark.parametrize("callee", ["end_collection", "hs_init_ghc"])
+def test_a_caller_that_cannot_be_decoded(folder, callee):
+    """It may end collections too, so the one that was found is not enough."""
+    program, caller = folder / "standin", folder / "caller.s"
+    caller.write_text(".text\n.cfi_startproc\n"
+                      f"call {callee}\n.byte 0x06\nret\n.cfi_endproc\n")
+    subprocess.run(["clang", "-O1", "-Wl,-z,noexecstack", "-o", program,
+                    STAND_IN, caller], check=True)
+    reason = elf.inspect(program).get("reason", "")
+    assert ("end of a collection was not found" in reason) == (
+        callee == "end_collection")
+
+
 @pytest.mark.core
 def test_handlers_load(trace, folder):
     """With a stand-in, since a compiler takes minutes in an emulated guest."""

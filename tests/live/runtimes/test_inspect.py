@@ -144,7 +144,9 @@ HALLMARKS = {"python": b"unreachable", "ruby": b"objspace",
              "luajit": b"luaJIT_BC_", "ghc": b"allocated in the heap",
              "ark": b"GCScopedStats", "php": b"Zend Engine",
              "jvm": b"HeapDumpOnOutOfMemoryError", "go": b"GOMAXPROCS",
-             "node": b"NODE_OPTIONS"}
+             "node": b"NODE_OPTIONS", "packed": b"upx.sf.net",
+             "deno": b"DENO_DIR", "bun": b"BUN_INSTALL", "pypy": b"PYPYLOG",
+             "dotnet": b"System.GC", "erlang": b"beam_load"}
 
 
 @pytest.mark.slow

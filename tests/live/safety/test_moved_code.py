@@ -1,11 +1,14 @@
 """Programs that copy their own code live, however gctrace comes upon them."""
+import pathlib
+import re
 import shlex
+import subprocess
 
 import pytest
 
-from support import breakpoints, copiers
+from support import breakpoints, builds, copiers
 from support.copiers import Starts
-from support.processes import run_gctrace
+from support.processes import run_gctrace, wait_until
 
 KINDS = {"node": copiers.Node, "php": copiers.Php,
          "preload": copiers.Preloaded, "whole": copiers.WhollyPreloaded,
@@ -129,3 +132,35 @@ def test_one_that_copied_before_the_attach_is_refused(copier, spawn):
     assert result.returncode == 1
     assert copier.is_named(child.pid, result.stderr), result.stderr
     assert_live_on(copier, [child])
+
+
+@pytest.mark.parametrize("copier", ["preload", "whole"], indirect=True)
+def test_one_that_copied_before_the_attach_is_never_idle(copier, spawn, trace):
+    child = spawn(copier.command(), copier.env).ready()
+    assert copier.reason in run_gctrace("list").stdout
+    for options in [], ["--probe-files"]:
+        tracer = trace("--match", "orders", *options).stop()
+        assert copier.is_named(child.pid, tracer.stderr), tracer.stderr
+        assert not tracer.events()
+    assert_live_on(copier, [child])
+
+
+@pytest.mark.parametrize("layout", [
+    "-z,noseparate-code", "-z,noseparate-code,-z,max-page-size=0x200000",
+    "-z,separate-code,-z,max-page-size=0x200000"])
+def test_all_code_has_moved_whatever_the_layout(folder, spawn, layout):
+    """The file's header goes with the code, or lies far ahead of it."""
+    program = folder / "standin"
+    subprocess.run(["clang", "-O2", "-rdynamic", f"-Wl,{layout}", "-o",
+                    program, builds.TESTS / "fuzz/standin_python.c"],
+                   check=True)
+    library = builds.compile_c("move_code", folder / "move_code.so",
+                               "-shared", "-fPIC")
+    child = spawn([program], {"LD_PRELOAD": str(library), "MOVE_ALL_CODE": "1",
+                              "MOVE_CODE_OF": str(program)})
+    maps = pathlib.Path(f"/proc/{child.pid}/maps")
+    wait_until(lambda: re.search(r"r-xp 0+ 00:00 0 $", maps.read_text(), re.M)
+               and not re.search(f"r-xp .*{program}", maps.read_text()),
+               "the code to move")
+    assert copiers.Copier.reason in run_gctrace("-d", "1", "-p",
+                                                child.pid).stderr

@@ -136,6 +136,26 @@ def test_a_runtime_written_over_another_program(own_python, python, spawn,
                           cause="explicit") == PYTHON_GO
 
 
+@pytest.mark.core
+def test_a_runtime_written_over_a_program_of_its_size(python, folder, spawn,
+                                                      trace):
+    """As by rsync --inplace, which restores the time of modification too."""
+    path = builds.copy_file("/bin/cat", folder / "program")
+    os.truncate(path, python.program.stat().st_size)
+    before = path.stat()
+    other = spawn([path])
+    assert other.ask("0") == 0
+    tracer = trace("--match", "program")
+    other.finish()
+    shutil.copyfile(python.program, path)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    target = spawn([path, *python.command("orders")[1:]], python.env).ready()
+    tracer.await_event("attach", target.pid)
+    target.ask()
+    assert collections_of(tracer.stop().pauses(target.pid),
+                          cause="explicit") == PYTHON_GO
+
+
 def test_a_file_system_that_hangs_holds_up_nobody_else(python, folder, spawn,
                                                        start, trace):
     builds.need("/usr/include/fuse3")
@@ -160,6 +180,21 @@ def test_a_file_system_that_hangs_holds_up_nobody_else(python, folder, spawn,
         assert collections_of(tracer.stop().pauses(stuck.pid)) == PYTHON_GO
     finally:
         files.kill()
+        subprocess.run(["umount", "--lazy", folder / "mount"], check=True)
+
+
+def test_a_file_system_that_keeps_gctrace_out(python, folder, spawn, start):
+    """FUSE lets in only the user and the group that mounted it."""
+    builds.need("/usr/include/fuse3")
+    server = builds.compile_c("stalling_fs", folder / "fs", "-lfuse3")
+    (folder / "mount").mkdir()
+    spawn([server, python.program, folder / "mount"]).ready()
+    try:
+        target = start(dataclasses.replace(python,
+                                           program=folder / "mount/python3"))
+        result = run_gctrace("-p", target.pid, "-d", "1", group=NOBODY)
+        assert "mount FUSE with allow_root" in result.stderr
+    finally:
         subprocess.run(["umount", "--lazy", folder / "mount"], check=True)
 
 
