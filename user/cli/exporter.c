@@ -2,15 +2,15 @@
 
 #define CLIENT_TIMEOUT (10 * SECOND)
 
-static void count_process(void *context, const struct process_status *finding)
+static void count_process(void *context, const struct process_status *status)
 {
 	struct process_counts *processes = context;
 	enum process_state state =
-		finding->reason ? STATE_REFUSED : STATE_TRACED;
+		status->reason ? STATE_REFUSED : STATE_TRACED;
 
-	if (finding->plan && !finding->is_repeat && !finding->is_waiting)
-		processes[finding->plan->runtime]
-			.counts[finding->left_out ? STATE_LEFT_OUT : state]++;
+	if (status->plan && !status->is_repeat && !status->is_waiting)
+		processes[status->plan->runtime]
+			.counts[status->left_out ? STATE_LEFT_OUT : state]++;
 }
 
 static void write_page(void *context, struct text *page)

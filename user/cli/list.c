@@ -11,7 +11,7 @@ struct listing {
 	struct tracer_options tracer;
 	struct selection_options selection;
 	bool json;
-	VECTOR(struct process_status) findings;
+	VECTOR(struct process_status) statuses;
 };
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -50,9 +50,9 @@ static const struct argp parser = {
 						 { 0 } },
 };
 
-static void keep(void *context, const struct process_status *finding)
+static void keep(void *context, const struct process_status *status)
 {
-	VECTOR_PUSH(&((struct listing *)context)->findings, *finding);
+	VECTOR_PUSH(&((struct listing *)context)->statuses, *status);
 }
 
 static int compare_pids(const void *one, const void *other)
@@ -62,59 +62,60 @@ static int compare_pids(const void *one, const void *other)
 	return (first->pid > second->pid) - (first->pid < second->pid);
 }
 
-static const char *version_of(const struct process_status *finding)
+static const char *version_of(const struct process_status *status)
 {
-	return finding->plan ? finding->plan->version : NULL;
+	return status->plan ? status->plan->version : NULL;
 }
 
-static const char *method_of(const struct process_status *finding)
+static const char *method_of(const struct process_status *status)
 {
-	return finding->reason ? NULL : method_name(finding->plan->method);
+	return status->reason ? NULL : method_name(status->plan->method);
 }
 
 static void add_json(struct text *text, const struct listing *listing)
 {
 	json_t *processes = json_array();
 
-	VECTOR_FOREACH(finding, &listing->findings)
+	VECTOR_FOREACH(status, &listing->statuses)
 		json_array_append_new(
 			processes,
-			json_pack("{sI ss? so ss? so so so so}", "pid",
-				  (json_int_t)finding->pid, "runtime",
-				  finding->runtime, "version",
-				  json_words(version_of(finding)), "method",
-				  method_of(finding), "file",
-				  json_words(finding->path), "reason",
-				  json_words(finding->reason), "container",
-				  json_words(cgroup_container(finding->cgroups)
-						     .text),
-				  "command", json_words(finding->command)));
+			json_pack(
+				"{sI ss? so ss? so so so so}", "pid",
+				(json_int_t)status->pid, "runtime",
+				status->runtime, "version",
+				json_words(version_of(status)), "method",
+				method_of(status), "file",
+				json_words(status->path), "reason",
+				json_words(status->reason), "container",
+				json_words(
+					cgroup_container(status->cgroups).text),
+				"command", json_words(status->command)));
 	json_add_line(text, json_pack("{so}", "processes", processes));
 }
 
 static void add_line(struct text *text, const struct terminal *terminal,
-		     const struct process_status *finding)
+		     const struct process_status *status)
 {
 	struct text version = { 0 };
 	size_t start = text->length;
 
-	text_add_escaped(&version, name_or_dash(version_of(finding)));
-	text_addf(text, "%7u %-7s %-9s %-12s ", finding->pid,
-		  name_or_dash(finding->runtime), version.data,
-		  finding->reason ? "none" : method_of(finding));
+	text_add_escaped(&version, name_or_dash(version_of(status)));
+	text_addf(text, "%7u %-7s %-9s %-12s ", status->pid,
+		  name_or_dash(status->runtime), version.data,
+		  status->reason ? "none" : method_of(status));
 	text_free(&version);
-	terminal_add_command(text, finding->command,
-			     name_or_dash(finding->runtime),
+	terminal_add_command(text, status->command,
+			     name_or_dash(status->runtime),
 			     terminal->columns - (int)(text->length - start));
 	text_add_char(text, '\n');
-	if (!finding->reason)
+	if (!status->reason)
 		return;
 	text_add(text, "        ");
-	if (finding->path) {
-		text_add_escaped(text, finding->path);
+	if (status->path) {
+		text_add_escaped(text, status->path);
 		text_add(text, ": ");
 	}
-	text_add_escaped(text, finding->reason);
+	text_add_escaped(text, status->reason);
 	text_add_char(text, '\n');
 }
 
@@ -125,9 +126,9 @@ static void add_text(struct text *text, const struct listing *listing)
 	terminal_add_bold(text, &terminal, "%7s %-7s %-9s %-12s COMMAND", "PID",
 			  "RUNTIME", "VERSION", "METHOD");
 	text_add_char(text, '\n');
-	VECTOR_FOREACH(finding, &listing->findings)
-		add_line(text, &terminal, finding);
-	if (!listing->findings.count)
+	VECTOR_FOREACH(status, &listing->statuses)
+		add_line(text, &terminal, status);
+	if (!listing->statuses.count)
 		log_line("no process runs a collector that gctrace knows%s",
 			 process_table_blind_spot());
 }
@@ -137,9 +138,9 @@ static int print_statuses(struct listing *listing, const struct tracer *tracer)
 	struct text text = { 0 };
 
 	tracer_visit_statuses(tracer, keep, listing);
-	VECTOR_SORT(&listing->findings, compare_pids);
+	VECTOR_SORT(&listing->statuses, compare_pids);
 	(listing->json ? add_json : add_text)(&text, listing);
-	VECTOR_FREE(&listing->findings);
+	VECTOR_FREE(&listing->statuses);
 	return print_and_free(&text);
 }
 

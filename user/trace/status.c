@@ -31,18 +31,18 @@ static struct process_status status_of_file(const struct status *status,
 					    const struct target *target,
 					    const struct mapped_file *mapped)
 {
-	struct process_status finding = status_of_process(target);
+	struct process_status process = status_of_process(target);
 
-	finding.path = file_path(mapped->file);
-	finding.runtime = file_runtime_name(mapped->file);
-	finding.plan = file_plan(mapped->file);
-	finding.reason =
+	process.path = file_path(mapped->file);
+	process.runtime = file_runtime_name(mapped->file);
+	process.plan = file_plan(mapped->file);
+	process.reason =
 		instance_table_obstacle(status->instances, target, mapped);
-	finding.left_out = file_state(mapped->file) == FILE_LEFT_OUT;
-	finding.is_waiting = !finding.reason && !finding.left_out &&
+	process.left_out = file_state(mapped->file) == FILE_LEFT_OUT;
+	process.is_waiting = !process.reason && !process.left_out &&
 			     !instance_table_has_probed(status->instances,
 							target, mapped->file);
-	return finding;
+	return process;
 }
 
 static void visit_target(const struct status *status,
@@ -53,20 +53,20 @@ static void visit_target(const struct status *status,
 	uint32_t seen = 0;
 
 	VECTOR_FOREACH(mapped, &target->files) {
-		struct process_status finding;
+		struct process_status process;
 
 		if (!has_news(mapped->file))
 			continue;
-		finding = status_of_file(status, target, mapped);
-		if (finding.plan) {
-			finding.is_repeat = seen & 1U << finding.plan->runtime;
-			seen |= 1U << finding.plan->runtime;
+		process = status_of_file(status, target, mapped);
+		if (process.plan) {
+			process.is_repeat = seen & 1U << process.plan->runtime;
+			seen |= 1U << process.plan->runtime;
 		}
 		/* What hides one file from us hides them all. */
-		if (finding.runtime)
-			visit(context, &finding);
+		if (process.runtime)
+			visit(context, &process);
 		else if (!unexamined.reason)
-			unexamined = finding;
+			unexamined = process;
 	}
 	if (unexamined.reason)
 		visit(context, &unexamined);
@@ -104,24 +104,24 @@ static void add_version(struct tally *tally, const struct plan *plan)
 	text_free(&version);
 }
 
-static void count_finding(void *context, const struct process_status *finding)
+static void count_process(void *context, const struct process_status *process)
 {
 	struct tally *tally = context;
 
 	tally->found++;
-	if (finding->left_out)
+	if (process->left_out)
 		return;
-	if (finding->reason || !finding->plan) {
+	if (process->reason || !process->plan) {
 		if (!*tally->first_refusal.text)
 			problem_set(&tally->first_refusal,
-				    "cannot trace pid %u: %s%s%s", finding->pid,
-				    finding->path ? finding->path : "",
-				    finding->path ? ": " : "", finding->reason);
+				    "cannot trace pid %u: %s%s%s", process->pid,
+				    process->path ? process->path : "",
+				    process->path ? ": " : "", process->reason);
 		return;
 	}
-	tally->traced += finding->pid != tally->last_pid;
-	tally->last_pid = finding->pid;
-	add_version(tally, finding->plan);
+	tally->traced += process->pid != tally->last_pid;
+	tally->last_pid = process->pid;
+	add_version(tally, process->plan);
 }
 
 static void add_roots(struct text *text, const struct status *status)
@@ -157,7 +157,7 @@ int status_check_roots(const struct status *status, struct problem *problem)
 	struct tally tally = { 0 };
 	struct text text = { 0 };
 
-	status_visit(status, count_finding, &tally);
+	status_visit(status, count_process, &tally);
 	text_free(&tally.versions);
 	if (tally.traced)
 		return 0;
@@ -198,7 +198,7 @@ void status_announce(const struct status *status)
 	struct tally tally = { 0 };
 	struct text line = { 0 };
 
-	status_visit(status, count_finding, &tally);
+	status_visit(status, count_process, &tally);
 	if (status->whole_host)
 		text_addf(&line, "%zu process%s", tally.traced,
 			  tally.traced == 1 ? "" : "es");

@@ -78,6 +78,6 @@ struct process_status {
 	bool is_repeat;	    /* The process has another file of that runtime. */
 };
 
-typedef void status_fn(void *context, const struct process_status *finding);
+typedef void status_fn(void *context, const struct process_status *status);
 void tracer_visit_statuses(const struct tracer *tracer, status_fn *visit,
 			   void *context);
