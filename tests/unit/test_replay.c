@@ -306,8 +306,8 @@ TEST(stopping_delivers_what_is_left_and_releases_everything)
 	assert_true(host_begin_pause(1));
 	loop_skip(7 * MS);
 	replay_stop();
-	assert_events("pause A: gen 0, 3 ms\n"
-		      "attach B: pid 2, python, \"python\"\n"
+	assert_events("attach B: pid 2, python, \"python\"\n"
+		      "pause A: gen 0, 3 ms\n"
 		      "unfinished A: gen 0, 7 ms\ndetach A\ndetach B\n");
 }
 

@@ -11,9 +11,9 @@
 
 static struct program_file {
 	char path[64]; /* That it had. */
-	int handle;
 	ino_t inode;
 	time_t version;
+	int handle;
 	int times_analysed;
 } files[PROGRAM_COUNT];
 
