@@ -4,7 +4,8 @@
 #include "bpf/abi.h"
 
 /* The argument of GO_CAUSE is the trigger's kind. That of the others is the
- * address of work.pauseNS. */
+ * address of work.pauseNS, or in a plugin that of a pointer on the way to it.
+ */
 enum go_role {
 	GO_SWEEP_STOP,
 	GO_CAUSE,
@@ -24,5 +25,11 @@ enum go_cause {
 };
 enum go_check {
 	GO_CHECK_TIME,
-	GO_CHECK_CAUSE
+	GO_CHECK_CAUSE,
+	GO_CHECK_ROOM
+};
+
+struct go_layout {
+	__u64 has_pointer;
+	__u64 sum_offset; /* From where that points. */
 };

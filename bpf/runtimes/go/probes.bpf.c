@@ -4,33 +4,60 @@
  *
  * A pause lasts as long as the runtime says: the growth of work.pauseNS, its
  * sum for the cycle. The probes' own clock would also count the time for which
- * the thread loses its CPU to those that it wakes. */
+ * the thread loses its CPU to those that it wakes.
+ *
+ * A plugin runs its own copy of the code on its host's variables, so one cycle
+ * can pass through several files. Libraries for C each have a whole runtime,
+ * and their cycles overlap. The address of the sum tells which runtime a hit is
+ * in. */
 #include "bpf/pause.bpf.h"
 #include "bpf/runtimes/go/abi.h"
 
 #define FULL 0
+#define MAX_CYCLES 12
 
-struct go_process {
-	__s64 ended_cycles;
-	__u8 cause; /* 0 in a cycle that began before tracing did. */
+/* A cycle in progress. The runtime's lock guards all but the taking of it. */
+struct go_cycle {
+	__u64 runtime; /* The address of its sum. 0 while the place is free. */
+	__u64 number : 56;
+	__u64 cause : 8; /* 0 in a cycle that began before tracing did. */
 };
 
+struct go_process {
+	struct go_cycle cycles[MAX_CYCLES];
+};
+
+/* What the thread has seen of its latest stop. */
 struct go_thread {
 	__s64 sum_at_stop;
+	__u8 cause;
 };
 DEFINE_THREAD_STATE(struct go_thread);
 
+/* 0 if it cannot be read. */
+static __always_inline __u64 address_of_sum(const struct hit *hit)
+{
+	const struct go_layout *layout = hit->layout;
+	__u64 address = site_argument(hit);
+
+	if (layout->has_pointer &&
+	    !read_target(&address, sizeof(address), address))
+		return 0;
+	return address + layout->sum_offset;
+}
+
 /* Negative if it cannot be read. */
-static __always_inline __s64 sum_of_pauses(const struct hit *hit)
+static __always_inline __s64 sum_at(__u64 address)
 {
 	__s64 sum;
 
-	return read_target(&sum, sizeof(sum), site_argument(hit)) ? sum : -1;
+	return read_target(&sum, sizeof(sum), address) ? sum : -1;
 }
 
 static __always_inline void on_stop(const struct hit *hit, __u8 phase)
 {
-	THREAD_STATE(hit)->sum_at_stop = sum_of_pauses(hit);
+	THREAD_STATE(hit)->sum_at_stop = sum_at(address_of_sum(hit));
+	THREAD_STATE(hit)->cause = 0;
 	pause_begin(hit, FULL)->phase = phase;
 }
 
@@ -38,15 +65,59 @@ static __always_inline void on_cause(const struct hit *hit)
 {
 	__u64 kind = site_argument(hit);
 
-	PROCESS_STATE(hit, struct go_process)->cause =
+	THREAD_STATE(hit)->cause =
 		check(hit, GO_CHECK_CAUSE, kind < GO_EXPLICIT) ? kind + 1 : 0;
 }
 
+/* Returns the place of that runtime's cycle, taking a free one if it has none.
+ * MAX_CYCLES if none is free. */
+VERIFIED_ONCE __u64 place_of_cycle(struct go_process *process, __u64 runtime)
+{
+	if (!process || !runtime)
+		return MAX_CYCLES;
+	UNROLLED
+	for (int i = 0; i < MAX_CYCLES; i++)
+		if (process->cycles[i].runtime == runtime)
+			return i;
+	UNROLLED
+	for (int i = 0; i < MAX_CYCLES; i++)
+		if (!__sync_val_compare_and_swap(&process->cycles[i].runtime, 0,
+						 runtime)) {
+			process->cycles[i].number = 0;
+			return i;
+		}
+	return MAX_CYCLES;
+}
+
+/* Gives the record its cycle's number and cause. */
+static __always_inline void join_cycle(const struct hit *hit,
+				       struct pause_record *record,
+				       __u64 runtime)
+{
+	struct go_process *process = PROCESS_STATE(hit, struct go_process);
+	__u64 place = place_of_cycle(process, runtime);
+	struct go_cycle *cycle;
+
+	barrier_var(place);
+	if (!check(hit, GO_CHECK_ROOM, place < MAX_CYCLES))
+		return;
+	cycle = &process->cycles[place];
+	/* The last cycle may have ended in a plugin that had no probes yet. */
+	if (!cycle->number || record->phase == GO_SWEEP_TERMINATION) {
+		cycle->number = next_collection(hit);
+		cycle->cause = THREAD_STATE(hit)->cause;
+	}
+	record->collection = cycle->number;
+	record->cause = cycle->cause;
+	if (record->collections)
+		__sync_lock_test_and_set(&cycle->runtime, 0);
+}
+
 static __always_inline void take_runtimes_time(const struct hit *hit,
-					       struct pause_record *record)
+					       struct pause_record *record,
+					       __s64 after)
 {
 	__s64 before = THREAD_STATE(hit)->sum_at_stop;
-	__s64 after = sum_of_pauses(hit);
 	__u64 now = record->start + record->pause_ns;
 
 	if (!check(hit, GO_CHECK_TIME,
@@ -61,22 +132,17 @@ static __always_inline void take_runtimes_time(const struct hit *hit,
 
 static __always_inline void on_resume(const struct hit *hit, bool ends_cycle)
 {
-	struct go_process *process = PROCESS_STATE(hit, struct go_process);
 	struct pause_record *record = pause_end(hit);
+	__u64 sum = address_of_sum(hit);
 
 	if (!record)
 		return;
-	take_runtimes_time(hit, record);
+	take_runtimes_time(hit, record, sum_at(sum));
 	/* Other threads take part in stopping. */
 	record->cpu_ns = NOT_KNOWN;
-	record->cause = process->cause;
-	record->collection = process->ended_cycles + 1;
 	record->collections = ends_cycle;
+	join_cycle(hit, record, sum);
 	pause_submit(hit, 0);
-	if (ends_cycle) {
-		process->ended_cycles++;
-		process->cause = 0;
-	}
 }
 
 SEC("uprobe")

@@ -4,9 +4,12 @@
  * emulates, so none of Go's many signals can meet a single step. */
 #include "runtimes/go/locate.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "binary/flow.h"
 #include "bpf/runtimes/go/abi.h"
+#include "runtimes/go/variable.h"
 
 #define STOP "runtime.stopTheWorldWithSema"
 #define RESTART "runtime.startTheWorldWithSema"
@@ -14,17 +17,17 @@
 /* The trigger's kind is the fourth word of that function's arguments. */
 #define TRIGGER_WORD 3
 
-/* The fields that lie before work.pauseNS, by their distance from it. */
-#define T_SWEEP_TERM 32
-#define T_MARK_TERM 16
-#define T_END 8
+/* The neighbours of work.pauseNS, by their distance from it. */
+#define T_SWEEP_TERM (-32)
+#define T_MARK_TERM (-16)
+#define T_END (-8)
 
 struct collector {
 	const struct go_table *table;
 	const struct routine *start;
 	const struct routine *mark_done;
 	const struct routine *termination;
-	uint64_t pause_sum; /* The address of work.pauseNS. */
+	struct go_variable pause_sum; /* work.pauseNS */
 };
 
 typedef bool call_test(const struct go_table *table,
@@ -79,6 +82,18 @@ static bool closure_runs(const struct go_table *table, uint64_t address,
 	return false;
 }
 
+/* A plugin loads a constant closure's address from its GOT. 0 for none. */
+static uint64_t address_given(const struct routine *routine,
+			      const struct instruction *instruction)
+{
+	struct access load;
+
+	if (global_access(routine, instruction, &load) && load.is_move &&
+	    !load.writes && load.size == sizeof(uint64_t))
+		return binary_pointer(routine->binary, (uint64_t)load.at);
+	return address_taken(routine, instruction);
+}
+
 /* Whether it is systemstack(f), where f is that function or calls it. */
 static bool calls_on_system_stack(const struct go_table *table,
 				  const struct routine *routine,
@@ -89,54 +104,32 @@ static bool calls_on_system_stack(const struct go_table *table,
 		return false;
 	for (const struct instruction *before = routine_previous(routine, call);
 	     before && !transfers_control(before);
-	     before = routine_previous(routine, before))
-		if (address_taken(routine, before) &&
-		    closure_runs(table, address_taken(routine, before), name))
+	     before = routine_previous(routine, before)) {
+		uint64_t closure = address_given(routine, before);
+
+		if (closure && closure_runs(table, closure, name))
 			return true;
+	}
 	return false;
 }
 
-/* 0 unless the instruction writes a global of one word. */
-static uint64_t word_written_by(const struct routine *routine,
-				const struct instruction *instruction)
+static bool writes_word(const struct routine *routine,
+			struct go_variable variable, int64_t distance)
 {
-	struct access global;
-
-	return global_access(routine, instruction, &global) && global.writes &&
-			       global.size == sizeof(uint64_t) ?
-		       (uint64_t)global.at :
-		       0;
-}
-
-static bool writes(const struct routine *routine, uint64_t address)
-{
-	VECTOR_FOREACH(instruction, &routine->code)
-		if (word_written_by(routine, instruction) == address)
-			return true;
-	return false;
+	return go_writes(routine, go_neighbour(variable, distance),
+			 sizeof(uint64_t));
 }
 
 /* gcStart clears the sum and gcMarkTermination adds to it. Each of the three
- * functions notes the time in a field of its own beside it. 0 unless exactly
- * one word fits. */
-static uint64_t find_pause_sum(const struct collector *collector)
+ * functions notes the time in a field of its own beside it. */
+static bool is_pause_sum(const void *context, struct go_variable variable)
 {
-	uint64_t found = 0;
+	const struct collector *collector = context;
 
-	VECTOR_FOREACH(instruction, &collector->start->code) {
-		uint64_t word = word_written_by(collector->start, instruction);
-
-		if (word <= T_SWEEP_TERM ||
-		    !writes(collector->termination, word) ||
-		    !writes(collector->start, word - T_SWEEP_TERM) ||
-		    !writes(collector->mark_done, word - T_MARK_TERM) ||
-		    !writes(collector->termination, word - T_END))
-			continue;
-		if (found && found != word)
-			return 0;
-		found = word;
-	}
-	return found;
+	return writes_word(collector->termination, variable, 0) &&
+	       writes_word(collector->start, variable, T_SWEEP_TERM) &&
+	       writes_word(collector->mark_done, variable, T_MARK_TERM) &&
+	       writes_word(collector->termination, variable, T_END);
 }
 
 static const struct instruction *stop_in(const struct go_table *table,
@@ -166,6 +159,9 @@ static int add_sites(const struct collector *collector, struct plan *plan,
 		     struct problem *problem)
 {
 	const struct go_table *table = collector->table;
+	const struct go_variable *sum = &collector->pause_sum;
+	const struct go_layout layout = { sum->pointer != 0,
+					  sum->pointer ? sum->offset : 0 };
 	/* The last stop is added to the sum before the restart, and the others
 	 * after it. */
 	const struct {
@@ -189,9 +185,11 @@ static int add_sites(const struct collector *collector, struct plan *plan,
 		if (plan_add_site(plan, table->binary, site,
 				  site_role(sites[i].role), problem) ||
 		    plan_pass_global(plan, table->binary, sites[i].role,
-				     collector->pause_sum, problem))
+				     sum->pointer ? sum->pointer : sum->offset,
+				     problem))
 			return -1;
 	}
+	PLAN_SET_LAYOUT(plan, layout);
 	return 0;
 }
 
@@ -223,8 +221,8 @@ int go_locate(const struct go_table *table, struct plan *plan,
 	if (!collector.start || !collector.mark_done || !collector.termination)
 		return FAIL(problem, "its collector is not where its table of "
 				     "functions says");
-	collector.pause_sum = find_pause_sum(&collector);
-	if (!collector.pause_sum)
+	if (!go_only_written(collector.start, sizeof(uint64_t), is_pause_sum,
+			     &collector, &collector.pause_sum))
 		return FAIL(problem, "its sum of pauses was not found");
 	if (add_sites(&collector, plan, problem))
 		return -1;

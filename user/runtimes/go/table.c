@@ -3,12 +3,18 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "binary/pointers.h"
 
+/* A table's first word. A later release may count on from 1.18's, as 1.20 did
+ * without changing anything that is read here. */
+#define MAGIC_OF_1_2 0xfffffffb
+#define MAGIC_OF_1_16 0xfffffffa
 #define MAGIC_OF_1_18 0xfffffff0
-#define MAGIC_OF_1_20 0xfffffff1
-/* From 1.26 only the runtime's moduledata says where the code starts. */
-#define FIRST_WITHOUT_TEXT 26
-#define TEXT_IN_MODULE 0xb0
+#define NEW_IN_1_19 "runtime.(*gcCPULimiterState).startGCTransition"
+#define TOO_OLD "it is older than 1.19"
+
+/* The part of the runtime's moduledata that holds the start of the code. */
+#define MODULE_WORDS 48
 
 #define MAX_FUNCTIONS (1 << 24)
 #define MAX_CANDIDATES 16
@@ -148,20 +154,32 @@ static bool restarts_at_its_entry(const struct go_table *table,
 }
 
 /* The linker puts the runtime first, so little of a large table is read. */
+static bool find_name(const struct go_table *table, const char *name,
+		      uint32_t *number)
+{
+	for (*number = 0; *number < table->count; ++*number)
+		if (same_string(name_of(table, *number), name))
+			return true;
+	return false;
+}
+
+static const struct routine *checked_routine(const struct go_table *table,
+					     uint32_t number)
+{
+	const struct routine *routine = routine_of(table, number);
+
+	return routine && restarts_at_its_entry(table, routine) ? routine :
+								  NULL;
+}
+
 const struct routine *go_routine_named(const struct go_table *table,
 				       const char *name)
 {
-	for (uint32_t number = 0; number < table->count; number++) {
-		const struct routine *routine;
+	uint32_t number;
 
-		if (!same_string(name_of(table, number), name))
-			continue;
-		routine = routine_of(table, number);
-		return routine && restarts_at_its_entry(table, routine) ?
-			       routine :
-			       NULL;
-	}
-	return NULL;
+	return find_name(table, name, &number) ?
+		       checked_routine(table, number) :
+		       NULL;
 }
 
 /* Of size 0 if there is none. */
@@ -177,95 +195,145 @@ static struct segment section_named(const struct binary *binary,
 				 .size = header.sh_size };
 }
 
+static bool is_signature(const struct binary *binary, const uint8_t *bytes)
+{
+	struct signature signature;
+
+	memcpy(&signature, bytes, sizeof(signature));
+	return signature.magic >= MAGIC_OF_1_18 &&
+	       signature.magic <= MAGIC_OF_1_2 && !signature.zeroes[0] &&
+	       !signature.zeroes[1] &&
+	       signature.pointer_size == sizeof(uint64_t) &&
+	       signature.shortest_instruction ==
+		       binary_min_instruction_bytes(binary);
+}
+
 static void find_headers_in(const struct binary *binary,
-			    const struct segment *part,
-			    const struct signature *signature,
-			    address_list *found)
+			    const struct segment *part, address_list *found)
 {
 	const uint8_t *bytes = binary_bytes(binary, part->address, part->size);
-	const uint64_t step = sizeof(*signature);
+	const uint64_t step = sizeof(struct signature);
 
 	for (uint64_t at = -part->address % step;
 	     bytes && at + step <= part->size && found->count < MAX_CANDIDATES;
 	     at += step)
-		if (!memcmp(bytes + at, signature, sizeof(*signature)))
+		if (is_signature(binary, bytes + at))
 			VECTOR_PUSH(found, part->address + at);
 }
 
 /* An external linker may merge the table into a section of its own. */
-static void find_headers(const struct binary *binary,
-			 const struct signature *signature, address_list *found)
+static void find_headers(const struct binary *binary, address_list *found)
 {
 	struct segment part = section_named(binary, ".gopclntab");
 
 	if (!part.size)
 		part = section_named(binary, ".data.rel.ro.gopclntab");
-	if (part.size)
-		part.size = sizeof(*signature);
-	else
-		part = section_named(binary, ".data.rel.ro");
 	if (part.size) {
-		find_headers_in(binary, &part, signature, found);
+		part.size = sizeof(struct signature);
+		find_headers_in(binary, &part, found);
 		return;
 	}
-	VECTOR_FOREACH(segment, &binary->segments)
-		find_headers_in(binary, segment, signature, found);
+	part = section_named(binary, ".data.rel.ro");
+	find_headers_in(binary, &part, found);
+	if (!found->count)
+		VECTOR_FOREACH(segment, &binary->segments)
+			find_headers_in(binary, segment, found);
 }
 
-static uint64_t text_base(struct binary *binary, uint64_t header, int minor)
+/* Sets the table's text base, and says whether the code bears it out. */
+static bool try_text(struct go_table *table, uint64_t text, uint32_t witness)
 {
-	uint64_t module;
+	const struct segment *segment = binary_segment_at(table->binary, text);
 
-	if (minor < FIRST_WITHOUT_TEXT)
-		return binary_pointer(binary,
-				      header + offsetof(struct header, text));
-	module = section_named(binary, ".go.module").address;
-	return binary_pointer(binary, module) == header ?
-		       binary_pointer(binary, module + TEXT_IN_MODULE) :
-		       0;
+	table->text = text;
+	return segment && segment->executable &&
+	       checked_routine(table, witness);
 }
 
-static int read_header(struct go_table *table, uint64_t address, int minor,
+/* The fields of moduledata move from release to release, so each is tried. */
+static bool try_module(struct go_table *table, uint64_t module,
+		       uint32_t witness)
+{
+	for (uint64_t i = 0; i < MODULE_WORDS; i++)
+		if (try_text(table,
+			     binary_pointer(table->binary,
+					    module + i * sizeof(uint64_t)),
+			     witness))
+			return true;
+	return false;
+}
+
+/* From 1.26 only the runtime's moduledata says where the code starts. That
+ * begins with a pointer to the table's header. */
+static bool find_text(struct go_table *table, uint64_t header, uint32_t witness)
+{
+	struct binary *binary = table->binary;
+	uint64_t text =
+		binary_pointer(binary, header + offsetof(struct header, text));
+	uint64_t module = section_named(binary, ".go.module").address;
+	address_list modules = { 0 };
+	bool found = false;
+
+	if (text)
+		return try_text(table, text, witness);
+	if (module)
+		return try_module(table, module, witness);
+	pointers_to(binary, header, MAX_CANDIDATES, &modules);
+	for (size_t i = 0; i < modules.count && !found; i++)
+		found = try_module(table, modules.items[i], witness);
+	VECTOR_FREE(&modules);
+	return found;
+}
+
+static bool lies_in_file(const struct binary *binary, uint64_t address,
+			 const struct header *header)
+{
+	return header->function_count <= MAX_FUNCTIONS &&
+	       binary_bytes(binary, address, header->names) &&
+	       binary_bytes(binary, address, header->entries) &&
+	       binary_bytes(binary, address + header->entries,
+			    (header->function_count + 1) *
+				    sizeof(struct entry));
+}
+
+static int read_header(struct go_table *table, uint64_t address,
 		       struct problem *problem)
 {
-	struct header header;
+	struct header header = { 0 };
+	uint32_t number;
 
-	if (!copy_from(table->binary, address, &header, sizeof(header)) ||
-	    header.function_count > MAX_FUNCTIONS ||
-	    !binary_bytes(table->binary, address, header.names) ||
-	    !binary_bytes(table->binary, address, header.entries) ||
-	    !binary_bytes(table->binary, address + header.entries,
-			  (header.function_count + 1) * sizeof(struct entry)))
+	copy_from(table->binary, address, &header, sizeof(header));
+	if (header.signature.magic >= MAGIC_OF_1_16)
+		return FAIL(problem, TOO_OLD);
+	if (!header.signature.magic ||
+	    !lies_in_file(table->binary, address, &header))
 		return FAIL(problem, "its table of functions is damaged");
 	table->count = (uint32_t)header.function_count;
 	table->names = address + header.names;
 	table->entries = address + header.entries;
-	table->text = text_base(table->binary, address, minor);
-	if (!table->text)
-		return FAIL(problem, "it does not say where its code starts");
-	if (!go_routine_named(table, "runtime.gcStart"))
+	if (!find_name(table, "runtime.gcStart", &number) ||
+	    !find_text(table, address, number))
 		return FAIL(problem,
 			    "its table of functions does not match its code");
+	/* 1.18 has the same table as 1.19, but does not pass the trigger on. */
+	if (header.signature.magic == MAGIC_OF_1_18 &&
+	    !find_name(table, NEW_IN_1_19, &number))
+		return FAIL(problem, TOO_OLD);
 	return 0;
 }
 
 /* A search may also find the table of a program that this one holds as data. */
-int go_table_open(struct go_table *table, struct binary *binary, int minor,
+int go_table_open(struct go_table *table, struct binary *binary,
 		  struct problem *problem)
 {
-	const struct signature signature = {
-		.magic = minor < 20 ? MAGIC_OF_1_18 : MAGIC_OF_1_20,
-		.shortest_instruction = binary_min_instruction_bytes(binary),
-		.pointer_size = sizeof(uint64_t),
-	};
 	address_list headers = { 0 };
 	int result = FAIL(problem, "it has no table of functions in a layout "
 				   "that gctrace knows");
 
 	table->binary = binary;
-	find_headers(binary, &signature, &headers);
+	find_headers(binary, &headers);
 	for (size_t i = 0; i < headers.count && result; i++)
-		result = read_header(table, headers.items[i], minor, problem);
+		result = read_header(table, headers.items[i], problem);
 	VECTOR_FREE(&headers);
 	return result;
 }

@@ -12,8 +12,8 @@ struct go_table {
 	uint32_t count;
 };
 
-/* `minor` is the 19 of 1.19. */
-int go_table_open(struct go_table *table, struct binary *binary, int minor,
+/* It fails unless the table agrees with the code, and is of 1.19 or later. */
+int go_table_open(struct go_table *table, struct binary *binary,
 		  struct problem *problem);
 
 /* NULL unless the code bears out that a function starts where the table says.

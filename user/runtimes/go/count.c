@@ -1,0 +1,55 @@
+/* The count is memstats.numgc, which programs see as MemStats.NumGC. */
+#include "runtimes/go/count.h"
+
+#include <string.h>
+
+#include "runtimes/go/table.h"
+#include "runtimes/go/variable.h"
+
+/* Its neighbours, by their distance from it. Two rings of 256 words lie between
+ * the total of all pauses and the count. */
+#define PAUSE_TOTAL (-4104)
+#define FORCED_CYCLES 4
+
+static bool is_count(const void *termination, struct go_variable variable)
+{
+	return go_writes(termination, go_neighbour(variable, PAUSE_TOTAL),
+			 sizeof(uint64_t)) &&
+	       go_writes(termination, go_neighbour(variable, FORCED_CYCLES),
+			 sizeof(uint32_t));
+}
+
+bool go_plan_count(struct binary *binary, struct plan *plan)
+{
+	const struct routine *termination;
+	struct go_variable count;
+	struct go_table table;
+	struct problem ignored;
+
+	if (go_table_open(&table, binary, &ignored))
+		return false;
+	termination = go_routine_named(&table, "runtime.gcMarkTermination");
+	if (!termination || !go_only_written(termination, sizeof(uint32_t),
+					     is_count, termination, &count))
+		return false;
+	PLAN_SET_COUNT_LAYOUT(plan, count);
+	return true;
+}
+
+enum count_result go_read_count(const struct count_query *query,
+				struct own_count *count)
+{
+	const struct go_variable *variable =
+		(const void *)query->plan->count_layout;
+	uint64_t base = query->load_bias;
+
+	/* The pointer is 0 until the loader has relocated the plugin. */
+	if (variable->pointer &&
+	    (!count_read_pointer(query, base + variable->pointer, &base) ||
+	     !base))
+		return COUNT_UNREADABLE;
+	return own_count_add(count, query, base + variable->offset,
+			     sizeof(uint32_t)) ?
+		       COUNT_READ :
+		       COUNT_UNREADABLE;
+}
