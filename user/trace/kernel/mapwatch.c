@@ -54,7 +54,9 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
 
 	(void)fd;
 	(void)what;
-	perf_buffer__poll(watch->buffers, 0);
+	/* A perf buffer shows as ready only once, and the event loop's poll has
+	 * used that up. So all are read, rather than polled again. */
+	perf_buffer__consume(watch->buffers);
 	if (++watch->wakeups == MAX_WAKEUPS_BETWEEN_POLLS)
 		event_del(watch->readable);
 }
