@@ -78,6 +78,11 @@ void audit_expect_all(struct audit *audit, int64_t slack)
 	audit->highest_offset = audit->own_at_start + slack;
 }
 
+void audit_await_file(struct audit *audit)
+{
+	audit->awaits_file = true;
+}
+
 bool audit_is_in_doubt(const struct audit *audit)
 {
 	return audit->shortfalls && audit->shortfalls < SHORTFALLS_TO_DIFFER;
@@ -148,7 +153,8 @@ static void note_agreement(struct audit *audit,
 static void compare(struct audit *audit, const struct audit_reading *reading)
 {
 	if (!audit->has_range ||
-	    (has_reading(audit) && reading->sources != audit->last.sources))
+	    (has_reading(audit) &&
+	     (reading->sources != audit->last.sources || audit->awaits_file)))
 		start_afresh(audit, reading);
 	else if (lowest_offset_by(reading) > audit->highest_offset)
 		note_shortfall(audit, reading);
@@ -182,8 +188,9 @@ void audit_add(struct audit *audit, const struct audit_reading *reading,
 		has_reading(audit) ? audit->last.own : audit->own_at_start;
 	int64_t rise = earlier == UNKNOWN ? 0 : MAX(reading->own - earlier, 0);
 	int64_t earlier_gap = audit->gap, earlier_offset = audit->likely_offset;
-	bool has_new_file = has_reading(audit) && audit->offset_is_settled &&
-			    reading->sources > audit->last.sources;
+	bool has_new_file =
+		has_reading(audit) && audit->offset_is_settled &&
+		(reading->sources > audit->last.sources || audit->awaits_file);
 
 	compare(audit, reading);
 	/* A plugin or a library can collect before it has its probes. */
@@ -194,8 +201,9 @@ void audit_add(struct audit *audit, const struct audit_reading *reading,
 		report(sample, &counter_runtime_collections, rise);
 		report(sample, &counter_audit_gap, audit->gap);
 	}
-	if (reading->at_rest)
+	if (reading->at_rest && !audit->awaits_file)
 		settle_offset(audit, sample);
+	audit->awaits_file = false;
 	audit->last = *reading;
 }
 

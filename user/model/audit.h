@@ -59,6 +59,7 @@ struct audit {
 	int64_t highest_offset;
 	int64_t likely_offset;
 	bool offset_is_settled;
+	bool awaits_file;
 	/* Readings in a row at which the probes had seen too few, or too many.
 	 */
 	int shortfalls;
@@ -70,6 +71,9 @@ struct audit audit_new(int64_t own_at_start);
 /* Notes that the probes were in place before the process's first collection.
  * Does nothing after a reading, or if own_at_start is not known. */
 void audit_expect_all(struct audit *audit, int64_t slack);
+/* Notes that a file which may collect had no probes yet at the next reading, or
+ * at the end. What the probes have missed by then is untimed, and no fault. */
+void audit_await_file(struct audit *audit);
 /* Compares a reading, and adds the counters that report on it to the sample. */
 void audit_add(struct audit *audit, const struct audit_reading *reading,
 	       counter_list *sample);

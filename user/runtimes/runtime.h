@@ -77,6 +77,8 @@ struct runtime {
 	bool (*plan_count)(struct binary *binary, struct plan *plan);
 	read_count_fn *read_count;
 	uint8_t max_collections_per_pause; /* 0 means 1. */
+	/* A file that is loaded later may bring a copy of the collector. */
+	bool has_plugins;
 
 	/* Optional, for --stacks. Says where the program was, from the bytes
 	 * that follow a record's counters. They are the target's, and may be

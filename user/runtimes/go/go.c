@@ -82,4 +82,5 @@ const struct runtime go_runtime = {
 	.failed_checks = NAMES(failed_checks),
 	.plan_count = go_plan_count,
 	.read_count = go_read_count,
+	.has_plugins = true,
 };

@@ -89,6 +89,30 @@ static void report(struct auditor *auditor, counter_list *sample, int64_t now)
 		warn_of_gap(auditor);
 }
 
+static bool may_get_probes(const struct auditor *auditor,
+			   const struct file *file)
+{
+	const struct plan *plan = file_plan(file);
+
+	if (file_obstacle(file) ||
+	    process_probes_obstacle(auditor->subject, file))
+		return false;
+	return plan ? plan->runtime == auditor->instance->key.runtime :
+		      file_state(file) == FILE_OPENING;
+}
+
+static void allow_for_plugins(struct auditor *auditor, uint64_t probed_files)
+{
+	uint64_t files = 0;
+
+	if (!runtime_of(auditor)->has_plugins)
+		return;
+	VECTOR_FOREACH(mapped, &auditor->subject->target->files)
+		files += may_get_probes(auditor, mapped->file);
+	if (files > probed_files)
+		audit_await_file(&auditor->audit);
+}
+
 static void add_reading(struct auditor *auditor,
 			const struct count_reading *request)
 {
@@ -102,6 +126,7 @@ static void add_reading(struct auditor *auditor,
 					  auditor->quiet_readings + 1 :
 					  0;
 	auditor->first_thread_only = request->first_thread_only;
+	allow_for_plugins(auditor, reading->sources);
 	audit_add(&auditor->audit, reading, &sample);
 	report(auditor, &sample,
 	       auditor->instance->ended ? auditor->instance->ended :
@@ -264,6 +289,7 @@ void auditor_end(struct auditor *auditor, const struct instance_state *state)
 			      (!audits_ended || target->ended < audits_ended);
 	counter_list sample = { 0 };
 
+	allow_for_plugins(auditor, auditor->audit.last.sources);
 	audit_end(
 		&auditor->audit,
 		ran_until_exit && !auditor->has_no_count ?
