@@ -26,7 +26,8 @@ enum go_cause {
 enum go_check {
 	GO_CHECK_TIME,
 	GO_CHECK_CAUSE,
-	GO_CHECK_ROOM
+	GO_CHECK_ROOM,
+	GO_CHECK_WHOLE
 };
 
 struct go_layout {

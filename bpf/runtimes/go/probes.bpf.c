@@ -14,17 +14,19 @@
 #include "bpf/runtimes/go/abi.h"
 
 #define FULL 0
-#define MAX_CYCLES 12
+#define MAX_COPIES 12
 
-/* A cycle in progress. The runtime's lock guards all but the taking of it. */
-struct go_cycle {
-	__u64 runtime; /* The address of its sum. 0 while the place is free. */
-	__u64 number : 56;
-	__u64 cause : 8; /* 0 in a cycle that began before tracing did. */
+/* One copy of the runtime. Its lock guards all but the taking of the place. Go
+ * cannot be unloaded, so a place is never given back. */
+struct go_copy {
+	__u64 sum_address; /* 0 while the place is free. */
+	__u64 cycle : 48;  /* The number of the latest. */
+	__u64 cause : 8;   /* 0 if that cycle's start was not seen. */
+	__u64 in_cycle : 8;
 };
 
 struct go_process {
-	struct go_cycle cycles[MAX_CYCLES];
+	struct go_copy copies[MAX_COPIES];
 };
 
 /* What the thread has seen of its latest stop. */
@@ -69,48 +71,46 @@ static __always_inline void on_cause(const struct hit *hit)
 		check(hit, GO_CHECK_CAUSE, kind < GO_EXPLICIT) ? kind + 1 : 0;
 }
 
-/* Returns the place of that runtime's cycle, taking a free one if it has none.
- * MAX_CYCLES if none is free. */
-VERIFIED_ONCE __u64 place_of_cycle(struct go_process *process, __u64 runtime)
+/* Takes a free place if the copy has none. MAX_COPIES if none is free. */
+VERIFIED_ONCE __u64 place_of_copy(struct go_process *process, __u64 sum_address)
 {
-	if (!process || !runtime)
-		return MAX_CYCLES;
+	if (!process || !sum_address)
+		return MAX_COPIES;
 	UNROLLED
-	for (int i = 0; i < MAX_CYCLES; i++)
-		if (process->cycles[i].runtime == runtime)
+	for (int i = 0; i < MAX_COPIES; i++) {
+		__u64 *owner = &process->copies[i].sum_address;
+
+		if (*owner == sum_address ||
+		    !__sync_val_compare_and_swap(owner, 0, sum_address))
 			return i;
-	UNROLLED
-	for (int i = 0; i < MAX_CYCLES; i++)
-		if (!__sync_val_compare_and_swap(&process->cycles[i].runtime, 0,
-						 runtime)) {
-			process->cycles[i].number = 0;
-			return i;
-		}
-	return MAX_CYCLES;
+	}
+	return MAX_COPIES;
 }
 
 /* Gives the record its cycle's number and cause. */
 static __always_inline void join_cycle(const struct hit *hit,
 				       struct pause_record *record,
-				       __u64 runtime)
+				       __u64 sum_address)
 {
 	struct go_process *process = PROCESS_STATE(hit, struct go_process);
-	__u64 place = place_of_cycle(process, runtime);
-	struct go_cycle *cycle;
+	__u64 place = place_of_copy(process, sum_address);
+	bool begins = record->phase == GO_SWEEP_TERMINATION;
+	struct go_copy *copy;
 
 	barrier_var(place);
-	if (!check(hit, GO_CHECK_ROOM, place < MAX_CYCLES))
+	if (!check(hit, GO_CHECK_ROOM, place < MAX_COPIES))
 		return;
-	cycle = &process->cycles[place];
-	/* The last cycle may have ended in a plugin that had no probes yet. */
-	if (!cycle->number || record->phase == GO_SWEEP_TERMINATION) {
-		cycle->number = next_collection(hit);
-		cycle->cause = THREAD_STATE(hit)->cause;
+	copy = &process->copies[place];
+	/* Tracing may begin within a cycle. After that, a pause can only have
+	 * been missed in a plugin that had no probes. */
+	check(hit, GO_CHECK_WHOLE, !copy->cycle || begins != copy->in_cycle);
+	if (begins || !copy->in_cycle) {
+		copy->cycle = next_collection(hit);
+		copy->cause = THREAD_STATE(hit)->cause;
 	}
-	record->collection = cycle->number;
-	record->cause = cycle->cause;
-	if (record->collections)
-		__sync_lock_test_and_set(&cycle->runtime, 0);
+	record->collection = copy->cycle;
+	record->cause = copy->cause;
+	copy->in_cycle = !record->collections;
 }
 
 static __always_inline void take_runtimes_time(const struct hit *hit,

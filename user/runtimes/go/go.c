@@ -64,9 +64,11 @@ static const char *const failed_checks[] = {
 			  "read, so the probes' is given, which may be longer",
 	[GO_CHECK_CAUSE] = "a cycle's trigger is not one that gctrace knows, "
 			   "so its cause is left empty",
-	[GO_CHECK_ROOM] =
-		"too many copies of the runtime collected at once, so "
-		"some cycles have no number and no cause",
+	[GO_CHECK_ROOM] = "it has too many copies of the runtime, so some "
+			  "cycles have no number and no cause",
+	[GO_CHECK_WHOLE] = "some cycles lack a pause, which probably ran in a "
+			   "plugin while that had no probes, so the time "
+			   "paused is too low",
 };
 
 const struct runtime go_runtime = {
