@@ -139,6 +139,19 @@ uint64_t binary_symbol(struct binary *binary, const char *name)
 	return look_up(binary, name).st_value;
 }
 
+bool binary_imports(struct binary *binary, const char *name)
+{
+	read_symbols(binary);
+	for (size_t i = 0; i < binary->exported.count; i++) {
+		struct reference symbol = reference_to(&binary->exported, i);
+
+		if (!symbol.address && symbol.name &&
+		    !strcmp(symbol.name, name))
+			return true;
+	}
+	return false;
+}
+
 uint64_t binary_symbol_size(struct binary *binary, const char *name)
 {
 	return look_up(binary, name).st_size;

@@ -6,6 +6,9 @@
 /* The address of a symbol that the file defines, exported or not, or 0. */
 uint64_t binary_symbol(struct binary *binary, const char *name);
 
+/* Whether it leaves that symbol for another file to define. */
+bool binary_imports(struct binary *binary, const char *name);
+
 /* 0 if there is no such symbol. */
 uint64_t binary_symbol_size(struct binary *binary, const char *name);
 

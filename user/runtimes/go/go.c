@@ -1,4 +1,5 @@
 /* Go: how its programs are told from others, and the names of its numbers. */
+#include "binary/symbols.h"
 #include "bpf/runtimes/go/abi.h"
 #include "runtimes/go/count.h"
 #include "runtimes/go/locate.h"
@@ -14,6 +15,12 @@ static bool has_sections_of_go(const struct binary *binary)
 	       binary_section(binary, ".go.buildinfo");
 }
 
+/* As a program does that was built with -linkshared. */
+static bool has_runtime_in_library(struct binary *binary)
+{
+	return binary_imports(binary, "runtime.addmoduledata.abi0");
+}
+
 /* Only a file that is Go's, or has lost its section headers, is searched. */
 static bool recognise(struct binary *binary, struct plan *plan)
 {
@@ -21,7 +28,8 @@ static bool recognise(struct binary *binary, struct plan *plan)
 	struct problem ignored;
 
 	if (elf_nextscn(binary->elf, NULL)) {
-		if (!has_sections_of_go(binary))
+		if (!has_sections_of_go(binary) ||
+		    has_runtime_in_library(binary))
 			return false;
 		go_read_version(binary, plan);
 		return true;
