@@ -56,6 +56,9 @@ func repeat(count int, work func(i int) int) (sum int) {
 	return sum
 }
 
+// Files that are built with this one add their orders here.
+var otherOrders = map[string]func(count int) int{}
+
 func carryOut(order string, count int) int {
 	switch order {
 	case "go":
@@ -81,7 +84,7 @@ func carryOut(order string, count int) int {
 			return 1
 		})
 	}
-	panic("no such order: " + order)
+	return otherOrders[order](count)
 }
 
 // The runtime keeps the pauses of its last 256 cycles.

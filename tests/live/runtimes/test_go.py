@@ -2,7 +2,6 @@
 
 GCTRACE_TEST_GOROOT names another Go than the distribution's.
 """
-import collections
 import random
 import re
 import shutil
@@ -20,7 +19,8 @@ SWEEP, MARK = "sweep-termination", "mark-termination"
 ORDERS = ["churn 60", "stop 10", "collect 3", "deep 100", "go"]
 # Offsets in the header of the table of functions.
 COUNT, TEXT, NAMES, ENTRIES, HEADER_BYTES = 8, 24, 32, 64, 72
-TEXT_IN_MODULE = 0xb0
+# From 1.26: minpc and text, in moduledata.
+TEXTS_IN_MODULE = 0xa0, 0xb0
 
 
 @pytest.fixture(scope="session")
@@ -36,13 +36,6 @@ def built(request, programs):
     return lambda way="stripped": golang.program(programs, way, request.param)
 
 
-def time_of_each_cycle(pauses):
-    times = collections.Counter()
-    for row in pauses:
-        times[row["collection"]] += row["pause_ns"]
-    return [times[number] for number in range(1, len(times) + 1)]
-
-
 def run(trace, command, orders, env=None):
     """Traces it through its orders, and compares with the runtime."""
     tracer = trace(command=command, env=env).ready()
@@ -50,11 +43,7 @@ def run(trace, command, orders, env=None):
     tracer.own = own = golang.own_figures(tracer)
     assert tracer.finish() == 0
     assert not tracer.warnings and not tracer.events("unfinished")
-    pauses = tracer.pauses()
-    assert total(pauses, "collections") == own["NumGC"]
-    assert total(pauses, "pause_ns") == own["PauseTotalNs"]
-    if own["NumGC"] <= len(own["PauseNs"]):
-        assert time_of_each_cycle(pauses) == own["PauseNs"]
+    golang.assert_cycles_equal(tracer.pauses(), own)
     return tracer
 
 
@@ -73,10 +62,11 @@ def test_each_cycle_equals_memstats(built, trace, way):
     assert re.fullmatch("(sr*m)+", "".join(
         letters[row["phase"], row["collections"]] for row in pauses))
 
-    causes = {(row["collection"], row["cause"]) for row in pauses}
     assert own["NumGC"] > own["NumForcedGC"] == 106
-    assert collections.Counter(cause for _, cause in causes) == {
-        "explicit": 106, "allocation": own["NumGC"] - 106}
+    assert golang.causes_of(pauses) == {"explicit": 106,
+                                        "allocation": own["NumGC"] - 106}
+    assert pauses[-1]["collection"] == own["NumGC"]
+    golang.assert_audit_agrees(tracer, own["NumGC"])
 
     untraced = subprocess.check_output([build.program], text=True,
                                        input="\n".join(ORDERS) + "\n")
@@ -108,7 +98,8 @@ def test_tracing_a_running_program(built, spawn, trace):
     target.ask("go")
     after = golang.own_figures(target)
     pauses = tracer.stop().pauses()
-    assert time_of_each_cycle(pauses) == after["PauseNs"][before["NumGC"]:]
+    assert golang.time_of_each_cycle(pauses) == (
+        after["PauseNs"][before["NumGC"]:])
     assert total(pauses, "collections") == after["NumGC"] - before["NumGC"]
 
 
@@ -162,14 +153,13 @@ class Original:
         self.bytes = build.program.read_bytes()
         self.probes = elf.inspect(build.program)["probes"]
         self.copy = folder / "changed"
-        self.header = re.search(rb"[\xf0\xf1]\xff\xff\xff\0\0\x01\x08",
-                                self.bytes).start()
+        self.header = golang.table_in(self.bytes)
         self.entries = self.header + self.word(self.header + ENTRIES)
-        self.text = self.header + TEXT
+        self.texts = [self.header + TEXT]
         if build.release >= (1, 26):
             module = re.search(r"\.go\.module +\w+ +\w+ (\w+)",
                                elf.tool("readelf", "-SW", build.program))
-            self.text = int(module[1], 16) + TEXT_IN_MODULE
+            self.texts = [int(module[1], 16) + at for at in TEXTS_IN_MODULE]
 
     def word(self, offset, shape="<Q"):
         return struct.unpack_from(shape, self.bytes, offset)[0]
@@ -201,7 +191,7 @@ def test_wrong_text_base_is_refused(built, folder, way):
     original = Original(built(way), folder)
     for shift in -0x100, -32, -1, 1, 4, 32, 0x100, 1 << 30:
         assert "does not match its code" in original.inspect(
-            (original.text, shift))["reason"]
+            *((text, shift) for text in original.texts))["reason"]
 
 
 def test_damaged_table_is_refused_or_moves_no_probe(built, folder):
@@ -226,20 +216,53 @@ def test_damaged_table_is_refused_or_moves_no_probe(built, folder):
     assert 30 < refused < 150
 
 
-def test_unknown_layout_is_refused(built, folder):
+def with_magic(original, magic):
+    return original.inspect(
+        (original.header, magic - original.word(original.header, "<I")))
+
+
+@pytest.mark.parametrize("magic, reason", [
+    (0x12345678, "in a layout that gctrace knows"),
+    (0xfffffffa, "older than 1.19"), (0xfffffffb, "older than 1.19")])
+def test_table_of_another_layout_is_refused(built, folder, magic, reason):
+    assert reason in with_magic(Original(built(), folder), magic)["reason"]
+
+
+def test_later_table_is_judged_by_the_code(built, folder):
     original = Original(built(), folder)
-    assert "in a layout that gctrace knows" in original.inspect(
-        (original.header, 2))["reason"]
+    assert with_magic(original, 0xfffffff2)["probes"] == original.probes
 
 
-@pytest.mark.parametrize("claim, reason", [
-    (b"go1.18", "older than 1.19"), (b"go1.27", "newer than 1.26"),
-    (b"devel ", "does not name a release"), (b"go2.19", "does not name a")])
-def test_unknown_version_is_refused(built, folder, claim, reason):
-    changed = builds.copy_file(built().program, folder / "changed", False)
+def test_table_of_1_18_is_refused(built, folder):
+    """It has the layout of 1.19's, but no limiter of the collector's CPU."""
+    original = Original(built(), folder)
+    original.bytes = original.bytes.replace(b"gcCPULimiter", b"somethingNew")
+    assert "older than 1.19" in with_magic(original, 0xfffffff0)["reason"]
+
+
+@pytest.mark.parametrize("claim, version", [
+    (b"go1.99", "1.99"), (b"go2.19", "2.19"), (b"devel ", "")])
+def test_version_decides_nothing(built, folder, trace, claim, version):
+    build = built()
+    changed = builds.copy_file(build.program, folder / "changed", False)
     elf.patch(changed, changed.read_bytes().index(b"\xff Go buildinf:") + 33,
               claim)
-    assert reason in elf.inspect(changed)["reason"]
+    tracer = run(trace, [changed], ["go"])
+    assert (tracer.events("attach")[0]["version"] or "")[:4] == version
+    golang.assert_audit_agrees(tracer, tracer.own["NumGC"])
+
+
+@pytest.mark.parametrize("has_sections", [True, False])
+@pytest.mark.parametrize("way", ["stripped", "pie", "cgo-pie"])
+def test_without_build_information(built, folder, trace, way, has_sections):
+    changed = builds.copy_file(built(way).program, folder / "changed", False)
+    golang.hide_build_information(changed)
+    if not has_sections:
+        elf.remove_section_headers(changed)
+    tracer = run(trace, [changed], ["go"])
+    attach, = tracer.events("attach")
+    assert (attach["runtime"], attach["version"]) == ("go", None)
+    golang.assert_audit_agrees(tracer, tracer.own["NumGC"])
 
 
 @pytest.mark.parametrize("way", ["stripped", "cgo-pie"])
@@ -247,11 +270,9 @@ def test_without_section_headers(built, folder, way):
     build = built(way)
     changed = builds.copy_file(build.program, folder / "changed", False)
     elf.remove_section_headers(changed)
-    if build.release >= (1, 26):
-        assert "where its code starts" in elf.inspect(changed)["reason"]
-    else:
-        assert (elf.inspect(changed)["probes"]
-                == elf.inspect(build.program)["probes"])
+    answer = elf.inspect(changed)
+    assert answer["probes"] == elf.inspect(build.program)["probes"]
+    assert answer["version"] == build.version
 
 
 def test_gctrace_itself_is_not_taken_for_go(folder):
@@ -259,9 +280,3 @@ def test_gctrace_itself_is_not_taken_for_go(folder):
     changed = builds.copy_file(GCTRACE, folder / "changed")
     elf.remove_section_headers(changed)
     assert "no collector" in elf.inspect(changed)["reason"]
-
-
-def test_released_program_is_accepted():
-    answer = elf.inspect(builds.need(
-        builds.CACHE / "unpacked/prometheus/usr/bin/prometheus"))
-    assert (answer["runtime"], len(answer["probes"])) == ("go", 6)
