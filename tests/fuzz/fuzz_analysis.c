@@ -1,9 +1,17 @@
 /* libFuzzer's entry to binary/ and the locators. */
+#include <sanitizer/asan_interface.h>
 #include <string.h>
 
 #include "runtimes/analysis.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* libdw asks for as much memory as an unwind record implies. In the sandbox a
+ * limit makes that fail. */
+const char *__asan_default_options(void)
+{
+	return "max_allocation_size_mb=32:allocator_may_return_null=1";
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

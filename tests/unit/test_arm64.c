@@ -22,6 +22,14 @@ TEST(the_halves_of_an_address_or_a_constant_are_joined)
 		destination_of(IN("collector", "call_of_import")).name, "puts");
 }
 
+TEST(the_frame_at_the_first_address_tells_a_fragment)
+{
+	assert_null(routine("stepping_cold"));
+	assert_non_null(routine("stepping"));
+	assert_ptr_equal(only_user_of_string(binary, "only a cold part"),
+			 routine("stepping"));
+}
+
 TEST(a_variable_is_found_by_way_of_its_sections_anchor)
 {
 	struct access access;
@@ -125,6 +133,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(
 			the_halves_of_an_address_or_a_constant_are_joined),
+		cmocka_unit_test(
+			the_frame_at_the_first_address_tells_a_fragment),
 		cmocka_unit_test(
 			a_variable_is_found_by_way_of_its_sections_anchor),
 		cmocka_unit_test(

@@ -1,6 +1,8 @@
 /* The questions of binary/, asked of shapes/x86_64.S on any host. */
 #include "shapes.h"
 
+#include "binary/entry.h"
+
 TEST(a_string_in_a_cold_part_leads_to_its_function)
 {
 	routine_list found = { 0 };
@@ -11,6 +13,65 @@ TEST(a_string_in_a_cold_part_leads_to_its_function)
 	assert_int_equal(found.items[0]->parts.count, 2);
 	assert_null(routine("guarded_cold"));
 	VECTOR_FREE(&found);
+}
+
+static void assert_cold_message_leads_to(const char *name, const char *message)
+{
+	const struct routine *user = only_user_of_string(binary, message);
+	struct problem problem;
+	struct plan plan = { 0 };
+
+	assert_non_null(user);
+	assert_int_equal(user->entry, at(name));
+	assert_int_equal(user->parts.count, 2);
+	assert_int_equal(plan_add_exits(&plan, user, 0, true, &problem), 0);
+}
+
+TEST(the_frame_at_the_first_address_tells_a_fragment)
+{
+	assert_null(routine("stepping_cold"));
+	assert_cold_message_leads_to("stepping", "frame in the common entry");
+	assert_non_null(routine("restating"));
+	assert_null(routine("absurd_register"));
+}
+
+TEST(a_fragment_without_a_frame_is_told_by_its_jumps)
+{
+	assert_cold_message_leads_to("wrapped", "jumps back");
+	assert_cold_message_leads_to("asserting", "never ends");
+	assert_cold_message_leads_to("forking", "returns by itself");
+}
+
+TEST(an_entry_probe_needs_a_call_that_reaches_it)
+{
+	static const char *const reached[] = { "reaching",    "called",
+					       "pointed_to",  "passed_on",
+					       "branched_to", "neighbour" };
+	struct problem problem;
+	struct plan plan = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(reached); i++)
+		assert_int_equal(
+			plan_add_symbol(&plan, binary, reached[i], 0, &problem),
+			0);
+	assert_int_equal(plan_add_symbol(&plan, binary, "inlined_everywhere", 0,
+					 &problem),
+			 -1);
+	assert_contains(problem.text, "nothing calls");
+}
+
+TEST(being_exported_is_not_being_used)
+{
+	assert_false(is_used_in_its_file(routine("reaching")));
+	assert_true(is_used_in_its_file(routine("replaceable")));
+}
+
+TEST(short_and_conditional_tail_calls_have_callers)
+{
+	assert_ptr_equal(only_caller(routine("neighbour")),
+			 routine("reaching"));
+	assert_ptr_equal(only_caller(routine("branched_to")),
+			 routine("reaching"));
 }
 
 TEST(probes_move_to_emulated_instructions_only_where_that_is_safe)
@@ -140,6 +201,13 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_string_in_a_cold_part_leads_to_its_function),
+		cmocka_unit_test(
+			the_frame_at_the_first_address_tells_a_fragment),
+		cmocka_unit_test(
+			a_fragment_without_a_frame_is_told_by_its_jumps),
+		cmocka_unit_test(an_entry_probe_needs_a_call_that_reaches_it),
+		cmocka_unit_test(being_exported_is_not_being_used),
+		cmocka_unit_test(short_and_conditional_tail_calls_have_callers),
 		cmocka_unit_test(
 			probes_move_to_emulated_instructions_only_where_that_is_safe),
 		cmocka_unit_test(a_tail_call_is_refused),

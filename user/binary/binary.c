@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "binary/arch/arch.h"
+#include "binary/frame_state.h"
 #include "binary/routine.h"
 
 #ifdef __aarch64__
@@ -124,6 +125,7 @@ void binary_close(struct binary *binary)
 	tdestroy(binary->routines.root, routine_free);
 	if (binary->decoder)
 		binary->arch->free_decoder(binary->decoder);
+	frame_states_free(binary->frame_states);
 	elf_end(binary->elf);
 	VECTOR_FREE(&binary->functions);
 	VECTOR_FREE(&binary->segments);

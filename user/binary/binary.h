@@ -21,12 +21,11 @@ struct segment {
 	bool writable;
 };
 
-/* The code that one unwind record covers. */
+/* The code that one unwind record covers: a function, or a fragment that the
+ * compiler split off one. */
 struct function {
 	uint64_t start;
 	uint64_t end;
-	/* A part that the compiler split off, entered with the frame set up. */
-	bool fragment;
 };
 
 struct symbol_table {
@@ -60,6 +59,7 @@ struct binary {
 	struct relocation_table relocations[2];
 	bool functions_read;
 	VECTOR(struct function) functions;
+	struct frame_states *frame_states;
 	void *decoder;
 	size_t decoded;	 /* Instructions, so that the work can be limited. */
 	size_t analysed; /* The same for values.c. */

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "binary/frame_state.h"
+#include "binary/references.h"
 #include "binary/unwind.h"
 #include "binary/values.h"
 
@@ -47,6 +49,19 @@ static bool covers(const struct routine *routine, uint64_t address)
 	return false;
 }
 
+/* A fragment that is entered before the prologue has no frame yet. Only a jump
+ * back tells it from a function. */
+static bool is_fragment_of(const struct routine *routine,
+			   const struct function *function)
+{
+	if (frame_at_start(routine->binary, function) == FRAME_SET_UP)
+		return true;
+	VECTOR_FOREACH(part, &routine->parts)
+		if (function_jumps_inside(routine->binary, function, *part))
+			return true;
+	return false;
+}
+
 /* A jump to the start of a whole function is a tail call. So is one into the
  * PLT, which has a single record for all of its stubs. */
 static void follow(struct binary *binary, struct routine *routine,
@@ -59,7 +74,8 @@ static void follow(struct binary *binary, struct routine *routine,
 	    linked_destination(binary, jump).name)
 		return;
 	function = binary_function_at(binary, target);
-	if (function && (function->fragment || target != function->start))
+	if (function &&
+	    (target != function->start || is_fragment_of(routine, function)))
 		VECTOR_PUSH(&routine->parts, function);
 }
 
@@ -159,7 +175,7 @@ static const struct routine *decode_once(struct binary *binary, uint64_t entry,
 		routine = xcalloc(1, sizeof(*routine));
 		routine->entry = entry;
 		routine->binary = binary;
-		routine->given = (struct function){ entry, end, false };
+		routine->given = (struct function){ entry, end };
 		VECTOR_PUSH(&routine->parts, record ? record : &routine->given);
 		routine->sound = decode_routine(binary, routine);
 		index_add(&binary->routines, routine);
@@ -171,7 +187,8 @@ const struct routine *routine_at(struct binary *binary, uint64_t entry)
 {
 	const struct function *function = binary_function_at(binary, entry);
 
-	if (!function || function->start != entry || function->fragment)
+	if (!function || function->start != entry ||
+	    frame_at_start(binary, function) != FRAME_EMPTY)
 		return NULL;
 	return decode_once(binary, entry, function, function->end);
 }
@@ -197,6 +214,15 @@ const struct routine *routine_named(struct binary *binary, const char *name)
 	uint64_t entry = binary_symbol(binary, name);
 
 	return entry ? routine_at(binary, entry) : NULL;
+}
+
+bool routine_has_part(const struct routine *routine,
+		      const struct function *function)
+{
+	VECTOR_FOREACH(part, &routine->parts)
+		if (*part == function)
+			return true;
+	return false;
 }
 
 void routine_list_add(routine_list *list, const struct routine *routine)

@@ -29,6 +29,8 @@ const struct routine *routine_between(struct binary *binary, uint64_t entry,
 /* The same for a symbol. */
 const struct routine *routine_named(struct binary *binary, const char *name);
 void routine_free(void *argument);
+bool routine_has_part(const struct routine *routine,
+		      const struct function *function);
 /* Adds it unless it is NULL or there already. */
 void routine_list_add(routine_list *list, const struct routine *routine);
 

@@ -1,7 +1,8 @@
 #include "binary/search.h"
 
-#include "binary/arch/arch.h"
+#include "binary/entry.h"
 #include "binary/query.h"
+#include "binary/references.h"
 #include "binary/unwind.h"
 
 /* A fragment can be reached by way of another. */
@@ -9,44 +10,6 @@
 /* Far more than any real file has. It keeps a hostile one quick. */
 #define MAX_CANDIDATES 64
 #define LONGEST_FORMAT 256
-
-typedef VECTOR(const struct function *) function_list;
-
-struct wanted {
-	bool is_constant;
-	enum reference_kind kind;
-	uint64_t low;
-	uint64_t high;
-};
-
-static bool may_hold(const struct binary *binary,
-		     const struct function *function,
-		     const struct wanted *wanted)
-{
-	size_t size = function->end - function->start;
-	const struct raw_code code = { binary_bytes(binary, function->start,
-						    size),
-				       size, function->start };
-
-	if (!binary->arch)
-		return false;
-	if (wanted->is_constant)
-		return binary->arch->scan_constant(&code,
-						   (uint32_t)wanted->low);
-	return binary->arch->scan_references(&code, wanted->kind, wanted->low,
-					     wanted->high);
-}
-
-/* Only code with unwind records is read. Of a Haskell program's, that can be
- * under a hundredth. */
-static void find_candidates(struct binary *binary, const struct wanted *wanted,
-			    function_list *candidates)
-{
-	binary_read_functions(binary);
-	VECTOR_FOREACH(function, &binary->functions)
-		if (may_hold(binary, function, wanted))
-			VECTOR_PUSH(candidates, function);
-}
 
 static bool is_listed(const function_list *list,
 		      const struct function *function)
@@ -67,28 +30,16 @@ static void add_parents(struct binary *binary, function_list *family)
 		const struct function *part = family->items[i];
 		function_list parents = { 0 };
 
-		if (!part->fragment)
+		if (!is_a_fragment(binary, part))
 			continue;
 		searches++;
-		find_candidates(binary,
-				&(struct wanted){ false, REFERENCE_JUMP,
-						  part->start, part->end },
-				&parents);
+		functions_that_may_jump_into(binary, part, &parents);
 		VECTOR_FOREACH(parent, &parents)
 			if (family->count < MAX_CANDIDATES &&
 			    !is_listed(family, *parent))
 				VECTOR_PUSH(family, *parent);
 		VECTOR_FREE(&parents);
 	}
-}
-
-static bool has_part(const struct routine *routine,
-		     const struct function *function)
-{
-	VECTOR_FOREACH(part, &routine->parts)
-		if (*part == function)
-			return true;
-	return false;
 }
 
 bool routines_containing(struct binary *binary, uint64_t address,
@@ -103,12 +54,14 @@ bool routines_containing(struct binary *binary, uint64_t address,
 	VECTOR_PUSH(&family, function);
 	add_parents(binary, &family);
 	VECTOR_FOREACH(member, &family) {
-		const struct routine *routine =
-			routine_at(binary, (*member)->start);
+		const struct routine *routine;
 
-		if (routine && has_part(routine, function))
+		if (is_a_fragment(binary, *member))
+			continue;
+		routine = routine_at(binary, (*member)->start);
+		if (routine && routine_has_part(routine, function))
 			routine_list_add(found, routine);
-		complete &= routine || (*member)->fragment;
+		complete &= routine != NULL;
 	}
 	VECTOR_FREE(&family);
 	return complete;
@@ -140,15 +93,7 @@ bool routines_using_address(struct binary *binary, uint64_t address,
 {
 	function_list candidates = { 0 };
 
-	find_candidates(
-		binary,
-		&(struct wanted){ false, REFERENCE_DATA, address, address + 1 },
-		&candidates);
-	if (binary->fixed_address)
-		find_candidates(
-			binary,
-			&(struct wanted){ .is_constant = true, .low = address },
-			&candidates);
+	functions_that_may_use_address(binary, address, &candidates);
 	return add_confirmed(binary, &candidates, routine_mentions, address,
 			     found);
 }
@@ -156,9 +101,7 @@ bool routines_using_address(struct binary *binary, uint64_t address,
 static bool calls_directly(const struct routine *routine, uint64_t entry)
 {
 	VECTOR_FOREACH(instruction, &routine->code)
-		if ((instruction->flow == FLOW_CALL ||
-		     instruction->flow == FLOW_JUMP) &&
-		    direct_destination(instruction) == entry)
+		if (direct_destination(instruction) == entry)
 			return routine->entry != entry;
 	return false;
 }
@@ -168,10 +111,7 @@ bool routines_calling(struct binary *binary, uint64_t entry,
 {
 	function_list candidates = { 0 };
 
-	find_candidates(
-		binary,
-		&(struct wanted){ false, REFERENCE_CALL, entry, entry + 1 },
-		&candidates);
+	functions_that_may_call(binary, entry, &candidates);
 	return add_confirmed(binary, &candidates, calls_directly, entry, found);
 }
 
@@ -180,9 +120,7 @@ bool function_may_use(struct binary *binary, uint64_t address,
 {
 	const struct function *function = binary_function_at(binary, address);
 
-	return function && may_hold(binary, function,
-				    &(struct wanted){ .is_constant = true,
-						      .low = constant });
+	return function && function_may_hold(binary, function, constant);
 }
 
 void routines_using_constants(struct binary *binary, uint32_t one,
@@ -190,9 +128,7 @@ void routines_using_constants(struct binary *binary, uint32_t one,
 {
 	function_list with_one = { 0 }, with_both = { 0 };
 
-	find_candidates(binary,
-			&(struct wanted){ .is_constant = true, .low = one },
-			&with_one);
+	functions_that_may_hold(binary, one, &with_one);
 	VECTOR_FOREACH(function, &with_one)
 		if (function_may_use(binary, (*function)->start, other))
 			VECTOR_PUSH(&with_both, *function);

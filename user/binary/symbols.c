@@ -212,6 +212,36 @@ bool binary_has_symbol_prefix(struct binary *binary,
 	       has_prefix_in(&binary->local, prefixes);
 }
 
+bool binary_exports(struct binary *binary, uint64_t address)
+{
+	read_symbols(binary);
+	for (size_t i = 0; i < binary->exported.count; i++)
+		if (reference_to(&binary->exported, i).address == address)
+			return true;
+	return false;
+}
+
+static bool names_address(const struct binary *binary,
+			  const struct relocation_table *table,
+			  uint64_t address)
+{
+	for (size_t i = 0; i < table->count; i++) {
+		size_t symbol = ELF64_R_SYM(table->relocations[i].r_info);
+
+		if (symbol && symbol < binary->exported.count &&
+		    reference_to(&binary->exported, symbol).address == address)
+			return true;
+	}
+	return false;
+}
+
+bool binary_links_to(struct binary *binary, uint64_t address)
+{
+	read_symbols(binary);
+	return names_address(binary, &binary->relocations[0], address) ||
+	       names_address(binary, &binary->relocations[1], address);
+}
+
 static const Elf64_Rela *relocation_of(const struct binary *binary,
 				       uint64_t slot)
 {

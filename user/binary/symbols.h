@@ -21,6 +21,11 @@ uint64_t binary_symbol_starting(struct binary *binary, const char *prefix);
 bool binary_has_symbol_prefix(struct binary *binary,
 			      const char *const *prefixes);
 
+/* Whether other files can reach the address by a name. */
+bool binary_exports(struct binary *binary, uint64_t address);
+/* Whether a relocation names the symbol at that address, as for the PLT. */
+bool binary_links_to(struct binary *binary, uint64_t address);
+
 struct reference {
 	uint64_t address; /* 0 if it lies in another file, or is not known. */
 	const char *name; /* NULL if it has none. */

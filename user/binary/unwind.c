@@ -20,7 +20,6 @@ struct frame_table {
 	/* The common entry that was read last. Most records share one. */
 	Dwarf_Off common_offset;
 	uint8_t encoding;
-	bool has_augmentation;
 };
 
 static uint64_t read_unsigned(struct cursor *cursor, size_t size)
@@ -89,6 +88,7 @@ static bool read_common_entry(struct frame_table *table, Dwarf_Off offset)
 {
 	Dwarf_CFI_Entry entry;
 	struct cursor cursor;
+	bool has_augmentation;
 	Dwarf_Off next;
 
 	if (offset == table->common_offset)
@@ -100,13 +100,12 @@ static bool read_common_entry(struct frame_table *table, Dwarf_Off offset)
 	cursor =
 		(struct cursor){ entry.cie.augmentation_data,
 				 entry.cie.initial_instructions_end, 0, false };
-	table->has_augmentation = entry.cie.augmentation[0] == 'z';
+	has_augmentation = entry.cie.augmentation[0] == 'z';
 	table->encoding = DW_EH_PE_absptr;
-	if (cursor.next > cursor.end ||
-	    (!cursor.next && table->has_augmentation))
+	if (cursor.next > cursor.end || (!cursor.next && has_augmentation))
 		cursor.failed = true;
 	for (const char *letter = entry.cie.augmentation;
-	     table->has_augmentation && *letter && !cursor.failed; letter++) {
+	     has_augmentation && *letter && !cursor.failed; letter++) {
 		if (*letter == 'R')
 			table->encoding = (uint8_t)read_unsigned(&cursor, 1);
 		else if (*letter == 'L')
@@ -117,20 +116,6 @@ static bool read_common_entry(struct frame_table *table, Dwarf_Off offset)
 	}
 	table->common_offset = cursor.failed ? (Dwarf_Off)-1 : offset;
 	return !cursor.failed;
-}
-
-/* A function starts with nothing on its frame. So a record that describes a
- * frame before it has advanced past any instruction is for a fragment. */
-static bool starts_with_a_frame(struct cursor *cursor)
-{
-	uint64_t operation = read_unsigned(cursor, 1);
-
-	return operation == DW_CFA_def_cfa ||
-	       operation == DW_CFA_def_cfa_offset ||
-	       operation == DW_CFA_def_cfa_register ||
-	       operation == DW_CFA_def_cfa_expression ||
-	       operation == DW_CFA_expression ||
-	       (operation & 0xc0) == DW_CFA_offset;
 }
 
 static void add_function(struct binary *binary, const struct frame_table *table,
@@ -148,15 +133,10 @@ static void add_function(struct binary *binary, const struct frame_table *table,
 	function.start = read_pointer(&cursor, table->encoding);
 	length = read_pointer(&cursor, table->encoding & 0x0f);
 	function.end = function.start + length;
-	for (uint64_t extra =
-		     table->has_augmentation ? read_unsigned(&cursor, 1) : 0;
-	     extra; extra--)
-		read_unsigned(&cursor, 1);
 	if (cursor.failed || !length ||
 	    !binary_bytes(binary, function.start, length) ||
 	    !binary_segment_at(binary, function.start)->executable)
 		return;
-	function.fragment = starts_with_a_frame(&cursor);
 	VECTOR_PUSH(&binary->functions, function);
 }
 

@@ -1,6 +1,7 @@
 #include "runtimes/plan.h"
 
 #include "binary/arch/arch.h"
+#include "binary/entry.h"
 #include "binary/flow.h"
 #include "binary/search.h"
 #include "binary/usdt.h"
@@ -120,6 +121,9 @@ int plan_add_site(struct plan *plan, const struct binary *binary,
 int plan_add_entry(struct plan *plan, const struct routine *routine, int role,
 		   struct problem *problem)
 {
+	if (!can_be_called(routine))
+		return FAIL(problem, "nothing calls the code at %#llx",
+			    (unsigned long long)routine->entry);
 	return plan_add_site(plan, routine->binary, cheap_entry(routine),
 			     site_role(role), problem);
 }

@@ -76,7 +76,8 @@ union cookie argument_base(int role, const struct access *field);
 int plan_add_site(struct plan *plan, const struct binary *binary,
 		  const struct instruction *instruction, union cookie cookie,
 		  struct problem *problem);
-/* Adds the cheapest site at which the routine has its arguments in place. */
+/* Adds the cheapest site at which the routine has its arguments in place. Fails
+ * if no call can reach it, since that probe would never be hit. */
 int plan_add_entry(struct plan *plan, const struct routine *routine, int role,
 		   struct problem *problem);
 /* The same for a routine that has a symbol. */

@@ -196,6 +196,8 @@ def test_reasons_are_numbered_as_the_file_says(trace, folder, flags):
      ("mark-compact", None, 1)),
     ("collect(2, 2)", "collect(6, 2)", "kind is not one", (None, None, 3)),
     ("Step: origin", "Stride", "those pauses are missed",
+     ("mark-compact", "testing", 2)),
+    ("\tstep();", "", "those pauses are missed",
      ("mark-compact", "testing", 2))])
 def test_what_is_not_known_is_said(trace, folder, old, new, warning, last):
     tracer = trace(command=[stand_in(folder, old=old, new=new)])

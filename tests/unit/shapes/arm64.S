@@ -6,6 +6,8 @@
 	.skip 40
 LABEL(message)
 	.string "a message of its own"
+cold_message:
+	.string "only a cold part prints this"
 zero:	.string "zero"
 one:	.string "one"
 two:	.string "two"
@@ -69,6 +71,21 @@ LABEL(stores_pair)
 LABEL(want_exit)
 	ret
 END
+
+FUNCTION(stepping)
+	stp	x29, x30, [sp, -16]!
+	.cfi_def_cfa_offset 16
+	cbnz	x1, .Lstepping_cold
+1:	ldp	x29, x30, [sp], 16
+	ret
+END
+
+LABEL(stepping_cold)
+.Lstepping_cold:
+	adrp	x0, cold_message
+	add	x0, x0, :lo12:cold_message
+	b	1b
+	frame_in_common_entry .Lstepping_cold, 30, 31, 16
 
 FUNCTION(flag_changes)
 	ldrh	w1, [x0, 16]

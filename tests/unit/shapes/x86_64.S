@@ -3,6 +3,9 @@
 #include "shapes.inc"
 
 #define FRAGMENT(name) FUNCTION(name); .cfi_def_cfa_offset 16
+#define PRIVATE(name) name: .cfi_startproc
+#define USE_MESSAGE(text) \
+	.pushsection .rodata; 9: .string #text; .popsection; lea 9b(%rip), %rdi
 
 	.section .rodata
 LABEL(message)
@@ -30,6 +33,117 @@ FRAGMENT(guarded_cold)
 	lea	message(%rip), %rdi
 	{disp32} jmp 1b
 END
+
+/* V8's marking step in Node.js 22 as its makers build it, and CPython's
+ * collector before 3.11: only a cold part prints the message. */
+FUNCTION(stepping)
+	push	%rbp
+	.cfi_def_cfa_offset 16
+	mov	%rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	test	%esi, %esi
+	{disp32} jne stepping_cold
+1:	pop	%rbp
+	ret
+END
+
+LABEL(stepping_cold)
+.Lstepping_cold:
+	USE_MESSAGE(frame in the common entry)
+	{disp32} jmp 1b
+	frame_in_common_entry .Lstepping_cold, 16, 6, 16
+
+/* The next three leave for their cold parts before they have a frame. */
+FUNCTION(wrapped)
+	test	%esi, %esi
+	{disp32} jne wrapped_cold
+1:	ret
+END
+
+PRIVATE(wrapped_cold)
+	USE_MESSAGE(jumps back)
+	{disp32} jmp 1b
+END
+
+FUNCTION(asserting)
+	{disp32} js asserting_cold
+	{disp32} jne 1f
+	ret
+END
+
+PRIVATE(asserting_cold)
+	nop
+1:	USE_MESSAGE(never ends)
+	ud2
+END
+
+FUNCTION(forking)
+	{disp32} js forking_cold
+	{disp32} jne 1f
+	ret
+END
+
+PRIVATE(forking_cold)
+	ret
+1:	USE_MESSAGE(returns by itself)
+	ret
+END
+
+/* A function's record may restate the empty frame. */
+FUNCTION(restating)
+	.cfi_escape 0x0e, 8
+	ret
+END
+
+/* Its record has a rule for register 1,000,000. */
+FUNCTION(absurd_register)
+	.cfi_escape 0x08, 0xc0, 0x84, 0x3d
+	ret
+END
+
+/* None of these is exported, so each must be reached in its own way. */
+PRIVATE(called)
+	ret
+END
+
+PRIVATE(pointed_to)
+	ret
+END
+
+PRIVATE(passed_on)
+	ret
+END
+
+PRIVATE(branched_to)
+	ret
+END
+
+PRIVATE(inlined_everywhere)
+	call	inlined_everywhere
+	ret
+END
+
+PRIVATE(neighbour)
+	ret
+END
+
+FUNCTION(reaching)
+	call	called
+	call	replaceable@PLT
+	lea	passed_on(%rip), %rdi
+	{disp32} jne branched_to
+	jmp	neighbour
+END
+
+	.globl	replaceable
+replaceable:
+	.cfi_startproc
+	ret
+END
+
+	.data
+	.quad	pointed_to
+	.text
 
 /* An argument is overwritten before the push, and a store follows the check. */
 FUNCTION(awkward)

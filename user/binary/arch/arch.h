@@ -16,7 +16,7 @@ struct convention {
 
 enum reference_kind {
 	REFERENCE_JUMP,
-	REFERENCE_CALL,
+	REFERENCE_CALL, /* Or a jump of any kind, which may be a tail call. */
 	REFERENCE_DATA
 };
 
@@ -32,6 +32,7 @@ struct arch {
 	uint16_t elf_machine;
 	uint32_t relative_relocation;
 	uint8_t min_instruction_bytes;
+	uint8_t pushed_by_call; /* Bytes. */
 	uint8_t stack_register;
 	uint8_t pc_register;
 	struct convention c;

@@ -286,12 +286,31 @@ static bool opcode_fits(const uint8_t *bytes, size_t at,
 {
 	uint8_t last = bytes[at - 1];
 
-	if (kind == REFERENCE_CALL)
-		return last == 0xe8 || last == 0xe9;
-	if (kind == REFERENCE_JUMP)
-		return last == 0xe9 || (at > 1 && bytes[at - 2] == 0x0f &&
-					(last & 0xf0) == 0x80);
-	return (last & 0xc7) == 0x05;
+	if (kind == REFERENCE_DATA)
+		return (last & 0xc7) == 0x05;
+	return last == 0xe9 || (kind == REFERENCE_CALL && last == 0xe8) ||
+	       (at > 1 && bytes[at - 2] == 0x0f && (last & 0xf0) == 0x80);
+}
+
+/* A tail call to a neighbour takes two bytes. A fragment is never one: it has
+ * a section of its own. */
+static bool may_jump_short(const struct raw_code *code, uint64_t target)
+{
+	for (int distance = INT8_MIN; distance <= INT8_MAX; distance++) {
+		uint64_t end = target - (uint64_t)distance - code->address;
+
+		if (end >= 2 && end <= code->size &&
+		    code->bytes[end - 1] == (uint8_t)distance &&
+		    (code->bytes[end - 2] == 0xeb ||
+		     (code->bytes[end - 2] & 0xf0) == 0x70))
+			return true;
+	}
+	return false;
+}
+
+static bool is_within_short_jump(const struct raw_code *code, uint64_t target)
+{
+	return target - (code->address + INT8_MIN) <= code->size + UINT8_MAX;
 }
 
 static bool scan_references(const struct raw_code *code,
@@ -309,7 +328,8 @@ static bool scan_references(const struct raw_code *code,
 		    opcode_fits(code->bytes, at, kind))
 			return true;
 	}
-	return false;
+	return kind == REFERENCE_CALL && is_within_short_jump(code, low) &&
+	       may_jump_short(code, low);
 }
 
 static bool scan_constant(const struct raw_code *code, uint32_t constant)
@@ -373,6 +393,7 @@ const struct arch x86_64_arch = {
 	.elf_machine = EM_X86_64,
 	.relative_relocation = R_X86_64_RELATIVE,
 	.min_instruction_bytes = 1,
+	.pushed_by_call = sizeof(uint64_t),
 	.stack_register = STACK_REGISTER,
 	.pc_register = 16,
 	/* rdi, rsi, rdx, rcx, r8, r9; Go: rax, rbx, rcx, rdi, rsi, r8 to r10 */

@@ -1,6 +1,7 @@
 /* Finds V8's routines by their symbols, or else by the messages that they
  * print. Up to Node.js 22 the symbols are exported, so stripping leaves
  * them. */
+#include "binary/entry.h"
 #include "binary/search.h"
 #include "runtimes/node/node.h"
 
@@ -22,6 +23,12 @@ const struct routine *node_named(struct binary *binary, const char *prefix)
 	uint64_t entry = binary_symbol_starting(binary, prefix);
 
 	return entry ? routine_at(binary, entry) : NULL;
+}
+
+/* Only V8 calls these, so being exported does not show that one ever runs. */
+static const struct routine *if_used(const struct routine *routine)
+{
+	return routine && is_used_in_its_file(routine) ? routine : NULL;
 }
 
 /* Whether all that it does is keep its argument in its object. */
@@ -81,5 +88,8 @@ struct node_routines node_find_routines(struct binary *binary)
 		found.step = only_user_of_string(binary, STEP_TEXT);
 	if (!found.step)
 		found.step = only_user_of_string(binary, MISSPELT_STEP_TEXT);
+	found.start = if_used(found.start);
+	found.stop = if_used(found.stop);
+	found.step = if_used(found.step);
 	return found;
 }

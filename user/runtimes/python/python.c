@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "binary/entry.h"
 #include "binary/flow.h"
 #include "binary/search.h"
 
@@ -141,6 +142,21 @@ static int add_collector(struct binary *binary, const struct routine *collector,
 		       0;
 }
 
+/* Each clone gets probes, unless nothing calls it. Says whether the search was
+ * complete. */
+static bool find_collectors(struct binary *binary, uint64_t anchor,
+			    routine_list *collectors)
+{
+	routine_list users = { 0 };
+	bool complete = routines_using_address(binary, anchor, &users);
+
+	VECTOR_FOREACH(user, &users)
+		if (can_be_called(*user))
+			VECTOR_PUSH(collectors, *user);
+	VECTOR_FREE(&users);
+	return complete;
+}
+
 static int plan_by_code(struct binary *binary, struct plan *plan,
 			struct problem *problem)
 {
@@ -159,12 +175,12 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	if (!anchor)
 		return FAIL(problem,
 			    "the collector's debug message is missing");
-	/* Clones, and the original that BOLT leaves behind, all get probes. */
-	if (!routines_using_address(binary, anchor, &collectors))
+	if (!find_collectors(binary, anchor, &collectors))
 		result = FAIL(problem, "the collector's code does not decode");
 	else if (!collectors.count || collectors.count > MAX_CLONES)
 		result = FAIL(problem,
-			      "%zu functions with unwind records use the "
+			      "%zu functions that have unwind records and are "
+			      "called use the "
 			      "collector's debug message",
 			      collectors.count);
 	for (size_t i = 0; i < collectors.count && !result; i++)
