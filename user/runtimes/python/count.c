@@ -19,6 +19,9 @@ struct python_count_layout {
 	/* From 3.15 `stats` points to rings, which start and end here. */
 	uint16_t ring_start[GENERATIONS];
 	uint16_t ring_end[GENERATIONS];
+	/* Only 3.8 needs these: a list, and the state's pointer to it. */
+	uint16_t generations;
+	uint16_t own_address;
 	bool state_in_runtime;
 };
 
@@ -43,6 +46,8 @@ bool python_plan_count(struct binary *binary, struct plan *plan)
 	}
 	count.state = layout.state;
 	count.stats = layout.stats;
+	count.generations = layout.generations;
+	count.own_address = layout.own_address;
 	count.state_in_runtime = layout.state_in_runtime;
 	memcpy(count.ring_start, layout.ring_start, sizeof(count.ring_start));
 	memcpy(count.ring_end, layout.ring_index, sizeof(count.ring_end));
@@ -106,6 +111,23 @@ static bool add_interpreters(const struct count_query *query, uint64_t newest,
 	return false;
 }
 
+/* 3.8 has one collector, in _PyRuntime. No pointer is followed on the way
+ * there, so nothing else would show that a library is only half loaded, and
+ * that its variables still hold other bytes of its file. */
+static bool add_only_collector(const struct count_query *query,
+			       struct own_count *count)
+{
+	const struct python_count_layout *layout =
+		(const void *)query->plan->count_layout;
+	uint64_t state = query->load_bias + layout->runtime + layout->state;
+	uint64_t youngest;
+
+	return count_read_pointer(query, state + layout->own_address,
+				  &youngest) &&
+	       youngest == state + layout->generations &&
+	       add_generations(query, state, count);
+}
+
 struct interpreter_list {
 	uint64_t newest;
 	uint64_t main;
@@ -129,7 +151,6 @@ enum count_result python_read_count(const struct count_query *query,
 {
 	const struct python_count_layout *layout =
 		(const void *)query->plan->count_layout;
-	uint64_t runtime = query->load_bias + layout->runtime;
 	struct interpreter_list list, again;
 
 	if (!read_list(query, &list))
@@ -139,9 +160,8 @@ enum count_result python_read_count(const struct count_query *query,
 		return (int64_t)list.next_id <= 0 ? COUNT_NOT_STARTED :
 						    COUNT_UNREADABLE;
 	if (layout->state_in_runtime)
-		return add_generations(query, runtime + layout->state, count) ?
-			       COUNT_READ :
-			       COUNT_UNREADABLE;
+		return add_only_collector(query, count) ? COUNT_READ :
+							  COUNT_UNREADABLE;
 	if (!add_interpreters(query, list.newest, list.main, count) ||
 	    !read_list(query, &again) || memcmp(&list, &again, sizeof(list)))
 		return COUNT_UNREADABLE;
