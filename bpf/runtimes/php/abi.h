@@ -21,7 +21,7 @@ enum php_check {
 };
 
 /* The start of gc_globals, from the flag that gc_enabled() returns. It has not
- * changed since 7.3. */
+ * changed since 7.4. */
 struct php_globals {
 	_Bool enabled;
 	_Bool other_flags[3];

@@ -9,7 +9,7 @@ import struct
 
 import pytest
 
-from support import builds, elf
+from support import builds, elf, php
 from support.processes import GCTRACE, run_gctrace
 
 
@@ -77,6 +77,14 @@ def test_a_launcher_points_to_its_library(ruby):
     if ruby.program == ruby.probed:
         pytest.skip("this Ruby has no library")
     assert "libruby" in elf.inspect(ruby.program)["reason"]
+
+
+def test_a_php_whose_runs_cannot_be_counted_is_refused(folder):
+    path = php.private_copy("debian", folder).probed
+    banner = b"X-Powered-By: PHP/"
+    path.write_bytes(path.read_bytes().replace(banner + b"8.2",
+                                               banner + b"7.3"))
+    assert "older than 7.4" in elf.inspect(path)["reason"]
 
 
 def test_another_architecture_is_named(python, folder):

@@ -101,6 +101,10 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 
 	if (!collector || !bailout)
 		return FAIL(problem, "its collector cannot be decoded");
+	/* There every call would pass for a collection. */
+	if (*plan->version &&
+	    version_number(plan->version) < VERSION_NUMBER(7, 4))
+		return FAIL(problem, "it is older than 7.4");
 	plan_startup(binary, &plan->startup);
 	if (plan_add_entry(plan, collector, PHP_ENTER, problem) ||
 	    plan_add_entry(plan, bailout, PHP_BAILOUT, problem) ||
