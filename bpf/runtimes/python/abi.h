@@ -127,6 +127,10 @@ struct python_layout {
 	_Bool decides_inside;
 	_Bool incremental;
 	_Bool free_threaded;
+	/* The version is newer than any known, and is read like the newest. */
+	_Bool is_guess;
+	/* Then the entries for frames cannot be told from their neighbours. */
+	_Bool table_has_moved;
 
 	struct python_frames frames;
 };

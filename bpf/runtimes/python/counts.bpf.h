@@ -119,12 +119,16 @@ VERIFIED_ONCE int read_outcome(struct call *call,
 		change.candidates =
 			after[i].candidates - call->before[i].candidates;
 	}
-	if (!change.collections && layout->decides_inside)
+	/* The audit reads the same words. So if a guess led to words that never
+	 * change, both would take the process for idle. */
+	if (!change.collections && layout->decides_inside &&
+	    (!layout->is_guess || call->stats_have_moved))
 		return DID_NOTHING;
 	if (change.collections != 1 ||
 	    (__s64)(change.collected | change.uncollectable |
 		    change.candidates) < 0)
 		return UNCLEAR;
+	call->stats_have_moved = true;
 	record->generation = generation;
 	record->collected = (__s64)change.collected;
 	record->uncollectable = (__s64)change.uncollectable;

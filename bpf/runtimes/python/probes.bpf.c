@@ -58,7 +58,8 @@ static __always_inline void end_collection(const struct hit *hit,
 	if (!record)
 		return;
 	outcome = read_outcome(call, layout, record);
-	check(hit, PYTHON_CHECK_STATS, outcome != UNCLEAR || !call->trusted);
+	check(hit, PYTHON_CHECK_STATS,
+	      outcome != UNCLEAR || !(call->trusted || layout->is_guess));
 	record->cause = confirmed_cause(hit, call, record->generation);
 	if (outcome != DID_NOTHING) {
 		record->collections = 1;

@@ -55,6 +55,7 @@ struct call {
 	bool trusted;
 	bool lists_trusted;
 	bool marking;
+	bool stats_have_moved; /* In any call on this thread. */
 	TARGET_COPY(copy, STATE_COPY_BYTES);
 	/* Neither is kept from one use to the next. */
 	union {

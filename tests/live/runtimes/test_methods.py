@@ -99,7 +99,7 @@ def test_ruby_by_usdt_is_a_labelled_lower_bound(ruby, start, trace):
     assert "lower bounds" in tracer.stdout and "lower bounds" in tracer.stderr
 
 
-def test_a_newer_python_falls_back_to_usdt(own_python, start, trace):
+def test_a_newer_python_that_differs_falls_back_to_usdt(own_python, start, trace):
     need_usdt(own_python)
     elf.claim_python_version(own_python.probed, 99)
     tracer = trace_go(own_python, start, trace)
@@ -113,8 +113,9 @@ def test_a_refused_process_is_named_everywhere(own_python, python, start,
     elf.remove_usdt(own_python.probed)
     refused, traced = start(own_python), start(python)
     message = (f"{own_python.probed}: code analysis: 3.99 is newer than 3.15, "
-               "the newest that this gctrace knows; USDT: it has no "
-               "python:gc__start probe; use CPython 3.8 to 3.15")
+               "the newest that this gctrace knows, and keeps its statistics "
+               "in another way; USDT: it has no python:gc__start probe; use "
+               "CPython 3.8 to 3.15")
 
     result = run_gctrace("-p", refused.pid)
     assert result.returncode == 1 and result.stderr.count("\n") == 1

@@ -80,10 +80,10 @@ static struct python_frames published_frames(const struct binary *binary,
 		[14] = { 208, 256, 320, 408, 640 },
 		[15] = { 208, 320, 384, 472, 736 },
 	};
-#define PUBLISHED(entry, index)                           \
-	python_debug_offset(binary, build,                \
-			    entries[build->minor].entry + \
-				    (index) * sizeof(uint64_t))
+#define PUBLISHED(entry, index)            \
+	python_debug_offset(binary, build, \
+			    entries[minor].entry + (index) * sizeof(uint64_t))
+	int minor = MIN(build->minor, NEWEST_MINOR);
 	bool has_copies = build->free_threaded && build->minor >= 14;
 	struct python_frames frames = {
 		.top = PUBLISHED(top, 0),

@@ -6,12 +6,18 @@
 #include "runtimes/python/python.h"
 
 #define OLDEST_MINOR 8
-#define NEWEST_MINOR 15
 
 /* From 3.13 a table of offsets for debuggers opens _PyRuntime. */
 #define DEBUG_COOKIE "xdebugpy"
 #define DEBUG_VERSION 8
 #define DEBUG_FREE_THREADED 16
+#define DEBUG_INTERPRETER_PART 48
+#define DEBUG_INTERPRETER_PART_BYTES 192
+#define DEBUG_LARGEST_TABLE 2048
+/* From the start of the collector's part. The last two came with 3.15. */
+#define DEBUG_GC_COLLECTING 8
+#define DEBUG_GC_STATS_BYTES 24
+#define DEBUG_GC_STATS 32
 
 static const struct python_layout classic = {
 	.interpreter = 16,
@@ -22,6 +28,13 @@ static const struct python_layout classic = {
 	.stats = 128,
 	.collecting = 200,
 	.long_lived_total = 224,
+};
+
+/* The entry for the collector's state, and the collector's own part. */
+static const struct {
+	uint16_t state, gc_part;
+} known_tables[] = {
+	[13] = { 80, 568 }, [14] = { 88, 648 }, [15] = { 88, 752 }
 };
 
 static uint64_t find_debug_offsets(struct binary *binary)
@@ -172,73 +185,151 @@ static void layout_3_14(const struct python_build *build,
 
 /* 3.15 keeps recent collections in a ring per generation, each followed by the
  * index of its newest. A free-threaded build's rings hold one record. */
-static bool layout_3_15(const struct binary *binary,
-			const struct python_build *build,
-			struct python_layout *layout)
+static void lay_out_rings(struct python_layout *layout)
 {
 	static const uint8_t usual_lengths[GENERATIONS] = { 11, 3, 3 };
-	uint16_t block_size = python_debug_offset(binary, build, 776), at = 0;
+	uint16_t at = 0;
 
 	layout->own_address = layout->long_lived_total = layout->enabled = 0;
 	layout->padding = 0;
 	layout->generations = 8;
-	layout->stats = python_debug_offset(binary, build, 784);
 	for (int i = 0; i < GENERATIONS; i++) {
 		layout->ring_start[i] = at;
-		at += (build->free_threaded ? 1 : usual_lengths[i]) *
+		at += (layout->free_threaded ? 1 : usual_lengths[i]) *
 		      RING_RECORD_BYTES;
 		layout->ring_index[i] = at;
 		at += sizeof(uint64_t);
 	}
 	layout->ring_bytes = at;
-	/* 3.15.1 appends a sequence number. */
-	return layout->stats &&
-	       (block_size == at || block_size == at + sizeof(uint64_t));
 }
 
-static int published_layout(const struct binary *binary,
+/* Reads the collector's part of the table, if that is what starts there. */
+static bool read_gc_part(const struct binary *binary,
+			 const struct python_build *build, uint64_t part,
+			 struct python_layout *layout)
+{
+	const uint16_t stats_bytes = GENERATIONS * STATS_RECORD_BYTES;
+	uint16_t block_size;
+
+	layout->collecting =
+		python_debug_offset(binary, build, part + DEBUG_GC_COLLECTING);
+	if (layout->collecting < stats_bytes ||
+	    layout->collecting >= STATE_COPY_BYTES)
+		return false;
+	if (!layout->ring_bytes) {
+		layout->stats = (uint16_t)(layout->collecting - stats_bytes);
+		return true;
+	}
+	layout->stats =
+		python_debug_offset(binary, build, part + DEBUG_GC_STATS);
+	block_size =
+		python_debug_offset(binary, build, part + DEBUG_GC_STATS_BYTES);
+	/* 3.15.1 appends a sequence number. */
+	return layout->stats && layout->stats < STATE_COPY_BYTES &&
+	       (block_size == layout->ring_bytes ||
+		block_size == layout->ring_bytes + sizeof(uint64_t));
+}
+
+static bool read_known_table(const struct binary *binary,
+			     const struct python_build *build,
+			     struct python_layout *layout)
+{
+	layout->state = python_debug_offset(binary, build,
+					    known_tables[build->minor].state);
+	return layout->state &&
+	       read_gc_part(binary, build, known_tables[build->minor].gc_part,
+			    layout);
+}
+
+/* The state opens with the flag that PyGC_IsEnabled returns. That offset is
+ * believed if the table has it too. Otherwise 0. */
+static uint32_t confirmed_state(struct binary *binary,
+				const struct python_build *build)
+{
+	int64_t enabled;
+
+	if (!returned_field(binary, binary_symbol(binary, "PyGC_IsEnabled"),
+			    &enabled))
+		return 0;
+	for (uint64_t at = 0; at < DEBUG_INTERPRETER_PART_BYTES;
+	     at += sizeof(uint64_t))
+		if (python_debug_offset(binary, build,
+					DEBUG_INTERPRETER_PART + at) == enabled)
+			return (uint32_t)enabled;
+	return 0;
+}
+
+/* Each version has added entries, which move those after them. So the
+ * collector's part is known by its content. 0 unless exactly one place fits. */
+static uint64_t find_gc_part(const struct binary *binary,
+			     const struct python_build *build,
+			     struct python_layout layout)
+{
+	uint64_t found = 0;
+
+	for (uint64_t at = DEBUG_INTERPRETER_PART; at < DEBUG_LARGEST_TABLE;
+	     at += sizeof(uint64_t)) {
+		if (!read_gc_part(binary, build, at, &layout) ||
+		    python_debug_offset(binary, build, at) <= layout.collecting)
+			continue;
+		if (found)
+			return 0;
+		found = at;
+	}
+	return found;
+}
+
+/* A wrong guess cannot harm the target, since the probes' places come from its
+ * code and the handlers only read. They check what is guessed here. */
+static bool read_newer_table(struct binary *binary,
+			     const struct python_build *build,
+			     struct python_layout *layout)
+{
+	uint64_t gc_part = find_gc_part(binary, build, *layout);
+
+	layout->is_guess = true;
+	layout->table_has_moved = gc_part != known_tables[NEWEST_MINOR].gc_part;
+	layout->state = confirmed_state(binary, build);
+	return layout->state && gc_part &&
+	       read_gc_part(binary, build, gc_part, layout);
+}
+
+static int published_layout(struct binary *binary,
 			    const struct python_build *build,
 			    struct python_layout *layout,
 			    struct problem *problem)
 {
-	static const struct {
-		uint16_t state, collecting;
-	} entries[] = {
-		[13] = { 80, 576 }, [14] = { 88, 656 }, [15] = { 88, 760 }
-	};
-	const uint16_t stats_bytes = GENERATIONS * STATS_RECORD_BYTES;
-
-	if (!build->debug_offsets)
-		return FAIL(problem,
-			    "its table of offsets for debuggers is missing");
 	*layout = classic;
 	layout->decides_inside = true;
 	layout->free_threaded = build->free_threaded;
-	layout->state =
-		python_debug_offset(binary, build, entries[build->minor].state);
-	layout->collecting = python_debug_offset(
-		binary, build, entries[build->minor].collecting);
-	layout->stats = (uint16_t)(layout->collecting - stats_bytes);
 	if (build->free_threaded)
 		layout->own_address = 0;
-	if (build->minor == 14)
-		layout_3_14(build, layout);
-	if (!layout->state || layout->collecting < stats_bytes ||
-	    layout->collecting >= STATE_COPY_BYTES ||
-	    (build->minor == 15 && !layout_3_15(binary, build, layout)))
+	if (build->minor >= 15)
+		lay_out_rings(layout);
+	if (build->minor > NEWEST_MINOR)
+		return build->debug_offsets &&
+				       read_newer_table(binary, build, layout) ?
+			       0 :
+			       FAIL(problem,
+				    "3.%d is newer than 3.%d, the newest that "
+				    "this "
+				    "gctrace knows, and keeps its statistics "
+				    "in another way",
+				    build->minor, NEWEST_MINOR);
+	if (!build->debug_offsets)
+		return FAIL(problem,
+			    "its table of offsets for debuggers is missing");
+	if (!read_known_table(binary, build, layout))
 		return FAIL(problem, "its table of offsets for debuggers has "
 				     "an unknown form");
+	if (build->minor == 14)
+		layout_3_14(build, layout);
 	return 0;
 }
 
 int python_find_layout(struct binary *binary, const struct python_build *build,
 		       struct python_layout *layout, struct problem *problem)
 {
-	if (build->minor > NEWEST_MINOR)
-		return FAIL(problem,
-			    "3.%d is newer than 3.%d, the newest that this "
-			    "gctrace knows",
-			    build->minor, NEWEST_MINOR);
 	if (build->minor < OLDEST_MINOR)
 		return FAIL(problem,
 			    "it is older than 3.%d, or hides its version",

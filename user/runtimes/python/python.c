@@ -14,9 +14,9 @@
 #define MAX_CLONES 4
 
 /* CPython's string goes on with dots, and the copy in gctrace does not. */
-static uint64_t find_anchor(const struct binary *binary)
+static uint64_t find_anchor(const struct binary *binary, uint64_t after)
 {
-	uint64_t at = 0;
+	uint64_t at = after;
 
 	while ((at = binary_find_text(binary, ANCHOR, false, at))) {
 		const char *string = binary_string(binary, at);
@@ -33,7 +33,7 @@ static bool recognise(struct binary *binary, struct plan *plan)
 
 	/* A program that embeds the interpreter need not export any of it. */
 	if (!binary_symbol(binary, "PyGC_Collect") &&
-	    !(binary->is_program && find_anchor(binary)))
+	    !(binary->is_program && find_anchor(binary, 0)))
 		return false;
 	build = python_identify(binary);
 	python_describe(&build, plan->version, sizeof(plan->version));
@@ -148,8 +148,14 @@ static bool find_collectors(struct binary *binary, uint64_t anchor,
 			    routine_list *collectors)
 {
 	routine_list users = { 0 };
-	bool complete = routines_using_address(binary, anchor, &users);
+	bool complete = true;
 
+	/* The linker does not merge a copy of the text that is aligned
+	 * otherwise. */
+	for (int copy = 0; anchor && copy < MAX_CLONES; copy++) {
+		complete &= routines_using_address(binary, anchor, &users);
+		anchor = find_anchor(binary, anchor);
+	}
 	VECTOR_FOREACH(user, &users)
 		if (can_be_called(*user))
 			VECTOR_PUSH(collectors, *user);
@@ -161,7 +167,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 			struct problem *problem)
 {
 	struct python_build build = python_identify(binary);
-	uint64_t anchor = find_anchor(binary);
+	uint64_t anchor = find_anchor(binary, 0);
 	routine_list collectors = { 0 };
 	struct python_layout layout;
 	int result = 0;
@@ -170,7 +176,8 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 		return -1;
 	layout.runtime_bytes =
 		(uint32_t)binary_symbol_size(binary, "_PyRuntime");
-	layout.frames = python_find_frames(binary, &build);
+	if (!layout.table_has_moved)
+		layout.frames = python_find_frames(binary, &build);
 	PLAN_SET_LAYOUT(plan, layout);
 	if (!anchor)
 		return FAIL(problem,

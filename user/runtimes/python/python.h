@@ -5,6 +5,8 @@
 
 #include "bpf/runtimes/python/abi.h"
 
+#define NEWEST_MINOR 15
+
 struct python_build {
 	int minor;    /* 0 if the version is not known. */
 	int micro;    /* -1 if it is not known. */
