@@ -53,7 +53,7 @@ test-sanitized: sanitized ## unit tests, and some live tests, under ASan and UBS
 	$(LIVE) -m 'sanitized and not guest and not slow'
 
 test-matrix: all static deb ## live tests on every other build; needs micromamba
-	$(if $(filter matrix,$(BUILDS)),tests/tools/install-conda)
+	$(if $(filter matrix,$(BUILDS)),tests/tools/install-conda && tests/tools/unpack-roots)
 	$(LIVE) -m 'matrix or slow' --builds $(BUILDS)
 
 test-kernels: $(KERNELS:%=test-kernel-%) ## the core live tests in QEMU guests on Linux 6.1 and 6.12

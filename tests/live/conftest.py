@@ -10,7 +10,7 @@ import tempfile
 
 import pytest
 
-from support import builds, cgroups, processes, shards
+from support import builds, cgroups, processes, roots, shards
 
 DISTRIBUTION = ["python", "ruby"]
 
@@ -112,7 +112,8 @@ def copy_of():
 
     def copy(name):
         if name not in made:
-            made[name] = builds.private_copy(name, path / str(len(made)))
+            source = roots if name in roots.names() else builds
+            made[name] = source.private_copy(name, path / str(len(made)))
         return made[name]
 
     yield copy

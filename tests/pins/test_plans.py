@@ -11,7 +11,7 @@ import subprocess
 
 import pytest
 
-from support import ark, builds
+from support import ark, builds, roots
 from support.processes import run_gctrace
 
 PINS = pathlib.Path(__file__).parent / "plans"
@@ -39,9 +39,11 @@ CONDA = {
     "python": "bin/python3", "ruby": "lib/libruby.so", "luajit": "bin/luajit",
     "pandoc": "bin/pandoc", "shellcheck": "bin/shellcheck", "php": "bin/php",
     "node": "lib/libnode.so.*", "openjdk": "lib/jvm/lib/server/libjvm.so",
-    "go": "go/bin/go",
+    "go": "go/bin/go", "old": "bin/python3",
 }
 WITH_SHARED_LIBRARY = "python-3.8", "python-3.12", "python-3.14t"
+# Its files change too often for pins.
+MOVING = "debian-sid"
 
 
 def places():
@@ -56,6 +58,9 @@ def places():
         found[f"conda-{name}"] = prefix, CONDA[name.split("-")[0]]
         if name in WITH_SHARED_LIBRARY:
             found[f"conda-lib{name}"] = prefix, "lib/libpython3.*.so.1.0"
+    for name in roots.names():
+        if not name.startswith(MOVING):
+            found[name.replace("/", "-")] = roots.place_of_collector(name)
     return found
 
 
@@ -88,9 +93,16 @@ def pin_of(name, path):
     return PINS / f"{name}-{digest[:16]}.txt"
 
 
-def find(name):
-    folder, pattern = places()[name]
+def find(folder, pattern):
     return min(folder.glob(pattern), default=None)
+
+
+def installed(name, place):
+    path = find(*place)
+    if not path:
+        assert not os.environ.get("CI"), f"{name} is not installed"
+        pytest.skip(f"{name} is not installed")
+    return path
 
 
 @pytest.fixture
@@ -108,11 +120,16 @@ def assert_plans_pinned(assert_pinned, request, tmp_path):
 
 @pytest.mark.parametrize("name", places())
 def test_build(assert_plans_pinned, name):
-    path = find(name)
-    if not path:
-        assert not os.environ.get("CI"), f"{name} is not installed"
-        pytest.skip(f"{name} is not installed")
-    assert_plans_pinned(name, path)
+    assert_plans_pinned(name, installed(name, places()[name]))
+
+
+@pytest.mark.parametrize("name", roots.names())
+def test_another_release_has_a_whole_plan_whatever_its_bytes(name):
+    path = installed(name, roots.place_of_collector(name))
+    result = run_gctrace("inspect", "--json", path)
+    plan = json.loads(result.stdout)
+    assert (plan["runtime"], plan["method"], plan.get("note")) == (
+        name.split("/")[1], "code", None), result.stdout
 
 
 @pytest.mark.parametrize("version", ark.RELEASES)
@@ -123,5 +140,6 @@ def test_ark(assert_plans_pinned, tmp_path, version):
 
 @pytest.mark.skipif(not os.environ.get("CI"), reason="only CI has every build")
 def test_updates_have_not_outdated_most_pins():
-    current = [name for name in places() if pin_of(name, find(name)).exists()]
+    current = [name for name, place in places().items()
+               if pin_of(name, find(*place)).exists()]
     assert len(current) > len(places()) / 2, "run `make pins`"

@@ -23,13 +23,19 @@ Collection = collections.namedtuple(
     "Collection", "heap generation cause ms steps steps_ms")
 
 
-def debian_copy(folder):
-    root = builds.need(builds.CACHE / "unpacked/node/usr")
-    original = builds.need(root / "lib/x86_64-linux-gnu/libnode.so.108")
+def copy_with_own_modules(original, root, folder):
     library = folder / "lib" / original.name
     library.parent.mkdir(parents=True)
     library.write_bytes(original.read_bytes().replace(MODULES, OWN_MODULES))
     (folder / "js").symlink_to(root / "share/nodejs")
+    return library
+
+
+def debian_copy(folder):
+    root = builds.need(builds.CACHE / "unpacked/node/usr")
+    library = copy_with_own_modules(
+        builds.need(root / "lib/x86_64-linux-gnu/libnode.so.108"), root,
+        folder)
     program = builds.compile_c("embed_node", folder / "bin/node", library)
     return builds.Build("node", program, library,
                         {"LD_LIBRARY_PATH": str(library.parent)})
@@ -49,6 +55,10 @@ def private_copy(name, folder, strip=True):
     """The name is DISTRIBUTION, one from conda-builds.txt, or a prefix."""
     build = (debian_copy(folder) if name == DISTRIBUTION else
              prefix_copy(builds.CACHE / "conda" / name, folder, strip))
+    return confirm_private(build, folder)
+
+
+def confirm_private(build, folder):
     build.version, maps = subprocess.check_output(
         [build.program, "-p", "process.versions.node + '\\n' + "
          "fs.readFileSync('/proc/self/maps')"], cwd=folder, text=True,

@@ -5,6 +5,7 @@ import pytest
 
 from support import builds
 from support.expected import PYTHON_GO, change
+from support.own_counts import assert_audited, await_reading
 from support.rows import collections_of, counter, total
 
 
@@ -24,7 +25,7 @@ def by_collection(pauses):
 def test_standard_workload_by_pid(any_python, start, trace):
     target = start(any_python)
     before = target.ask("stats")
-    tracer = trace("-p", target.pid)
+    tracer = await_reading(trace("-p", target.pid), target.pid)
     own = change(before, target.ask())
     target.finish()
     tracer.ended()
@@ -37,12 +38,14 @@ def test_standard_workload_by_pid(any_python, start, trace):
     assert (attach["runtime"], attach["method"]) == ("python", "code")
     assert attach["version"] == any_python.version
     assert not tracer.warnings
+    assert_audited(tracer, target.pid, sum(own.values()))
 
 
 @pytest.mark.core
 def test_command_is_traced_from_its_first_collection(any_python, trace):
     tracer = trace(command=any_python.command("orders"), env=any_python.env)
     tracer.ready()
+    await_reading(tracer, tracer.own_pid)
     before = tracer.ask("stats")
     after = tracer.ask()
     assert tracer.finish() == 0
@@ -51,12 +54,13 @@ def test_command_is_traced_from_its_first_collection(any_python, trace):
     assert collections_of(pauses) == {k: n for k, n in after.items() if n}
     assert collections_of(pauses, cause="explicit") == change(before, after)
     assert change(before, after) == PYTHON_GO or any_python.incremental
+    assert_audited(tracer, tracer.own_pid, sum(after.values()))
 
 
 @pytest.mark.core
 def test_automatic_collections_equal_gc_callbacks(any_python, start, trace):
     target = start(any_python)
-    tracer = trace("-p", target.pid)
+    tracer = await_reading(trace("-p", target.pid), target.pid)
     own = target.ask("automatic 200000")
     tracer.stop()
 
@@ -65,6 +69,7 @@ def test_automatic_collections_equal_gc_callbacks(any_python, start, trace):
     assert {row["cause"] for row in tracer.pauses()} == {"threshold"}
     assert total(tracer.snapshots(), "collected") == sum(c[1] for c in own)
     assert not tracer.warnings
+    assert_audited(tracer, target.pid, len(own))
 
 
 def test_uncollectable_objects(any_python, start, trace):
@@ -172,6 +177,7 @@ def test_subinterpreters_are_counted(any_python, start, trace):
     own = {str(g): n + outer.get(str(g), 0) for g, n in enumerate(inner)}
     assert collections_of(tracer.pauses()) == {g: n for g, n in own.items()
                                                if n}
+    assert not tracer.warnings
 
 
 def test_a_finalizer_is_a_pause_only_under_the_gil(any_python, start, trace):

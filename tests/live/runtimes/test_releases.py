@@ -1,0 +1,107 @@
+"""Builds from older and newer compilers count exactly, as the usual ones do.
+
+Each gets one run. `--builds debian-13/python` gives a Python or a Ruby from
+these lists every test of its runtime.
+"""
+import collections
+import dataclasses
+import pathlib
+import typing
+
+import pytest
+
+from support import builds, haskell, node, own_counts, roots
+from support.expected import change
+from support.processes import Tracer
+from support.rows import collections_of
+
+pytestmark = pytest.mark.slow
+
+
+@dataclasses.dataclass
+class Run:
+    start: typing.Callable
+    trace: typing.Callable
+    folder: pathlib.Path
+    tracer: Tracer = None
+
+    def attached(self, build):
+        target = self.start(build)
+        if build.runtime == "ruby":
+            target.ask("settle")
+        self.tracer = self.trace("-p", target.pid)
+        return target
+
+
+# Each runs a workload, and returns the runtime's own count by generation.
+def run_python(build, run):
+    target = run.attached(build)
+    own_counts.await_reading(run.tracer, target.pid)
+    before = target.ask("stats")
+    target.ask("automatic 50000")
+    own = change(before, target.ask("go"))
+    own_counts.assert_audited(run.tracer.stop(), target.pid, sum(own.values()))
+    return own
+
+
+def run_ruby(build, run):
+    target = run.attached(build)
+    before = target.ask("settle")
+    target.ask("automatic 100000")
+    own = change(before, target.ask("go"), ["minor", "major"])
+    run.tracer.stop()
+    return own
+
+
+def run_php(build, run):
+    target = run.attached(build)
+    answers = target.ask("automatic 100003"), target.ask("asked 23")
+    run.tracer.stop()
+    return {"full": sum(answer["runs"] for answer in answers)}
+
+
+def run_luajit(build, run):
+    target = run.attached(build)
+    own = {"incremental": target.ask("allocate 20003")["cycles"],
+           "full": target.ask("full 7")["cycles"]}
+    run.tracer.stop()
+    return own
+
+
+def run_node(build, run):
+    log = run.folder / "gc.log"
+    run.tracer = run.trace(command=node.command(build, log),
+                           env=build.env).ready()
+    run.tracer.ask("churn 120")
+    run.tracer.ask("major 1")
+    assert run.tracer.finish() == 0
+    assert any(row["phase"] == "marking-step" for row in run.tracer.pauses())
+    return collections.Counter(
+        each.generation for each in node.logged_collections(log))
+
+
+def run_shellcheck(build, run):
+    script = run.folder / "script"
+    script.write_text('for x in a b; do echo "$x"; done\n' * 300)
+    run.tracer = run.trace(
+        command=[build.program, "-s", "sh", script, "+RTS", "-S"]).ended()
+    return collections.Counter(
+        each[0] for each in haskell.logged_collections(run.tracer.stderr))
+
+
+WORKLOADS = {"python": run_python, "ruby": run_ruby, "php": run_php,
+             "luajit": run_luajit, "node": run_node, "ghc": run_shellcheck}
+
+
+@pytest.mark.parametrize("name", [*builds.conda_names("old"), *roots.names()])
+def test_collections_equal_the_runtimes_own(name, folder, start, trace):
+    source = roots if name in roots.names() else builds
+    build = source.private_copy(name, folder / "copy")
+    run = Run(start, trace, folder)
+    own = WORKLOADS[build.runtime](build, run)
+
+    assert collections_of(run.tracer.snapshots(), method="code") == own
+    assert sum(own.values()) > 5
+    # LuaJIT's workload does nothing but allocate, so its probes are costly.
+    assert not [line for line in run.tracer.warnings
+                if "probes take" not in line]
