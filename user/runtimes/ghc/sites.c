@@ -1,5 +1,6 @@
 /* Finds where GHC's pauses begin and end: the functions of its statistics, by
  * their symbols or else by the strings that they print. */
+#include "binary/entry.h"
 #include "binary/search.h"
 #include "runtimes/ghc/ghc.h"
 
@@ -142,8 +143,10 @@ static int find_nonmoving_sync(const struct ghc *ghc,
 	const struct routine *start =
 		ghc_named(ghc, "stat_startNonmovingGcSync");
 	const struct routine *end = ghc_named(ghc, "stat_endNonmovingGcSync");
+	bool found =
+		(start && end) || find_timed_pair(ghc, clock, &start, &end);
 
-	if ((start && end) || find_timed_pair(ghc, clock, &start, &end))
+	if (found && can_be_called(start) && can_be_called(end))
 		return plan_add_entry(ghc->plan, start, GHC_NONMOVING_START, ghc->problem) ?:
 			       plan_add_entry(ghc->plan, end, GHC_NONMOVING_END,
 					      ghc->problem);
@@ -157,7 +160,7 @@ static int find_syncs(const struct ghc *ghc, const struct routine *start)
 		ghc_named(ghc, "stat_startGCSync") ?:
 			only_callee(ghc->requester, is_a_stopwatch, start);
 
-	if (!sync)
+	if (!sync || !can_be_called(sync))
 		ghc->plan->limitations |= 1U << GHC_LACKS_SYNC;
 	else if (plan_add_entry(ghc->plan, sync, GHC_SYNC, ghc->problem))
 		return -1;
