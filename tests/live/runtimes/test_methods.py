@@ -99,7 +99,7 @@ def test_ruby_by_usdt_is_a_labelled_lower_bound(ruby, start, trace):
     assert "lower bounds" in tracer.stdout and "lower bounds" in tracer.stderr
 
 
-def test_a_newer_python_that_differs_falls_back_to_usdt(own_python, start, trace):
+def test_a_newer_and_unlike_python_gets_usdt(own_python, start, trace):
     need_usdt(own_python)
     elf.claim_python_version(own_python.probed, 99)
     tracer = trace_go(own_python, start, trace)

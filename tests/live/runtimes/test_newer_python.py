@@ -1,4 +1,4 @@
-"""A CPython newer than any known is traced if its code and its tables check out.
+"""A CPython newer than any known is traced if its code and tables check out.
 
 The newest real one stands in, with another version number and a changed table
 of offsets for debuggers, which the interpreter itself does not use.
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.slow
 STATE = 88
 GC_PART, GC_PART_BYTES = 752, 40
 STATS_BYTES, STATS = 776, 784
-# In the collector's state: the list gc.callbacks, whose words stay as they are.
+# In the collector's state: the list gc.callbacks, which stays as it is.
 CALLBACKS_AFTER_STATS = 32
 
 
@@ -83,8 +83,8 @@ def test_with_more_entries_it_gives_all_but_places(newer, trace_go):
 def test_statistics_that_never_move_do_not_pass_for_idle(newer, trace_go):
     newer.add(STATS, CALLBACKS_AFTER_STATS)
     tracer, _ = trace_go(audited=False)
-    assert sum(collections_of(tracer.pauses(), collected=None).values()) == sum(
-        PYTHON_GO.values())
+    counts = collections_of(tracer.pauses(), collected=None)
+    assert sum(counts.values()) == sum(PYTHON_GO.values())
     assert "statistics did not move" in tracer.stderr
 
 

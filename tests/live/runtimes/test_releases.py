@@ -16,6 +16,7 @@ from support.processes import Tracer
 from support.rows import collections_of
 
 pytestmark = pytest.mark.slow
+NOT_AUDITED = {"luajit"}
 
 
 @dataclasses.dataclass
@@ -30,17 +31,18 @@ class Run:
         if build.runtime == "ruby":
             target.ask("settle")
         self.tracer = self.trace("-p", target.pid)
+        if build.runtime not in NOT_AUDITED:
+            own_counts.await_reading(self.tracer, target.pid)
         return target
 
 
 # Each runs a workload, and returns the runtime's own count by generation.
 def run_python(build, run):
     target = run.attached(build)
-    own_counts.await_reading(run.tracer, target.pid)
     before = target.ask("stats")
     target.ask("automatic 50000")
     own = change(before, target.ask("go"))
-    own_counts.assert_audited(run.tracer.stop(), target.pid, sum(own.values()))
+    run.tracer.stop()
     return own
 
 
@@ -74,6 +76,9 @@ def run_node(build, run):
                            env=build.env).ready()
     run.tracer.ask("churn 120")
     run.tracer.ask("major 1")
+    # Node.js frees its count before it exits.
+    own_counts.await_count(run.tracer, run.tracer.own_pid,
+                           len(node.logged_collections(log)))
     assert run.tracer.finish() == 0
     assert any(row["phase"] == "marking-step" for row in run.tracer.pauses())
     return collections.Counter(
@@ -102,6 +107,9 @@ def test_collections_equal_the_runtimes_own(name, folder, start, trace):
 
     assert collections_of(run.tracer.snapshots(), method="code") == own
     assert sum(own.values()) > 5
+    if build.runtime not in NOT_AUDITED:
+        attach, = run.tracer.events("attach")
+        own_counts.assert_audited(run.tracer, attach["pid"], sum(own.values()))
     # LuaJIT's workload does nothing but allocate, so its probes are costly.
     assert not [line for line in run.tracer.warnings
                 if "probes take" not in line]

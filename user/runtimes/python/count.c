@@ -163,7 +163,8 @@ enum count_result python_read_count(const struct count_query *query,
 		return add_only_collector(query, count) ? COUNT_READ :
 							  COUNT_UNREADABLE;
 	if (!add_interpreters(query, list.newest, list.main, count) ||
-	    !read_list(query, &again) || memcmp(&list, &again, sizeof(list)))
+	    !read_list(query, &again) ||
+	    memcmp(&list, &again, sizeof(list)) != 0)
 		return COUNT_UNREADABLE;
 	count->scope += list.next_id;
 	if (list.newest != list.main)
