@@ -86,6 +86,10 @@ EXPORT void schedule(void)
 EXPORT void leave(void)
 {
 	request(thread, true, false);
+	if (verbose) {
+		start_nonmoving_sync();
+		end_nonmoving_sync();
+	}
 	state = 0;
 }
 
