@@ -43,6 +43,7 @@ enum bpf_func_id {
 #define BPF_RB_AVAIL_DATA 0
 
 #define PF_EXITING 0x4
+#define PF_FORKNOEXEC 0x40
 #define VM_EXEC 0x4
 #define VM_SHARED 0x8
 #define I_CTIME_QUERIED (1U << 31)

@@ -199,7 +199,9 @@ struct count_word {
 
 /* The words that add up to a runtime's own count of collections. */
 struct count_words {
-	__u64 count;
+	__u32 count;
+	/* A fork would see its parent's count rise in them. */
+	__u32 are_shared;
 	struct count_word items[MAX_COUNT_WORDS];
 };
 
@@ -238,6 +240,7 @@ struct task_record {
 	__u64 code_pages;
 	__u64 cgroup;
 	__u64 thread_pointer; /* The base of its thread-local storage. */
+	__u64 is_fork;	      /* The process has made no exec since. */
 	__u32 tid;
 	__u32 parent;
 	__u32 uid;

@@ -55,7 +55,7 @@ static __always_inline void announce_fork(const struct task_struct *parent_task,
 	record->uid = task->real_cred->uid.val;
 	record->has_perf_events = has_perf_events(task);
 	record->is_vfork = task->mm == parent_task->mm;
-	if (location && !record->is_vfork) {
+	if (location && !location->words.are_shared && !record->is_vfork) {
 		record->count = take_count(location);
 		pass_count_location(location, task, child);
 	}
@@ -248,7 +248,7 @@ int list_tasks(struct bpf_iter__task *item)
 	return 0;
 }
 
-/* For an iterator over one thread. It fills in only three fields. */
+/* For an iterator over one thread. It fills in only four fields. */
 SEC("iter/task")
 int describe_thread(struct bpf_iter__task *item)
 {
@@ -260,6 +260,7 @@ int describe_thread(struct bpf_iter__task *item)
 		return 0;
 	record.process = process_of(task, settings);
 	record.thread_pointer = thread_pointer_of(task);
+	record.is_fork = task->group_leader->flags & PF_FORKNOEXEC;
 	record.system_call = task->ptrace ? -1 : system_call_of(task);
 	bpf_seq_write(item->meta->seq, &record, sizeof(record));
 	return 0;

@@ -38,7 +38,7 @@ UNPACKED = {
 CONDA = {
     "python": "bin/python3", "ruby": "lib/libruby.so", "luajit": "bin/luajit",
     "pandoc": "bin/pandoc", "shellcheck": "bin/shellcheck", "php": "bin/php",
-    "node": "lib/libnode.so.*", "openjdk": "lib/jvm/lib/server/libjvm.so",
+    "node": "lib/libnode.so.*", "openjdk": "[jl]*/**/server/libjvm.so",
     "go": "go/bin/go", "old": "bin/python3",
 }
 WITH_SHARED_LIBRARY = "python-3.8", "python-3.12", "python-3.14t"

@@ -1,18 +1,19 @@
 """Private copies of HotSpot, and the logs that it keeps."""
 import collections
+import dataclasses
 import os
 import pathlib
 import re
+import shutil
 import subprocess
 
 from support import builds, elf
 
 DISTRIBUTION = "/usr/lib/jvm/java-17-openjdk-amd64"
-LIBRARY = "lib/server/libjvm.so"
 # Each finds the next from its own real path.
-COPIED = "bin/java", "lib/libjli.so", LIBRARY
-# Nothing collects before the first order.
-SMALL_HEAP = "-Xms64m", "-Xmx64m", "-XX:-UsePerfData"
+COPIED = "java", "libjli.so", "libjvm.so"
+# Nothing collects before the first order, and no file is left in /tmp.
+SMALL_HEAP = "-Xms64m", "-Xmx64m", "-XX:+PerfDisableSharedMem"
 GC_OPERATION = re.compile(
     r"G1|Shenandoah|[XZ](Mark(Start|End)|Relocate)|.*Collect|ParallelGC")
 
@@ -24,48 +25,118 @@ COLLECTION_LINE = re.compile(
     r")?\((.+?\)?)\) .*->(\d+)M")
 
 
+@dataclasses.dataclass
+class Jdk(builds.Build):
+    loader: tuple = ()  # The words that go before the program.
+
+    @property
+    def home(self):
+        return self.program.parents[1]
+
+    def java(self, *arguments):
+        return [*self.loader, self.program, *arguments]
+
+
 def home_of(name):
     """The name is "java", one from conda-builds.txt, or a JDK's path."""
     if name.startswith("openjdk-"):
-        return builds.need(builds.CACHE / "conda" / name / "lib/jvm")
+        prefix = builds.need(builds.CACHE / "conda" / name)
+        return builds.need(prefix / "bin/java").parents[1]
     return builds.need(DISTRIBUTION if name == "java" else name)
+
+
+def link_or_copy(source, target):
+    if os.path.basename(source) in COPIED:
+        shutil.copy(source, target)
+    else:
+        os.symlink(source, target)
+
+
+def loader_for(home, folder):
+    """A JDK in a tree from tools/unpack-roots needs that tree's C library.
+
+    The launcher looks for its JDK around the running program: the loader.
+    """
+    for root in home.parents:
+        if (root / ".unpacked").exists():
+            loader = min(root.glob("usr/lib/*/ld-linux-*"))
+            return (shutil.copy(loader, folder / "bin"), "--library-path",
+                    loader.parent)
+    return ()
+
+
+def version_of(build):
+    """In gctrace's form, where 1.8.0_472 is 8.0.472."""
+    banner = subprocess.check_output(build.java(*SMALL_HEAP, "-version"),
+                                     stderr=subprocess.STDOUT, text=True)
+    found = re.search(r'version "(?:1\.)?([\d._]+)', banner)
+    return found[1].replace("_", ".")
 
 
 def private_copy(name, folder, strip=False):
     """A JDK of links but for COPIED, with workloads/Orders.java compiled.
 
-    No distribution strips libjvm.so, since HotSpot reads its own symbols.
+    Few distributions strip libjvm.so, since HotSpot reads its own symbols.
     """
     home = home_of(name)
-    for part in COPIED:
-        builds.copy_file(home / part, folder / part, strip and part == LIBRARY)
-    for level in ".", "lib", "lib/server":
-        for entry in (home / level).iterdir():
-            if not (folder / level / entry.name).exists():
-                (folder / level / entry.name).symlink_to(entry)
-    version = re.search(r'JAVA_VERSION="([\d.]+)',
-                        (home / "release").read_text())[1]
-    build = builds.Build("jvm", folder / "bin/java", folder / LIBRARY, {},
-                         version)
-    subprocess.run([build.program, "-XX:TieredStopAtLevel=1", *SMALL_HEAP,
-                    "-m", "jdk.compiler/com.sun.tools.javac.Main", "-d",
-                    folder / "classes", builds.WORKLOADS / "Orders.java"],
-                   check=True)
+    shutil.copytree(home, folder, copy_function=link_or_copy,
+                    ignore=lambda parent, names: [
+                        each for each in names
+                        if not os.path.exists(os.path.join(parent, each))])
+    library, = folder.glob("**/server/libjvm.so")
+    if strip:
+        subprocess.run(["strip", library], check=True)
+    build = Jdk("jvm", folder / "bin/java", library, {},
+                loader=loader_for(home, folder))
+    build.version = version_of(build)
+    (folder / "classes").mkdir()
+    # Only 8 has that file. Later releases have the compiler as a module.
+    subprocess.run(build.java("-XX:TieredStopAtLevel=1", *SMALL_HEAP, "-cp",
+                              folder / "lib/tools.jar",
+                              "com.sun.tools.javac.Main", "-d",
+                              folder / "classes",
+                              builds.WORKLOADS / "Orders.java"), check=True)
     return build
+
+
+def logging_flags(build, log):
+    if build.release >= (9,):
+        wanted = [f"-Xlog:gc,gc+phases,safepoint:file={log}"] if log else []
+        return ["-Xlog:disable", *wanted]
+    return [f"-Xloggc:{log}", "-XX:+PrintGCApplicationStoppedTime",
+            "-XX:+PrintSafepointStatistics",
+            "-XX:PrintSafepointStatisticsCount=1",
+            "-XX:+UnlockDiagnosticVMOptions", "-XX:-DisplayVMOutput",
+            "-XX:+LogVMOutput", f"-XX:LogFile={log}.operations"] if log else []
 
 
 def command(build, log, collector="Serial", *flags):
     """Starts Orders. With a log, that is where the runtime's figures go."""
-    logging = [f"-Xlog:gc,gc+phases,safepoint:file={log}"] if log else []
-    return [build.program, f"-XX:+Use{collector}GC", *SMALL_HEAP, *flags,
-            "-Xlog:disable", *logging, "-cp",
-            build.program.parents[1] / "classes", "Orders"]
+    choice = [f"-XX:+Use{collector}GC"] if collector else []
+    return build.java("-XX:+UnlockExperimentalVMOptions", *choice, *SMALL_HEAP,
+                      *flags, *logging_flags(build, log), "-cp",
+                      build.home / "classes", "Orders")
 
 
 def confirm_private(build, pid):
     maps = pathlib.Path(f"/proc/{pid}/maps").read_text()
     assert set(re.findall(r"/\S*libjvm\.so", maps)) == {str(build.probed)}, \
         f"{build.program} does not run its private copy alone"
+
+
+def pretend_release(library, start):
+    """Overwrites the start of the version that the library states."""
+    library.write_bytes(re.sub(rb" JRE \(\d.{%d}" % (len(start) - 1),
+                               b" JRE (" + start, library.read_bytes()))
+
+
+def swap_symbols(library, *parts):
+    """Of the two functions whose names hold those parts."""
+    symbols = elf.tool("nm", library)
+    one, other = (re.search(rf" t (\w*{part}\w*)$", symbols, re.M)[1]
+                  for part in parts)
+    subprocess.run(["objcopy", f"--redefine-sym={one}={other}",
+                    f"--redefine-sym={other}={one}", library], check=True)
 
 
 def constants_end(library):

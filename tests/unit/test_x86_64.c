@@ -102,6 +102,16 @@ TEST(code_that_does_not_decode_cleanly_is_no_routine)
 	assert_null(routine_at(binary, at("guarded") + 1));
 }
 
+TEST(a_branch_may_skip_a_lock_prefix_but_no_other)
+{
+	const struct routine *skipping = routine("skips_a_lock");
+
+	assert_non_null(skipping);
+	assert_ptr_equal(routine_target(skipping, &skipping->code.items[0]),
+			 &skipping->code.items[1]);
+	assert_null(routine("skips_another_prefix"));
+}
+
 static bool go_on(struct walk *walk, const struct routine *within,
 		  const struct instruction *instruction)
 {
@@ -121,6 +131,18 @@ TEST(a_walk_stops_at_fatal_calls_and_follows_tables)
 	assert_true(can_return("guarded"));
 	assert_false(can_return("dying"));
 	assert_true(can_return("switching"));
+}
+
+TEST(a_switch_may_add_its_entry_with_lea)
+{
+	const struct routine *naming = routine("naming");
+	struct switch_table table;
+
+	assert_true(switch_at(
+		naming, routine_instruction(naming, at("table_jump")), &table));
+	assert_string_equal(switch_string(&table, 0), "zero");
+	assert_string_equal(switch_string(&table, 1), "one");
+	assert_null(switch_string(&table, 2));
 }
 
 TEST(a_getter_is_read_through_checks_and_calls)
@@ -213,8 +235,10 @@ int main(void)
 		cmocka_unit_test(a_tail_call_is_refused),
 		cmocka_unit_test(
 			code_that_does_not_decode_cleanly_is_no_routine),
+		cmocka_unit_test(a_branch_may_skip_a_lock_prefix_but_no_other),
 		cmocka_unit_test(
 			a_walk_stops_at_fatal_calls_and_follows_tables),
+		cmocka_unit_test(a_switch_may_add_its_entry_with_lea),
 		cmocka_unit_test(a_getter_is_read_through_checks_and_calls),
 		cmocka_unit_test(a_chain_of_loads_is_followed_from_a_global),
 		cmocka_unit_test(counters_and_parts_of_an_argument_are_told),

@@ -1,8 +1,13 @@
+// This keeps to Java 8, the oldest release that is tested.
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.StringJoiner;
+import java.util.zip.Deflater;
 import javax.management.ObjectName;
 
 /** Says its PID, then answers each line of input with a line of JSON. */
@@ -24,12 +29,33 @@ public class Orders {
     /** Fills the heap, so that young collections turn into full ones. */
     static int exhaust() {
         try {
-            var all = new ArrayList<byte[]>();
+            ArrayList<byte[]> all = new ArrayList<>();
             while (true) {
                 all.add(new byte[16 * BLOCK_BYTES]);
             }
         } catch (OutOfMemoryError expected) {
             return 0;
+        }
+    }
+
+    /** Deflating holds a critical region of JNI, which puts collections off. */
+    static long churnWhileDeflating(int mib) throws InterruptedException {
+        Thread deflating = new Thread(() -> {
+            byte[] input = new byte[256 * BLOCK_BYTES];
+            byte[] output = new byte[BLOCK_BYTES];
+            Deflater deflater = new Deflater();
+            while (!Thread.interrupted()) {
+                deflater.reset();
+                deflater.setInput(input);
+                deflater.deflate(output);
+            }
+        });
+        deflating.start();
+        try {
+            return churn(mib);
+        } finally {
+            deflating.interrupt();
+            deflating.join();
         }
     }
 
@@ -50,32 +76,35 @@ public class Orders {
     }
 
     static String counts() {
-        var json = new StringJoiner(", ", "{", "}");
-        for (var bean : ManagementFactory.getGarbageCollectorMXBeans()) {
+        StringJoiner json = new StringJoiner(", ", "{", "}");
+        for (GarbageCollectorMXBean bean :
+             ManagementFactory.getGarbageCollectorMXBeans()) {
             json.add('"' + bean.getName() + "\": " + bean.getCollectionCount());
         }
         return json.toString();
     }
 
     static Object obey(String order, int amount) throws Exception {
-        return switch (order) {
-            case "go" -> churn(200) + repeat(2, System::gc);
-            case "churn" -> churn(amount);
-            case "garbage" -> repeat(amount * BLOCKS_PER_MIB,
-                                     () -> kept[0] = new byte[BLOCK_BYTES]);
-            case "exhaust" -> exhaust();
-            case "gc" -> repeat(amount, System::gc);
-            case "dump" -> repeat(amount, Thread::getAllStackTraces);
-            case "histogram" -> histogram();
-            case "histogram-all" -> histogram("-all");
-            case "counts" -> counts();
-            default -> throw new IllegalArgumentException(order);
-        };
+        switch (order) {
+            case "go": return churn(200) + repeat(2, System::gc);
+            case "churn": return churn(amount);
+            case "critical": return churnWhileDeflating(amount);
+            case "garbage": return repeat(amount * BLOCKS_PER_MIB,
+                                          () -> kept[0] = new byte[BLOCK_BYTES]);
+            case "exhaust": return exhaust();
+            case "gc": return repeat(amount, System::gc);
+            case "dump": return repeat(amount, Thread::getAllStackTraces);
+            case "histogram": return histogram();
+            case "histogram-all": return histogram("-all");
+            case "counts": return counts();
+            default: throw new IllegalArgumentException(order);
+        }
     }
 
     public static void main(String[] arguments) throws Exception {
-        var input = new BufferedReader(new InputStreamReader(System.in));
-        System.out.println(ProcessHandle.current().pid());
+        BufferedReader input =
+            new BufferedReader(new InputStreamReader(System.in));
+        System.out.println(Files.readSymbolicLink(Paths.get("/proc/self")));
         for (String line; (line = input.readLine()) != null;) {
             String[] words = line.split(" ");
             int amount = words.length > 1 ? Integer.parseInt(words[1]) : 0;

@@ -138,6 +138,20 @@ static struct value sum(const struct step *step)
 	return unknown(step);
 }
 
+/* GCC 4 adds a table's entry to its base with an address's arithmetic. */
+static struct value address_of(struct step *step, const struct operand *memory)
+{
+	const struct value *place = &step->facts.place;
+	const struct value *index = &step->facts.index;
+
+	if (locate(step, memory))
+		return *place;
+	if (!memory->shift && place->kind == VALUE_TABLE_ENTRY &&
+	    index->kind == VALUE_ADDRESS)
+		return plus(*place, index->offset);
+	return unknown(step);
+}
+
 static uint32_t ones_in(const struct value *value)
 {
 	return value->kind == VALUE_CONSTANT ? (uint32_t)value->offset :
@@ -198,8 +212,7 @@ static struct value result_of(struct step *step,
 		return facts->left;
 	case OP_ADDRESS:
 	case OP_PAGE:
-		return locate(step, &instruction->left) ? facts->place :
-							  unknown(step);
+		return address_of(step, &instruction->left);
 	case OP_ADD:
 		return sum(step);
 	case OP_AND:

@@ -19,6 +19,7 @@ struct count_query {
 	uint64_t load_bias;
 	/* The base of the first thread's thread-local storage, or 0. */
 	uint64_t thread_pointer;
+	bool is_fork; /* It still has its parent's shared mappings. */
 };
 
 enum count_result {

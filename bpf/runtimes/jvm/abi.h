@@ -10,6 +10,10 @@ enum jvm_role {
 	JVM_BEGIN,
 	JVM_END,
 	JVM_OPERATION,
+	/* These three serve 8 to 11. The first one's argument is its phase. */
+	JVM_KNOWN_OPERATION,
+	JVM_THREADS_STOPPED,
+	JVM_CYCLE_START,
 	JVM_COLLECTOR,
 	JVM_HEAP_SUMMARY,
 	JVM_G1_PAUSE_TYPE,
@@ -32,7 +36,8 @@ enum jvm_counter {
 };
 enum jvm_check {
 	JVM_CHECK_OPERATION,
-	JVM_CHECK_MANAGER
+	JVM_CHECK_MANAGER,
+	JVM_CHECK_HEAP
 };
 
 /* The operations that collect: the name, what it is, and its generation where
@@ -40,6 +45,7 @@ enum jvm_check {
 #define JVM_OPERATIONS(X)                                 \
 	X(GenCollectForAllocation, COLLECTS, NONE)        \
 	X(GenCollectFull, COLLECTS, NONE)                 \
+	X(GenCollectFullConcurrent, COLLECTS, NONE)       \
 	X(SerialCollectForAllocation, COLLECTS, NONE)     \
 	X(SerialGCCollect, COLLECTS, NONE)                \
 	X(ParallelGCFailedAllocation, COLLECTS, NONE)     \
@@ -48,12 +54,17 @@ enum jvm_check {
 	X(ParallelGCCollect, COLLECTS, NONE)              \
 	X(CollectForMetadataAllocation, COLLECTS, NONE)   \
 	X(CollectForCodeCacheAllocation, COLLECTS, NONE)  \
+	X(CMS_Initial_Mark, CONTINUES, OLD)               \
+	X(CMS_Final_Remark, CONTINUES, OLD)               \
+	X(G1IncCollectionPause, COLLECTS, NONE)           \
 	X(G1CollectForAllocation, COLLECTS, NONE)         \
 	X(G1CollectFull, COLLECTS, NONE)                  \
 	X(G1TryInitiateConcMark, COLLECTS, NONE)          \
+	X(CGC_Operation, CONTINUES, OLD)                  \
 	X(G1Concurrent, CONTINUES, OLD)                   \
 	X(G1PauseRemark, CONTINUES, OLD)                  \
 	X(G1PauseCleanup, CONTINUES, OLD)                 \
+	X(ZOperation, CONTINUES, CYCLE)                   \
 	X(ZMarkStart, STARTS, CYCLE)                      \
 	X(ZMarkEnd, CONTINUES, CYCLE)                     \
 	X(ZRelocateStart, CONTINUES, CYCLE)               \
@@ -77,15 +88,18 @@ enum jvm_check {
 	X(HeapDumper, MAY_COLLECT, NONE)
 
 /* The memory managers of the collectors that stop the world. Each is one of
- * Java's GarbageCollectorMXBeans. */
-#define JVM_MANAGERS(X)                        \
-	X(JVM_SERIAL_YOUNG, "Copy")            \
-	X(JVM_SERIAL_FULL, "MarkSweepCompact") \
-	X(JVM_PARALLEL_YOUNG, "PS Scavenge")   \
-	X(JVM_PARALLEL_FULL, "PS MarkSweep")   \
-	X(JVM_G1_YOUNG, "G1 Young Generation") \
-	X(JVM_G1_FULL, "G1 Old Generation")
-#define JVM_MANAGER_NUMBER(number, name) number,
+ * Java's GarbageCollectorMXBeans. After its name comes the start of its class's
+ * mangled name in 8. */
+#define JVM_MANAGERS(X)                                        \
+	X(JVM_SERIAL_YOUNG, "Copy", "17Copy")                  \
+	X(JVM_SERIAL_FULL, "MarkSweepCompact", "16MSC")        \
+	X(JVM_PARALLEL_YOUNG, "PS Scavenge", "23PSScavenge")   \
+	X(JVM_PARALLEL_FULL, "PS MarkSweep", "24PSMarkSweep")  \
+	X(JVM_CMS_YOUNG, "ParNew", "19ParNew")                 \
+	X(JVM_CMS_FULL, "ConcurrentMarkSweep", "16CMS")        \
+	X(JVM_G1_YOUNG, "G1 Young Generation", "23G1YoungGen") \
+	X(JVM_G1_FULL, "G1 Old Generation", "21G1OldGen")
+#define JVM_MANAGER_NUMBER(number, name, class) number,
 enum jvm_manager {
 	JVM_MANAGERS(JVM_MANAGER_NUMBER) JVM_OTHER_MANAGER
 };
@@ -95,10 +109,15 @@ enum jvm_manager {
  * A handler cannot read a page that the target has not touched lately, and only
  * a build with USDT probes touches the names. So they are looked up before. */
 struct jvm_layout {
-	unsigned long long operation_type; /* Of the current safepoint. */
+	/* Of the current safepoint. These three and `phases` are from 17. */
+	unsigned long long operation_type;
 	unsigned long long begin_time;
 	unsigned long long sync_time;
-	unsigned long long manager_names[JVM_OTHER_MANAGER];
+	/* The word at this offset tells the managers apart. It points to the
+	 * name, or before 10 to the virtual table. */
+	unsigned int manager_key_offset;
+	unsigned int manager_keys[JVM_OTHER_MANAGER];
+	unsigned char mixed_pause_type; /* G1's number for it. */
 	/* For each of this build's numbers, that of its name, or 0. */
 	unsigned char phases[JVM_OPERATION_TYPES];
 	unsigned char causes[JVM_CAUSES];

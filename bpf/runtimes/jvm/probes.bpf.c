@@ -6,12 +6,7 @@
 
 #define JVM_NONE NO_GENERATION
 #define NAME_WORDS 6
-/* In a MemoryManager: after its virtual table, ten pools and their number. */
-#define MANAGER_NAME_OFFSET 96
-/* In a GCHeapSummary: after its virtual table and the heap's three bounds. */
-#define SUMMARY_USED_OFFSET 32
 #define AFTER_GC 1 /* A GCWhen::Type. */
-#define MIXED_GC 6 /* A G1GCPauseType. */
 
 enum operation_kind {
 	UNLISTED,
@@ -41,15 +36,27 @@ struct safepoint {
 	__s64 off_cpu_at_start;
 	__u64 load_bias;
 	__s64 heap_bytes;
+	__u64 stopped;	  /* When the last thread had. Only in 8 to 11. */
+	__u64 tracers[2]; /* The latest to report the heap before a collection.
+			   */
 	__u16 plan;
 	__u8 phase;
+	__u8 earlier_phase; /* Of the last pause, and kept until the next. */
 	struct operation operation;
-	bool evaluating;
 	bool pools_began;
-	bool serial;
+	bool has_workers; /* Other threads have collected too. */
 	bool mixed;
 };
 DEFINE_THREAD_STATE(struct safepoint);
+
+/* A GCHeapSummary. */
+struct heap_summary {
+	__u64 virtual_table;
+	__u64 start;
+	__u64 committed_end;
+	__u64 reserved_end;
+	__u64 used;
+};
 
 union name {
 	char text[NAME_WORDS * sizeof(__u64)];
@@ -110,8 +117,8 @@ VERIFIED_ONCE int manager_named(__u64 name_address)
 {
 	__u64 name = digest_at(name_address);
 
-#define MATCH_MANAGER(number, text) \
-	if (name == DIGEST(text))   \
+#define MATCH_MANAGER(number, text, class) \
+	if (name == DIGEST(text))          \
 		return number;
 	JVM_MANAGERS(MATCH_MANAGER)
 	return JVM_OTHER_MANAGER;
@@ -121,13 +128,26 @@ VERIFIED_ONCE int manager_named(__u64 name_address)
 static __always_inline void on_begin(const struct hit *hit,
 				     struct safepoint *safepoint)
 {
+	__u8 earlier_phase = safepoint->earlier_phase;
+
 	pause_cancel(hit);
-	*safepoint = (struct safepoint){ .load_bias = site_argument(hit),
+	*safepoint = (struct safepoint){ .earlier_phase = earlier_phase,
+					 .load_bias = site_argument(hit),
 					 .heap_bytes = NOT_KNOWN,
 					 .plan = hit->site.plan,
 					 .operation.generation = NO_GENERATION,
 					 .off_cpu_at_start = off_cpu_clock() };
 	safepoint->start = bpf_ktime_get_ns();
+}
+
+/* ZGC without generations gives up the first pause of a cycle if a thread is in
+ * a critical region of JNI, and tries again. That is still one cycle. */
+static __always_inline bool starts_a_cycle(const struct safepoint *safepoint)
+{
+	if (safepoint->phase == PHASE_ZMarkStart ||
+	    safepoint->phase == PHASE_XMarkStart)
+		return safepoint->phase != safepoint->earlier_phase;
+	return safepoint->operation.kind == STARTS;
 }
 
 static __always_inline struct pause_record *make_it_a_pause(
@@ -139,7 +159,7 @@ static __always_inline struct pause_record *make_it_a_pause(
 		return record;
 	pause_begin(hit, safepoint->operation.generation);
 	record->phase = safepoint->phase;
-	record->collections = safepoint->operation.kind == STARTS;
+	record->collections = starts_a_cycle(safepoint);
 	pause_backdate(hit, safepoint->start, safepoint->off_cpu_at_start);
 	check(hit, JVM_CHECK_OPERATION, record->phase);
 	return record;
@@ -151,6 +171,8 @@ static __always_inline __u64 current_phase(const struct hit *hit,
 	const struct jvm_layout *layout = hit->layout;
 	__u64 type = 0;
 
+	if (hit->site.role == JVM_KNOWN_OPERATION)
+		return site_argument(hit);
 	if (!layout->operation_type)
 		return phase_named(site_argument(hit));
 	read_target(&type, sizeof(__u32),
@@ -164,13 +186,13 @@ static __always_inline void on_operation(const struct hit *hit,
 {
 	__u64 phase;
 
-	/* An operation can run others. The log names the outermost. */
-	if (safepoint->evaluating)
+	/* An operation can run others, and in 8 to 11 several can share a
+	 * safepoint. The first that collects names the pause. */
+	if (pause_is_open(hit))
 		return;
-	safepoint->evaluating = true;
 	phase = current_phase(hit, safepoint);
 	barrier_var(phase);
-	if (phase >= PHASES)
+	if (phase == NO_PHASE || phase >= PHASES)
 		return;
 	safepoint->phase = phase;
 	safepoint->operation = operations[phase];
@@ -180,37 +202,40 @@ static __always_inline void on_operation(const struct hit *hit,
 
 static __always_inline int manager_of(const struct hit *hit,
 				      const struct safepoint *safepoint,
-				      __u64 name_address)
+				      __u64 key)
 {
 	const struct jvm_layout *layout = hit->layout;
 
 	UNROLLED
 	for (int i = 0; i < JVM_OTHER_MANAGER; i++)
-		if (name_address ==
-		    safepoint->load_bias + layout->manager_names[i])
+		if (key == safepoint->load_bias + layout->manager_keys[i])
 			return i;
-	return manager_named(name_address);
+	return manager_named(key);
 }
 
 static __always_inline void count_collection(const struct hit *hit,
 					     struct safepoint *safepoint,
-					     __u64 name_address)
+					     __u64 manager_key)
 {
 	struct pause_record *record = make_it_a_pause(hit, safepoint);
+	bool is_remark = safepoint->phase == PHASE_CMS_Final_Remark;
 	int manager;
 
-	if (safepoint->operation.kind >= STARTS)
+	/* CMS can be told to collect the young generation as it remarks. */
+	if (safepoint->operation.kind >= STARTS && !is_remark)
 		return;
-	manager = manager_of(hit, safepoint, name_address);
+	manager = manager_of(hit, safepoint, manager_key);
+	if (is_remark && manager == JVM_CMS_FULL)
+		return;
 	if (!check(hit, JVM_CHECK_MANAGER, manager != JVM_OTHER_MANAGER))
 		return;
 	record->collections++;
-	safepoint->serial =
-		manager == JVM_SERIAL_YOUNG || manager == JVM_SERIAL_FULL;
+	safepoint->has_workers |=
+		manager != JVM_SERIAL_YOUNG && manager != JVM_SERIAL_FULL;
 	if (manager == JVM_SERIAL_FULL || manager == JVM_PARALLEL_FULL ||
-	    manager == JVM_G1_FULL)
+	    manager == JVM_CMS_FULL || manager == JVM_G1_FULL)
 		record->generation = JVM_FULL;
-	else if (record->generation != JVM_FULL)
+	else if (record->generation == NO_GENERATION)
 		record->generation = JVM_YOUNG;
 }
 
@@ -226,22 +251,47 @@ static __always_inline void on_manager_end(const struct hit *hit,
 	if (!counts)
 		return;
 	count_collection(hit, safepoint,
-			 target_word(manager + MANAGER_NAME_OFFSET));
+			 target_word(manager + layout->manager_key_offset));
 	barrier_var(cause);
 	if (cause < JVM_CAUSES)
 		pause_record_of(hit)->cause = layout->causes[cause];
 }
 
-/* GCTracer::report_gc_heap_summary(), before and after each collection. */
+static __always_inline bool is_sound(const struct heap_summary *summary)
+{
+	return summary->start < summary->reserved_end &&
+	       summary->used <= summary->reserved_end - summary->start;
+}
+
+/* GCTracer::report_gc_heap_summary(), before and after each collection. When a
+ * full collection cuts a cycle of CMS short, that cycle's tracer then reports
+ * an older heap. So only a tracer that began in this safepoint is believed. */
 static __always_inline void on_heap_summary(const struct hit *hit,
 					    struct safepoint *safepoint)
 {
-	__u64 summary = function_argument(hit->regs, 2);
-	__s64 used;
+	__u64 tracer = function_argument(hit->regs, 0);
+	__u32 when = function_argument(hit->regs, 1);
+	__u64 address = function_argument(hit->regs, 2);
+	__u64 *tracers = safepoint->tracers;
+	struct heap_summary summary;
 
-	if ((__u32)function_argument(hit->regs, 1) == AFTER_GC &&
-	    read_target(&used, sizeof(used), summary + SUMMARY_USED_OFFSET))
-		safepoint->heap_bytes = used;
+	if (when != AFTER_GC) {
+		tracers[1] = tracers[0];
+		tracers[0] = tracer;
+	} else if ((tracer == tracers[0] || tracer == tracers[1]) &&
+		   read_target(&summary, sizeof(summary), address) &&
+		   check(hit, JVM_CHECK_HEAP, is_sound(&summary))) {
+		safepoint->heap_bytes = (__s64)summary.used;
+	}
+}
+
+static __always_inline void on_g1_pause_type(const struct hit *hit,
+					     struct safepoint *safepoint)
+{
+	const struct jvm_layout *layout = hit->layout;
+
+	safepoint->mixed |= (__u32)function_argument(hit->regs, 1) ==
+			    layout->mixed_pause_type;
 }
 
 /* The probe fires for each pool of a collection. */
@@ -260,6 +310,9 @@ static __always_inline void add_sync_time(const struct hit *hit,
 	const struct jvm_layout *layout = hit->layout;
 	__u64 began, stopped;
 
+	if (safepoint->stopped)
+		pause_count(record, JVM_SYNC_NS,
+			    (__s64)(safepoint->stopped - record->start));
 	if (!layout->sync_time)
 		return;
 	began = target_word(safepoint->load_bias + layout->begin_time);
@@ -276,7 +329,9 @@ static __always_inline void on_end(const struct hit *hit,
 	safepoint->start = 0;
 	if (!record)
 		return;
-	if (!safepoint->serial)
+	safepoint->earlier_phase = safepoint->phase;
+	if (safepoint->has_workers || safepoint->operation.kind >= STARTS ||
+	    !record->collections)
 		record->cpu_ns = NOT_KNOWN;
 	if (safepoint->mixed && record->generation == JVM_YOUNG)
 		record->generation = JVM_MIXED;
@@ -303,7 +358,14 @@ int probe(struct pt_regs *regs)
 		return 0;
 	switch (hit.site.role) {
 	case JVM_OPERATION:
+	case JVM_KNOWN_OPERATION:
 		on_operation(&hit, safepoint);
+		break;
+	case JVM_THREADS_STOPPED:
+		safepoint->stopped = bpf_ktime_get_ns();
+		break;
+	case JVM_CYCLE_START:
+		make_it_a_pause(&hit, safepoint)->collections = 1;
 		break;
 	case JVM_COLLECTOR:
 		make_it_a_pause(&hit, safepoint);
@@ -312,8 +374,7 @@ int probe(struct pt_regs *regs)
 		on_heap_summary(&hit, safepoint);
 		break;
 	case JVM_G1_PAUSE_TYPE:
-		safepoint->mixed |=
-			(__u32)function_argument(regs, 1) == MIXED_GC;
+		on_g1_pause_type(&hit, safepoint);
 		break;
 	case JVM_MANAGER_END:
 		on_manager_end(&hit, safepoint);

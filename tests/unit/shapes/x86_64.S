@@ -207,6 +207,19 @@ FUNCTION(jumps_inside)
 	ret
 END
 
+FUNCTION(skips_a_lock)
+	je	1f
+	lock
+1:	incl	(%rdi)
+	ret
+END
+
+FUNCTION(skips_another_prefix)
+	je	1f + 1
+1:	incw	(%rdi)
+	ret
+END
+
 /* Its record starts one byte late, at what would pass for "push %rdi". */
 	.byte	0x41
 FUNCTION(misplaced)
@@ -236,6 +249,25 @@ FUNCTION(switching)
 	.p2align 4
 	ret
 END
+
+FUNCTION(naming)
+	cmp	$1, %edi
+	ja	3f
+	lea	4f(%rip), %rax
+	movslq	(%rax, %rdi, 4), %rdx
+	lea	(%rdx, %rax), %rax
+LABEL(table_jump)
+	jmp	*%rax
+1:	lea	5f(%rip), %rax
+	ret
+2:	lea	6f(%rip), %rax
+3:	ret
+END
+	.pushsection .rodata
+4:	.long	1b - 4b, 2b - 4b
+5:	.string "zero"
+6:	.string "one"
+	.popsection
 
 FUNCTION(flag_changes)
 LABEL(sets_in_memory)

@@ -252,6 +252,18 @@ static bool is_emulated(const cs_insn *insn, const struct instruction *result)
 	       transfers_control(result);
 }
 
+/* Older HotSpot and glibc skip a lock prefix on a machine with one CPU. Both
+ * ways run the same instruction, so the branch is taken to lead to its start.
+ */
+static void ignore_skipped_lock(const struct raw_code *rest,
+				struct instruction *branch)
+{
+	if (branch->flow == FLOW_BRANCH && rest->size &&
+	    rest->bytes[0] == X86_PREFIX_LOCK &&
+	    direct_destination(branch) == rest->address + 1)
+		branch->destination.value--;
+}
+
 static bool decode(struct binary *binary, const struct raw_code *code,
 		   struct instruction *instruction)
 {
@@ -274,6 +286,7 @@ static bool decode(struct binary *binary, const struct raw_code *code,
 	};
 	if (instruction->flow != FLOW_RETURN)
 		note_operands(decoder, insn, instruction);
+	ignore_skipped_lock(&rest, instruction);
 	note_writes(decoder, insn, instruction);
 	if (is_emulated(insn, instruction))
 		instruction->probe_cost = PROBE_EMULATED;

@@ -1,34 +1,19 @@
 /* HotSpot's libjvm. Its USDT probes bracket a safepoint, and so do its symbols
  * in a build without probes. The symbols also give most of the labels. */
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "binary/search.h"
-#include "bpf/runtimes/jvm/abi.h"
-#include "runtimes/runtime.h"
+#include "runtimes/jvm/jvm.h"
+#include "runtimes/jvm/vm_structs.h"
 
-#define OLDEST_RELEASE 17
-/* Exported for debuggers, so stripping leaves it. */
-#define TELLTALE "gHotSpotVMStructs"
-/* As in "... VM (17.0.15+6) for linux-amd64 JRE (17.0.15+6), built on". */
+/* As in "... VM (17.0.15+6) for linux-amd64 JRE (17.0.15+6), built on". In 8
+ * the first of the two is HotSpot's own number, 25. */
 #define BEFORE_VERSION " JRE ("
-
-#define SAFEPOINT_BEGIN "_ZN20SafepointSynchronize5beginEv"
-#define SAFEPOINT_END "_ZN20SafepointSynchronize3endEv"
-#define TRACING(member) "_ZN16SafepointTracing" member
-#define EVALUATE "_ZN8VMThread18evaluate_operationEP12VM_Operation"
-#define OPERATION_NAMES "_ZN12VM_Operation6_namesE"
-#define MANAGER_END "_ZN15GCMemoryManager6gc_endEbbbbN7GCCause5CauseEb"
-#define HEAP_SUMMARY                     \
-	"_ZNK8GCTracer22report_gc_heap_" \
-	"summaryEN6GCWhen4TypeERK13GCHeapSummary"
-#define G1_PAUSE_TYPE "_ZN11G1NewTracer21report_young_gc_pauseE13G1GCPauseType"
-#define CAUSE_TO_STRING "_ZN7GCCause9to_stringENS_5CauseE"
-
-enum limitation {
-	NO_SYMBOLS,
-	NO_CAUSES
-};
+#define DIGITS "0123456789"
+/* Parallel, short of memory, makes a young collection and three full ones. */
+#define MAX_COLLECTIONS_PER_PAUSE 4
 
 #define PHASE_NAME(name, kind, generation) #name,
 static const char *const phases[] = { NULL, JVM_OPERATIONS(PHASE_NAME) };
@@ -57,6 +42,14 @@ static const char *const causes[] = {
 	"G1 Humongous Allocation",
 	"G1 Periodic Collection",
 	"G1 Preventive Collection",
+	/* Only in 8 to 11. */
+	"Last ditch collection",
+	"CMS Generation Full",
+	"CMS Initial Mark",
+	"CMS Final Remark",
+	"CMS Concurrent Mark",
+	"Old Generation Expanded On Last Scavenge",
+	"Old Generation Too Full To Scavenge",
 	/* Shenandoah's. */
 	"Stopping VM",
 	"Allocation Failure During Evacuation",
@@ -72,156 +65,97 @@ static const char *const causes[] = {
 	"High Usage",
 };
 
+/* A vendor may put its own name first, as in "(Zulu 8.90) (1.8.0_472-b08)". */
+static const char *find_version(const struct binary *binary)
+{
+	const char *text = binary_string(
+		binary, binary_find_text(binary, BEFORE_VERSION, false, 0));
+
+	while (text && (text = strchr(text, '(')))
+		if (isdigit((unsigned char)*++text))
+			return text;
+	return NULL;
+}
+
+/* Up to 8 the form is 1.8.0_472, which becomes 8.0.472. */
+static void copy_version(const char *version, struct plan *plan)
+{
+	char *update;
+
+	if (!strncmp(version, "1.", 2))
+		version += 2;
+	snprintf(plan->version, sizeof(plan->version), "%.*s",
+		 (int)strspn(version, DIGITS "._"), version);
+	while ((update = strchr(plan->version, '_')))
+		*update = '.';
+}
+
 static bool recognise(struct binary *binary, struct plan *plan)
 {
 	const char *version;
 
-	if (binary->is_program || !binary_symbol(binary, TELLTALE))
+	if (binary->is_program || !binary_symbol(binary, VM_STRUCTS_SYMBOL))
 		return false;
-	version = binary_string(
-		binary, binary_find_text(binary, BEFORE_VERSION, false, 0));
-	if (version) {
-		version += strlen(BEFORE_VERSION);
-		snprintf(plan->version, sizeof(plan->version), "%.*s",
-			 (int)strspn(version, "0123456789."), version);
-	}
+	version = find_version(binary);
+	if (version)
+		copy_version(version, plan);
 	return true;
 }
 
+/* Safepoints were rebuilt step by step from 12 to 16, so neither way of finding
+ * their operations is known to fit those releases. No release is too new: the
+ * probes go only where it names a place itself, and the handlers only read. */
 static int check_release(const struct plan *plan, struct problem *problem)
 {
+	int release = version_number(plan->version);
+
 	if (!*plan->version)
 		return FAIL(problem, "it does not state its version");
-	if (version_number(plan->version) < VERSION_NUMBER(OLDEST_RELEASE, 0))
-		return FAIL(problem, "it is older than %d", OLDEST_RELEASE);
+	if (release < VERSION_NUMBER(8, 0))
+		return FAIL(problem, "it is older than 8");
+	if (release >= VERSION_NUMBER(12, 0) && release < VERSION_NUMBER(17, 0))
+		return FAIL(problem, "releases 12 to 16 are not supported");
 	return 0;
 }
 
-/* 0 if the table, whose first place is empty, lacks the name. */
-static unsigned char number_in(struct names table, const char *name)
+static const struct jvm_safepoints *safepoints_of(const struct plan *plan)
 {
-	for (size_t i = 1; name && i < table.count; i++)
-		if (!strcmp(name, table.items[i]))
-			return (unsigned char)i;
-	return 0;
+	return version_number(plan->version) < VERSION_NUMBER(12, 0) ?
+		       &jvm_safepoints_to_11 :
+		       &jvm_safepoints_from_17;
 }
 
-/* Causes are renumbered in most releases, so the build's own names are read.
- * Says whether any was found. */
-static bool read_causes(struct binary *binary, struct jvm_layout *layout)
+static bool find_symbols(struct binary *binary, const struct plan *plan,
+			 struct jvm_layout *layout)
 {
-	const struct routine *routine = routine_named(binary, CAUSE_TO_STRING);
-	struct switch_table table;
-	bool found = false;
-
-	if (!routine)
-		return false;
-	VECTOR_FOREACH(at, &routine->code) {
-		if (found || !switch_at(routine, at, &table))
-			continue;
-		for (size_t own = 0; own < JVM_CAUSES; own++) {
-			layout->causes[own] =
-				number_in((struct names)NAMES(causes),
-					  switch_string(&table, own));
-			found |= layout->causes[own];
-		}
-	}
-	return found;
+	return safepoints_of(plan)->find(binary, layout) &&
+	       jvm_find_labels(binary, layout);
 }
 
-/* Says whether any was found. */
-static bool read_phases(struct binary *binary, struct jvm_layout *layout)
+static bool is_stripped(struct binary *binary)
 {
-	uint64_t names = binary_symbol(binary, OPERATION_NAMES);
-	size_t count =
-		binary_symbol_size(binary, OPERATION_NAMES) / sizeof(uint64_t);
-	bool found = false;
-
-	for (size_t own = 0; own < count && own < JVM_OPERATION_TYPES; own++) {
-		struct reference name =
-			binary_slot(binary, names + own * sizeof(uint64_t));
-
-		layout->phases[own] =
-			number_in((struct names)NAMES(phases),
-				  binary_string(binary, name.address));
-		found |= layout->phases[own];
-	}
-	return found;
+	return !binary_section(binary, ".symtab");
 }
 
-static void note_manager_name(const struct binary *binary, uint64_t address,
-			      struct jvm_layout *layout)
+int jvm_add_if_called(struct binary *binary, const char *caller,
+		      const char *callee, int role, struct plan *plan,
+		      struct problem *problem)
 {
-#define MANAGER_NAME(number, name) [number] = (name),
-	static const char *const names[] = { JVM_MANAGERS(MANAGER_NAME) };
-	const char *text = binary_string(binary, address);
-
-	for (size_t i = 0; text && i < ARRAY_SIZE(names); i++)
-		if (!strcmp(text, names[i]))
-			layout->manager_names[i] = address;
+	if (!routine_calls(routine_named(binary, caller),
+			   binary_symbol(binary, callee)))
+		return FAIL(problem, "no call of %s was found", callee);
+	return plan_add_symbol(plan, binary, callee, role, problem);
 }
 
-/* In the functions that make the managers. A build may lack any collector. */
-static void find_manager_names(struct binary *binary, struct jvm_layout *layout)
+static int add_from_symbols(struct binary *binary, struct jvm_layout *layout,
+			    struct plan *plan, struct problem *problem)
 {
-	static const char *const makers[] = {
-		"_ZN10SerialHeapC2Ev",
-		"_ZN20ParallelScavengeHeap25initialize_serviceabilityEv",
-		"_ZN19G1MonitoringSupportC2EP15G1CollectedHeap",
-	};
+	const struct jvm_safepoints *safepoints = safepoints_of(plan);
 
-	for (size_t i = 0; i < ARRAY_SIZE(makers); i++) {
-		const struct routine *maker = routine_named(binary, makers[i]);
-
-		if (!maker)
-			continue;
-		VECTOR_FOREACH(instruction, &maker->code)
-			note_manager_name(binary,
-					  address_taken(maker, instruction),
-					  layout);
-	}
-}
-
-/* It gained an argument in 21, and in later updates of 17. */
-static const char *manager_end_symbol(struct binary *binary)
-{
-	return binary_symbol(binary, MANAGER_END "PKc") ? MANAGER_END "PKc" :
-							  MANAGER_END;
-}
-
-/* Says whether the library has every symbol that labels a pause. */
-static bool find_labels(struct binary *binary, struct jvm_layout *layout)
-{
-	layout->operation_type =
-		binary_symbol(binary, TRACING("13_current_typeE"));
-	layout->begin_time = binary_symbol(
-		binary, TRACING("29_last_safepoint_begin_time_nsE"));
-	layout->sync_time = binary_symbol(
-		binary, TRACING("28_last_safepoint_sync_time_nsE"));
-	find_manager_names(binary, layout);
-	return layout->operation_type && layout->begin_time &&
-	       layout->sync_time &&
-	       routine_named(binary, manager_end_symbol(binary)) &&
-	       routine_named(binary, HEAP_SUMMARY) &&
-	       read_phases(binary, layout);
-}
-
-static int add_labels(struct binary *binary, struct jvm_layout *layout,
-		      struct plan *plan, struct problem *problem)
-{
-	if (!read_causes(binary, layout))
-		plan->limitations |= 1U << NO_CAUSES;
-	PLAN_SET_LAYOUT(plan, *layout);
-	if (plan_add_symbol(plan, binary, manager_end_symbol(binary),
-			    JVM_MANAGER_END, problem) ||
-	    plan_add_symbol(plan, binary, HEAP_SUMMARY, JVM_HEAP_SUMMARY,
-			    problem))
+	if (safepoints->add_details &&
+	    safepoints->add_details(binary, plan, problem))
 		return -1;
-	if (binary_symbol(binary, G1_PAUSE_TYPE) &&
-	    plan_add_symbol(plan, binary, G1_PAUSE_TYPE, JVM_G1_PAUSE_TYPE,
-			    problem))
-		return -1;
-	return plan_pass_global(plan, binary, JVM_BEGIN, 0, problem);
+	return jvm_add_labels(binary, layout, plan, problem);
 }
 
 static int plan_by_code(struct binary *binary, struct plan *plan,
@@ -231,20 +165,26 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 
 	if (check_release(plan, problem))
 		return -1;
-	if (!find_labels(binary, &layout))
-		return FAIL(problem, "the collector's symbols are missing, as "
-				     "in a stripped library");
-	/* A function that was inlined keeps its symbol, but never runs. */
-	if (!routine_calls(routine_named(binary, SAFEPOINT_END),
-			   binary_symbol(binary, TRACING("3endEv"))))
-		return FAIL(problem, "the end of a safepoint was not found");
-	if (plan_add_symbol(plan, binary, SAFEPOINT_BEGIN, JVM_BEGIN,
-			    problem) ||
-	    plan_add_symbol(plan, binary, TRACING("3endEv"), JVM_END,
-			    problem) ||
-	    plan_add_symbol(plan, binary, EVALUATE, JVM_OPERATION, problem))
+	if (!find_symbols(binary, plan, &layout))
+		return FAIL(problem, "the collector's symbols are %s",
+			    is_stripped(binary) ?
+				    "missing, as in a stripped library" :
+				    "not the expected ones");
+	if (safepoints_of(plan)->add_by_code(binary, plan, problem))
 		return -1;
-	return add_labels(binary, &layout, plan, problem);
+	return add_from_symbols(binary, &layout, plan, problem);
+}
+
+static int add_usdt_pools(struct binary *binary, struct plan *plan,
+			  struct problem *problem)
+{
+	plan->limitations |=
+		1U << (is_stripped(binary) ? NO_SYMBOLS : UNKNOWN_SYMBOLS);
+	if (plan_add_usdt(plan, binary, "hotspot", "mem__pool__gc__begin",
+			  JVM_POOL_BEGIN, problem))
+		return -1;
+	return plan_add_usdt(plan, binary, "hotspot", "mem__pool__gc__end",
+			     JVM_POOL_END, problem);
 }
 
 static int plan_by_usdt(struct binary *binary, struct plan *plan,
@@ -262,20 +202,18 @@ static int plan_by_usdt(struct binary *binary, struct plan *plan,
 	    plan_add_usdt(plan, binary, "hotspot", "gc__begin", JVM_COLLECTOR,
 			  problem))
 		return -1;
-	if (find_labels(binary, &layout))
-		return add_labels(binary, &layout, plan, problem);
-	plan->limitations |= 1U << NO_SYMBOLS;
-	if (plan_add_usdt(plan, binary, "hotspot", "mem__pool__gc__begin",
-			  JVM_POOL_BEGIN, problem))
-		return -1;
-	return plan_add_usdt(plan, binary, "hotspot", "mem__pool__gc__end",
-			     JVM_POOL_END, problem);
+	if (!find_symbols(binary, plan, &layout))
+		return add_usdt_pools(binary, plan, problem);
+	return add_from_symbols(binary, &layout, plan, problem);
 }
 
 static const char *const roles[] = {
 	[JVM_BEGIN] = "begin",
 	[JVM_END] = "end",
 	[JVM_OPERATION] = "operation",
+	[JVM_KNOWN_OPERATION] = "known-operation",
+	[JVM_THREADS_STOPPED] = "threads-stopped",
+	[JVM_CYCLE_START] = "cycle-start",
 	[JVM_COLLECTOR] = "collector",
 	[JVM_HEAP_SUMMARY] = "heap-summary",
 	[JVM_G1_PAUSE_TYPE] = "g1-pause-type",
@@ -299,12 +237,22 @@ static const char *const failed_checks[] = {
 				"collected, so its phase is left empty",
 	[JVM_CHECK_MANAGER] = "a memory manager is not one that gctrace knows, "
 			      "so its collections are timed but not counted",
+	[JVM_CHECK_HEAP] = "its summary of the heap is not laid out as gctrace "
+			   "expects, so heap_bytes is left empty",
 };
+#define MIXED_AS_YOUNG "G1's mixed collections count as young"
+#define WITHOUT_LABELS \
+	"causes, heap_bytes and sync_ns are left out, and " MIXED_AS_YOUNG
+#define TRY_NEWER " (a newer gctrace may know this release)"
 static const char *const limitations[] = {
-	[NO_SYMBOLS] =
-		"it has no symbols, so causes, heap_bytes and sync_ns are "
-		"left out, and G1's mixed collections count as young "
-		"(do not strip libjvm.so to have them)",
+	[NO_SYMBOLS] = "it has no symbols, so " WITHOUT_LABELS
+		       " (do not strip libjvm.so to have them)",
+	[UNKNOWN_SYMBOLS] =
+		"its symbols are not the expected ones, so " WITHOUT_LABELS
+			TRY_NEWER,
+	[NO_MIXED] =
+		"its report of a pause's type was not found, so " MIXED_AS_YOUNG
+			TRY_NEWER,
 	[NO_CAUSES] = "the names of its causes were not found, so they are "
 		      "left empty (a build made by GCC has them)",
 };
@@ -316,8 +264,9 @@ const struct runtime jvm_runtime = {
 	.plan_by_code = plan_by_code,
 	.plan_by_usdt = plan_by_usdt,
 	.prefers_usdt = true,
-	.remedy = "use HotSpot 17 or later with a libjvm.so that has USDT "
-		  "probes or its symbols, such as Debian's or Temurin's",
+	.remedy = "use HotSpot 8 to 11, or 17 or later, with a libjvm.so that "
+		  "has "
+		  "USDT probes or its symbols, such as Temurin's or Zulu's",
 	.roles = NAMES(roles),
 	.generations = NAMES(generations),
 	.phases = NAMES(phases),
@@ -325,4 +274,7 @@ const struct runtime jvm_runtime = {
 	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
 	.limitations = NAMES(limitations),
+	.plan_count = jvm_plan_count,
+	.read_count = jvm_read_count,
+	.max_collections_per_pause = MAX_COLLECTIONS_PER_PAUSE,
 };

@@ -143,6 +143,7 @@ void count_reading_take(struct count_reading *request)
 				   request->tid, &thread)) {
 		if (request->tid == request->key.process.pid)
 			query.thread_pointer = thread.thread_pointer;
+		query.is_fork = thread.is_fork;
 		take_with(request, query);
 	}
 	close(memory.fd);
