@@ -132,6 +132,20 @@ static void close_display(struct run *run)
 		run->display->close(run);
 }
 
+static void explain_empty_run(const struct run *run)
+{
+	const char *command = run->options.tracer.command[0];
+
+	if (!run->signalled && tracer_command_status(run->tracer) < 0)
+		log_line("the time was up before %s had started anything that "
+			 "gctrace traces; give a longer -d",
+			 command);
+	else
+		log_line("%s ran nothing that gctrace traces; `gctrace inspect "
+			 "FILE` tells why a program is not traced",
+			 command);
+}
+
 static void conclude(struct run *run)
 {
 	const struct aggregate *all = &run->outputs.aggregate;
@@ -142,9 +156,7 @@ static void conclude(struct run *run)
 	found_nothing = !all->processes && run->options.tracer.command;
 	outputs_end_run(&run->outputs, !found_nothing);
 	if (found_nothing)
-		log_line("%s ran nothing that gctrace traces; `gctrace inspect "
-			 "FILE` tells why a program is not traced",
-			 run->options.tracer.command[0]);
+		explain_empty_run(run);
 	if (all->lost)
 		log_line("the ring buffer overflowed: %" PRId64
 			 " pauses are in the totals, but not in the "

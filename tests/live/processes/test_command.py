@@ -86,12 +86,18 @@ def test_a_runtime_that_another_starts(python, ruby, trace):
 
 
 def test_duration_ends_the_tracing_and_not_the_command(python, trace):
-    tracer = trace("-d", "200ms", command=python.command("orders"),
+    tracer = trace("-d", "2s", command=python.command("orders"),
                    env=python.env).ready()
     tracer.await_message(" lost\n")
     assert tracer.ask("young 3") is None
     assert tracer.finish() == 0
     assert not collections_of(tracer.pauses(), cause="explicit")
+
+
+def test_duration_that_ends_before_a_runtime_starts(trace):
+    tracer = trace("-d", "10ms", command=["cat"])
+    tracer.await_message("the time was up before cat had started anything")
+    assert tracer.finish() == 0
 
 
 def test_a_signal_is_passed_on(python, trace):
