@@ -62,7 +62,7 @@ test-kernel-%: all static deb
 	tests/tools/guest $* env $(ISOLATED) -m pytest -q $(PYTEST_FLAGS) --color=no \
 		-p no:xdist tests/live -m 'core or guest'
 
-bench: all $(BUILD)/tests/bench/floor ## what tracing costs, against the targets
+bench: all $(BUILD)/tests/bench/floor $(BUILD)/tests/unaudited ## what tracing costs, against the targets
 	tests/tools/install-conda python-3.13
 	FLOOR=$(abspath $(BUILD)/tests/bench/floor) GCTRACE_TEST_PATIENCE=600 \
 		$(ISOLATED) -m bench $(BENCH)
@@ -99,6 +99,10 @@ $(filter $(BUILD)/tests/unit/test_replay%,$(UNIT_TESTS)): %: %.o $(FAKES) \
 $(BUILD)/tests/misplacing: $(BUILD)/tests/support/misplacing.o $(BUILD)/user/main.o \
 		$(BUILD)/libgctrace.a $(BUILD)/flags/link
 	$(LINK) -Wl,--wrap=analyser_ask $(LDLIBS)
+
+$(BUILD)/tests/unaudited: $(BUILD)/tests/bench/unaudited.o $(BUILD)/user/main.o \
+		$(BUILD)/libgctrace.a $(BUILD)/flags/link
+	$(LINK) -Wl,--wrap=auditor_start,--wrap=auditors_read_if_due $(LDLIBS)
 
 $(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/libgctrace.a $(BUILD)/flags/link
 	$(LINK) -fsanitize=fuzzer $(LDLIBS)

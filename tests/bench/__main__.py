@@ -26,6 +26,7 @@ BENCHMARKS = {
     "rate": daemon.sustained_rate,
     "startup": daemon.startup_and_memory,
     "idle": daemon.many_idle_processes,
+    "audit": daemon.audit_of_idle_processes,
     "churn": daemon.many_short_processes,
     "inspect": daemon.inspection,
 }

@@ -1,5 +1,6 @@
 """What gctrace itself takes: time to start, memory, CPU, descriptors."""
 import os
+import pathlib
 import statistics
 import subprocess
 import time
@@ -10,6 +11,7 @@ from support.processes import GCTRACE
 from support.rows import total
 
 IDLE_SECONDS = 65  # Long enough to take in the refresh of every title.
+UNAUDITED = pathlib.Path(GCTRACE).parent / "tests/unaudited"
 
 
 def sustained_rate(lab):
@@ -87,6 +89,24 @@ def many_idle_processes(lab):
            f"200 processes: {few_memory:.1f} MiB and {few_cpu:.2f}%, so ten "
            f"times as many take {memory / few_memory:.1f}x and "
            f"{cpu / few_cpu:.1f}x (target: at most 10x)")
+
+
+def audit_of_idle_processes(lab):
+    """Two gctraces run side by side, each on 2,000 processes of its own."""
+    masters = [lab.start(lab.copy("python")) for _ in range(2)]
+    tracers = [lab.gctrace("-p", master.pid, program=program)
+               for master, program in zip(masters, (GCTRACE, UNAUDITED))]
+    for master in masters:
+        master.ask("fork_idle 2000")
+    time.sleep(15)
+    families = [family(tracer.pid) for tracer in tracers]
+    before = [cpu_ns(pids) for pids in families]
+    time.sleep(IDLE_SECONDS)
+    audited, unaudited = ((cpu_ns(pids) - began) / IDLE_SECONDS / 1e7
+                          for pids, began in zip(families, before))
+    yield (audited - unaudited < 0.5,
+           f"2,000 idle processes: {audited:.2f}% of a core, against "
+           f"{unaudited:.2f}% without the audit (target: under 0.5% more)")
 
 
 def many_short_processes(lab):
