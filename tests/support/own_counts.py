@@ -19,7 +19,8 @@ def own_count(tracer, pid):
 
 
 def await_count(tracer, pid, collections):
-    """An exec leaves no time for a last reading."""
+    """An exec leaves no time for a last reading. Before Linux 6.16, nor does
+    an exit."""
     wait_until(lambda: own_count(tracer, pid) >= collections,
                f"the audit to count {collections} collections")
 

@@ -5,7 +5,7 @@ import pytest
 
 from support import builds
 from support.expected import PYTHON_GO, change
-from support.own_counts import assert_audited, await_reading
+from support.own_counts import assert_audited, await_count, await_reading
 from support.rows import collections_of, counter, total
 
 
@@ -27,6 +27,7 @@ def test_standard_workload_by_pid(any_python, start, trace):
     before = target.ask("stats")
     tracer = await_reading(trace("-p", target.pid), target.pid)
     own = change(before, target.ask())
+    await_count(tracer, target.pid, sum(own.values()))
     target.finish()
     tracer.ended()
 
@@ -48,6 +49,7 @@ def test_command_is_traced_from_its_first_collection(any_python, trace):
     await_reading(tracer, tracer.own_pid)
     before = tracer.ask("stats")
     after = tracer.ask()
+    await_count(tracer, tracer.own_pid, sum(after.values()))
     assert tracer.finish() == 0
 
     pauses = tracer.pauses()
