@@ -1,4 +1,5 @@
 """A user who reaches a limit is named, and crowds nobody else out."""
+import pathlib
 import shutil
 import subprocess
 
@@ -6,6 +7,7 @@ import pytest
 
 from support import builds, prometheus
 from support.expected import PYTHON_GO
+from support.processes import wait_until
 from support.rows import collections_of
 
 NOBODY = 65534
@@ -45,7 +47,23 @@ def test_files_of_one_user(python, standin, spawn, start, trace):
 @pytest.mark.alone
 def test_processes_of_one_user(python, standin, spawn, start, trace):
     spawn([standin, 16384], user=NOBODY)
-    tracer = trace("--match", "standin|orders", "-q", "-i", "1h", *METRICS)
+    tracer = trace("--match", "standin|orders", "-q", "-i", "1h",
+                   "--probe-files", *METRICS)
     tracer.await_message("has reached the limit of 16384 traced processes")
     assert len(others_traced_beside_a_new_process(tracer,
                                                   start(python))) == 16384
+
+
+@pytest.mark.slow
+@pytest.mark.alone
+def test_processes_of_one_file(standin, spawn, trace):
+    crowd = spawn([standin, 2504], user=NOBODY)
+    wait_until(lambda: len(pathlib.Path(
+        f"/proc/{crowd.pid}/task/{crowd.pid}/children").read_text().split())
+        == 2504, "the forks")
+    tracer = trace("--match", "standin", "-q", "-i", "1h", *METRICS)
+    wait_until(lambda: len(tracer.events("attach")) == 2500, "the limit")
+    tracer.await_message("2500 processes of this file are traced")
+
+    assert prometheus.total(prometheus.scrape(tracer), "processes",
+                            state="refused") == 5

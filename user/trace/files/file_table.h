@@ -89,8 +89,9 @@ struct file_notes {
 	int cost_warnings;
 	int audit_warnings;
 	uint32_t warned_checks;
-	int linked; /* Processes that have its probes as links. */
-	int joined; /* Those that have them through a trace event. */
+	int wanting; /* Processes that have its probes, or wait for them. */
+	int linked;  /* Processes that have its probes as links. */
+	int joined;  /* Those that have them through a trace event. */
 };
 
 struct file_notes *file_notes(struct file *file);

@@ -17,6 +17,7 @@ struct process_probe {
 	enum placement_result result; /* Of the last attempt. */
 	char *obstacle;
 	bool renewal_failed;
+	bool is_surplus; /* Its file had too many processes already. */
 
 	bool attempting; /* A worker has it. */
 	bool hung;

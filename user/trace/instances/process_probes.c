@@ -8,6 +8,14 @@
 /* A command's next program would otherwise wait for that removal. */
 #define KEPT_FOR_NEXT_PROGRAM (200 * MILLISECOND)
 
+/* To remove one process's probes, the kernel compares every process that maps
+ * the file with every one that has probes, and no process on the host can fork
+ * meanwhile. With 16,000 that takes seconds, each time. */
+#define MAX_PROCESSES_PER_FILE 2500
+#define TOO_MANY_PROCESSES                                                \
+	"2500 processes of this file are traced, and more would hold up " \
+	"forks on the whole host; narrow the run, or see --probe-files"
+
 static int *crowd_of(const struct attachment *attachment)
 {
 	struct file_notes *notes = file_notes(attachment->file);
@@ -60,6 +68,8 @@ static struct process_probe *add_probe(struct subject *subject,
 					 .file = file_use(file),
 					 .mapping = *mapping,
 					 .result = PLACEMENT_TOO_EARLY };
+	probe->is_surplus = file_notes(file)->wanting >= MAX_PROCESSES_PER_FILE;
+	file_notes(file)->wanting += !probe->is_surplus;
 	VECTOR_PUSH(&subject->probes, probe);
 	return probe;
 }
@@ -117,6 +127,10 @@ int64_t process_probes_ensure(struct subject *subject,
 	if (probe->attachment && probe->attachment->failure &&
 	    !probe->attempting)
 		attempt_give_up_attachment(probe);
+	if (probe->is_surplus && !probe->attachment) {
+		probe->result = PLACEMENT_REFUSED;
+		string_replace(&probe->obstacle, TOO_MANY_PROCESSES);
+	}
 	if (needs_an_attempt(probe))
 		attempt_begin(probe);
 	tell_if_late(probe);
@@ -204,6 +218,7 @@ static void drop(struct process_probe *probe)
 		 attachment_traits(attachment)->by_trace_event)
 		attachment->keep_until = target->ended + KEPT_FOR_NEXT_PROGRAM;
 	tell_if_late(probe);
+	file_notes(probe->file)->wanting -= !probe->is_surplus;
 	attempt_cancel_retry(probe);
 	process_probe_set_attachment(probe, NULL);
 	probe->subject = NULL;
