@@ -34,8 +34,10 @@ def write_recording(path):
 def seconds_and_kib(lab, name, path):
     """A child of Python's would start with Python's peak of memory."""
     usage = lab.new_path()
+    one_process = ["-p", "100"] if name == "pystats" else []
     subprocess.run(["/usr/bin/time", "-o", usage, "-f", "%e %M", GCTRACE,
-                    "report", "-f", name, "-o", os.devnull, path], check=True)
+                    "report", "-f", name, "-o", os.devnull, *one_process,
+                    path], check=True)
     return tuple(map(float, usage.read_text().split()))
 
 

@@ -75,7 +75,7 @@ def assert_traces(python, start, trace, monkeypatch):
     def check(program):
         monkeypatch.setattr(processes, "GCTRACE", program)
         target = start(python)
-        tracer = trace("-p", target.pid, cwd="/", wrapper=[
+        tracer = trace("-p", target.pid, program=program, cwd="/", wrapper=[
             "unshare", "--mount", "sh", "-c",
             'mount -t tmpfs none "$0" && exec "$@"', CHECKOUT])
         target.ask()
