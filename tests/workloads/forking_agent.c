@@ -6,9 +6,11 @@
 static void fork_a_worker(int number)
 {
 	(void)number;
+	/* NOLINTBEGIN(bugprone-signal-handler): neither takes a lock. */
 	if (!_Fork())
 		for (;;)
 			usleep(1000);
+	/* NOLINTEND(bugprone-signal-handler) */
 }
 
 int Agent_OnLoad(void *vm, char *options, void *reserved)

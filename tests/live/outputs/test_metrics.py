@@ -74,7 +74,8 @@ def test_prometheus_adds_up_two_hosts(python, ruby, folder, start, spawn,
                            'generation="2"}[5m])))')
     assert 0.5 < longest[()] <= 2.5
     for query in dashboard_queries():
-        assert server.query(query), query
+        # A rate needs two scrapes of a series that has only just appeared.
+        wait_until(lambda: server.query(query), query)
     for host in hosts:
         prometheus.promtool("check", "metrics", input=scrape(host))
 

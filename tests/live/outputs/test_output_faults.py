@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from support.expected import PYTHON_GO
-from support.processes import Tracer, run_gctrace, wait_until
+from support.processes import GCTRACE, Tracer, run_gctrace, wait_until
 from support.rows import collections_of, parse_csv, read_csv, total
 
 pytestmark = pytest.mark.sanitized
@@ -32,6 +32,12 @@ def small_disk(folder, children):
 def heap_kib(tracer):
     status = pathlib.Path(f"/proc/{tracer.pid}/status").read_text()
     return int(re.search(r"RssAnon:\s+(\d+)", status)[1])
+
+
+def await_heap_below(tracer, kib):
+    """ASan holds on to freed memory, so only the usual build is measured."""
+    if "sanitized" not in GCTRACE:
+        wait_until(lambda: heap_kib(tracer) < kib, "memory to level off")
 
 
 class JsonFollower:
@@ -95,7 +101,7 @@ def test_a_full_disk_costs_only_its_own_rows(python, start, trace, small_disk,
     master.ask("young 7")
     master.ask("fork_many 1000")
     healthy.await_pauses(3 * 3000 + 7)
-    wait_until(lambda: heap_kib(tracer) < before + 4096, "memory to level off")
+    await_heap_below(tracer, before + 4096)
 
     subprocess.run(["mount", "-o", "remount,size=64m", small_disk], check=True)
     tracer.await_message(f"{path} lacks")
@@ -119,7 +125,7 @@ def test_a_long_interval_keeps_few_ended_processes(python, start, trace):
     before = heap_kib(tracer)
     master.ask("fork_many 3000")
     JsonFollower(tracer).await_pauses(3 * (4000 - 512))
-    wait_until(lambda: heap_kib(tracer) < before + 6144, "memory to level off")
+    await_heap_below(tracer, before + 6144)
 
     tracer.stop()
     for rows in tracer.snapshots(), tracer.json_lines("snapshot"):
@@ -203,7 +209,7 @@ def test_a_stalled_pipe_stalls_nothing_else(python, start, trace, folder):
     wait_until(lambda: total(read_csv(path), "pauses") == 300_007,
                "the snapshots")
     assert not total(read_csv(path), "lost")
-    assert "not being written fast enough" in tracer.stderr
+    tracer.await_message("not being written fast enough")
 
     tracer.signal(signal.SIGINT)
     rows = parse_csv(tracer.process.stdout.read().decode())
