@@ -152,14 +152,20 @@ void stream_reopen(struct stream *stream, const struct text *introduction)
 	enqueue(stream, text_string(introduction), introduction->length, true);
 }
 
+/* A large ring can be drained in one go, with no flush in between. */
+static int64_t bytes_waiting(const struct stream *stream)
+{
+	return stream->backlog + (int64_t)stream->text.length;
+}
+
 bool stream_congested(const struct stream *stream)
 {
-	return stream->backlog >= CONGESTED_BYTES;
+	return bytes_waiting(stream) >= CONGESTED_BYTES;
 }
 
 bool stream_full(const struct stream *stream)
 {
-	return stream->backlog >= FULL_BYTES;
+	return bytes_waiting(stream) >= FULL_BYTES;
 }
 
 static void warn_of_backlog(const struct stream *stream, int64_t bytes,
