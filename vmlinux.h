@@ -123,6 +123,8 @@ struct mm_struct___old {
 
 struct signal_struct {
 	atomic_t live;
+	unsigned long long sum_sched_runtime;
+	struct mm_struct *oom_mm;
 };
 
 struct cred {
@@ -157,6 +159,7 @@ struct task_struct {
 	unsigned int ptrace;
 	int pid;
 	int tgid;
+	int exit_code;
 	struct sched_entity se;
 	struct sched_info sched_info;
 	struct mm_struct *mm;

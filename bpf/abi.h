@@ -226,6 +226,9 @@ struct lifecycle_record {
 	__u64 time; /* On CLOCK_MONOTONIC. */
 	struct count_taken count;
 	struct process_key parent; /* For a fork. */
+	__u64 cpu_ns;	   /* The process's so far, at an exec or an exit. */
+	__s32 wait_status; /* These two are for an exit. */
+	__u32 was_oom_killed;
 	__u32 uid;
 	__u16 command_length;
 	__u8 has_perf_events; /* A fork has inherited some from its parent. */

@@ -62,6 +62,17 @@ static __always_inline void announce_fork(const struct task_struct *parent_task,
 	announce(record, sizeof(head));
 }
 
+/* The threads that have been reaped, this one, and the first, which stays until
+ * the end. Any other that is exiting at the same moment is missed. */
+static __always_inline __u64 process_cpu_ns(const struct task_struct *task)
+{
+	__u64 ns = task->signal->sum_sched_runtime + task->se.sum_exec_runtime;
+
+	return task->pid == task->tgid ?
+		       ns :
+		       ns + task->group_leader->se.sum_exec_runtime;
+}
+
 /* Before Linux 6.16 the process has lost its memory by now. */
 static __always_inline void announce_exit(const struct task_struct *task,
 					  const struct process_key *process)
@@ -72,6 +83,9 @@ static __always_inline void announce_exit(const struct task_struct *task,
 	record->header.kind = RECORD_EXIT;
 	record->process = *process;
 	record->uid = task->real_cred->uid.val;
+	record->cpu_ns = process_cpu_ns(task);
+	record->wait_status = task->exit_code;
+	record->was_oom_killed = BPF_CORE_READ(task, signal, oom_mm) != NULL;
 	if (task->mm)
 		record->count = take_count(count_location_of(task, process));
 	announce(record, sizeof(head));
@@ -173,6 +187,7 @@ int on_exec(void)
 		length = 0;
 	record->header.kind = RECORD_EXEC;
 	record->uid = task->real_cred->uid.val;
+	record->cpu_ns = process_cpu_ns(task);
 	record->command_length = length;
 	announce(record, LIFECYCLE_HEAD + length);
 	return 0;

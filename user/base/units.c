@@ -103,3 +103,24 @@ struct label duration_label(int64_t ns)
 		 forms[form].unit.name);
 	return label;
 }
+
+struct label bytes_label(double bytes)
+{
+	static const char *const units[] = { "B",   "KiB", "MiB", "GiB",
+					     "TiB", "PiB", "EiB" };
+	struct label label = { "" };
+	size_t unit = 0;
+
+	if (bytes < 0)
+		return label;
+	for (; bytes >= 1023.5 && unit + 1 < ARRAY_SIZE(units); unit++)
+		bytes /= KIB;
+	snprintf(label.text, sizeof(label.text), "%.*f %s",
+		 unit && bytes < 9.95, bytes, units[unit]);
+	return label;
+}
+
+struct label size_label(int64_t bytes)
+{
+	return bytes_label((double)bytes);
+}

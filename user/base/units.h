@@ -25,3 +25,6 @@ struct label {
 
 /* At most six columns: "61us", "1.4ms", "5.66s". Empty if ns is negative. */
 struct label duration_label(int64_t ns);
+/* "512 B", "9.4 MiB", "180 MiB". Empty if it is negative. */
+struct label size_label(int64_t bytes);
+struct label bytes_label(double bytes);

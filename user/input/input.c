@@ -145,6 +145,7 @@ void report_free(struct report *report)
 	VECTOR_FOREACH(process, &report->processes)
 		process_free(*process);
 	VECTOR_FREE(&report->processes);
+	pools_free(&report->pools);
 	VECTOR_FREE(&report->sources);
 	names_pool_free(report->names);
 }

@@ -63,6 +63,8 @@ void process_index_finish(struct process_index *index)
 {
 	tdestroy(index->processes.root, free);
 	VECTOR_SORT(&index->report->processes, compare_longest);
+	index->report->pools = pools_make(index->report->processes.items,
+					  index->report->processes.count);
 }
 
 struct source *process_index_source(const struct process_index *index)
@@ -277,6 +279,8 @@ int process_index_add_event(struct process_index *index,
 	} else if (event->kind == EVENT_SAMPLE) {
 		counters_add(&process->run.sampled, event->counters,
 			     event->counter_count);
+		process_note_levels(process, event->time, event->counters,
+				    event->counter_count);
 	}
 	if (listener && listener->event)
 		listener->event(listener, event);
@@ -304,6 +308,8 @@ int process_index_add_snapshot(struct process_index *index,
 	if (snapshot->time != saved->last_time)
 		observe_for(saved, snapshot->interval_ns);
 	saved->last_time = snapshot->time;
+	process_note_levels(process, snapshot->time, stats->counters.items,
+			    stats->counters.count);
 	if (stats->pauses) {
 		stats_merge(stats_list_entry(&process->run.generations,
 					     stats->generation),

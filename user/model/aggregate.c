@@ -3,6 +3,9 @@
 #include <sys/param.h>
 
 #include "model/audit.h"
+#include "model/cost.h"
+
+#define RANKING_SPAN (100 * MILLISECOND)
 
 void aggregate_init(struct aggregate *aggregate)
 {
@@ -78,6 +81,8 @@ void aggregate_add(struct aggregate *aggregate, const struct gc_event *event)
 	case EVENT_SAMPLE:
 		counters_add(&event->process->interval.sampled, event->counters,
 			     event->counter_count);
+		process_note_levels(event->process, event->time,
+				    event->counters, event->counter_count);
 		break;
 	case EVENT_UNFINISHED:
 		break;
@@ -98,10 +103,19 @@ void aggregate_end_interval(struct aggregate *aggregate, int64_t clock)
 	aggregate->interval_start = clock;
 }
 
-/* Wrong figures matter more than any pause. */
+/* Wrong figures matter more than any pause. A concurrent collector's pauses are
+ * short, so its other work ranks like a pause of that share of RANKING_SPAN. */
 static int64_t rank_of(const struct process *process)
 {
-	return audit_differs(process) ? INT64_MAX : process->longest_ns;
+	int64_t outside_ns = time_lost_to_gc(&process->run) -
+			     period_paused_ns(&process->run);
+	int64_t spans = MAX(process->run.observed_ns / RANKING_SPAN, 1);
+
+	if (audit_differs(process))
+		return INT64_MAX;
+	if (process->longest_ns == UNKNOWN)
+		return UNKNOWN;
+	return MAX(process->longest_ns, outside_ns / spans);
 }
 
 static void file_as_ended(struct aggregate *aggregate, struct process *process)
@@ -112,7 +126,8 @@ static void file_as_ended(struct aggregate *aggregate, struct process *process)
 		aggregate->differing_processes++;
 		aggregate->active_processes += process->longest_ns == UNKNOWN;
 	}
-	while (worse && rank_of(worse) < rank_of(process))
+	process->rank = rank_of(process);
+	while (worse && worse->rank < process->rank)
 		worse = TAILQ_PREV(worse, process_list, link);
 	if (worse)
 		TAILQ_INSERT_AFTER(&aggregate->ended, worse, process, link);

@@ -64,6 +64,21 @@ void breakdown_add(breakdown *rows, const char *generation, const char *name,
 		add_pause(row_of(rows, generation, name), pause);
 }
 
+void breakdown_merge(breakdown *into, const breakdown *from)
+{
+	VECTOR_FOREACH(added, from) {
+		struct breakdown_row *row =
+			row_of(into, added->generation, added->name);
+
+		row->collections += added->collections;
+		row->pauses += added->pauses;
+		row->total_ns += added->total_ns;
+		row->max_ns = MAX(row->max_ns, added->max_ns);
+		row->examined += added->examined;
+		row->collected += added->collected;
+	}
+}
+
 static int compare_times(const void *one, const void *other)
 {
 	const struct breakdown_row *first = one, *second = other;

@@ -24,6 +24,7 @@ typedef VECTOR(struct breakdown_row) breakdown;
 /* Does nothing for a name that is NULL. The generation may be. */
 void breakdown_add(breakdown *rows, const char *generation, const char *name,
 		   const struct gc_event *pause);
+void breakdown_merge(breakdown *into, const breakdown *from);
 /* A copy to release with VECTOR_FREE, most time first. It borrows the names. */
 breakdown breakdown_ranked(const breakdown *rows);
 void breakdown_free(breakdown *rows);

@@ -1,5 +1,7 @@
 #include "model/counters.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 const struct counter_def counter_examined_est = {
@@ -110,4 +112,63 @@ int64_t counter_value(const counter_list *counters,
 		      const struct counter_def *def)
 {
 	return counter_find(counters->items, counters->count, def);
+}
+
+const char *counter_word(const struct counter *counter)
+{
+	for (const struct value_word *named = counter->def->words;
+	     named && named->word; named++)
+		if (named->value == counter->value)
+			return named->word;
+	return NULL;
+}
+
+struct label counter_value_label(const struct counter *counter)
+{
+	enum counter_unit unit =
+		counter->value < 0 ? UNIT_COUNT : counter->def->unit;
+	struct label label;
+
+	if (counter_word(counter))
+		snprintf(label.text, sizeof(label.text), "%s",
+			 counter_word(counter));
+	else if (unit == UNIT_NS)
+		label = duration_label(counter->value);
+	else if (unit == UNIT_BYTES)
+		label = size_label(counter->value);
+	else if (unit == UNIT_THOUSANDTHS)
+		snprintf(label.text, sizeof(label.text), "%g",
+			 (double)counter->value / 1000);
+	else
+		snprintf(label.text, sizeof(label.text), "%" PRId64,
+			 counter->value);
+	return label;
+}
+
+static bool cut_ending(char *text, const char *ending)
+{
+	size_t length = strlen(text), cut = strlen(ending);
+
+	if (length <= cut || strcmp(text + length - cut, ending) != 0)
+		return false;
+	text[length - cut] = '\0';
+	return true;
+}
+
+struct caption counter_caption(const struct counter_def *def)
+{
+	struct caption caption;
+	char words[sizeof(caption.text) - 20];
+	bool is_estimate, is_level;
+
+	snprintf(words, sizeof(words), "%s", def->label);
+	is_estimate = cut_ending(words, "_est");
+	is_level = cut_ending(words, "_now");
+	if (def->unit == UNIT_BYTES)
+		cut_ending(words, "_bytes");
+	for (char *gap = words; (gap = strchr(gap, '_'));)
+		*gap = ' ';
+	snprintf(caption.text, sizeof(caption.text), "%s%s%s", words,
+		 is_level ? " now" : "", is_estimate ? " (estimate)" : "");
+	return caption;
 }

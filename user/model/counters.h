@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/memory.h"
+#include "base/units.h"
 
 enum counter_kind {
 	COUNTER_SUM,   /* Each value is a change, so values add up. */
@@ -16,6 +17,13 @@ enum counter_unit {
 	UNIT_COUNT,
 	UNIT_NS,
 	UNIT_BYTES,
+	UNIT_THOUSANDTHS,
+};
+
+/* A value that is shown as a word, such as "off". */
+struct value_word {
+	int64_t value;
+	const char *word;
 };
 
 /* Counters are the same if their definitions are at the same address. So a
@@ -31,6 +39,11 @@ struct counter_def {
 	/* Outputs for people say it in words, and leave it out of their lists
 	 * of counters. */
 	bool has_own_wording;
+	/* It is one of the collector's settings, which `label` names. */
+	bool is_setting;
+	/* It is a share of GC's CPU time, such as "marking". */
+	bool is_part_of_gc_cpu;
+	const struct value_word *words; /* NULL, or ended by a NULL word. */
 	const char *help; /* NULL if a later release wrote the counter. */
 };
 
@@ -47,6 +60,14 @@ struct counter_group {
 #define TIME_COUNTER(word, ...)                                         \
 	COUNTER_DEF(.name = word "_ns", .label = word, .unit = UNIT_NS, \
 		    __VA_ARGS__)
+
+/* Initialises a setting's definition. It is saved as setting_WORD_now. */
+#define SETTING(shown, word, ...)                                 \
+	{                                                         \
+		.name = "setting_" word "_now", .label = (shown), \
+		.kind = COUNTER_LEVEL, .has_own_wording = true,   \
+		.is_setting = true, __VA_ARGS__                   \
+	}
 
 struct counter_defs {
 	const struct counter_def *const *items;
@@ -80,6 +101,18 @@ void counters_add(counter_list *total, const struct counter *counters,
 		  size_t count);
 /* Adds the totals of another process: sums and levels both add up. */
 void counters_combine(counter_list *total, const counter_list *other);
+
+/* The word for its value, or NULL. */
+const char *counter_word(const struct counter *counter);
+/* Its value for people: a word, or a number with its unit. */
+struct label counter_value_label(const struct counter *counter);
+
+struct caption {
+	char text[96];
+};
+
+/* Its label in plain words, as in "copied" for copied_bytes. */
+struct caption counter_caption(const struct counter_def *def);
 
 /* Both return -1 if that counter is not there. */
 int64_t counter_find(const struct counter *counters, size_t count,

@@ -5,6 +5,9 @@
 
 #include "base/clock.h"
 
+/* Every heap rises while its program loads. */
+#define START_UP_NS (3 * SECOND)
+
 struct process *process_new(void)
 {
 	struct process *process = xcalloc(1, sizeof(*process));
@@ -31,6 +34,7 @@ void process_free(struct process *process)
 	period_free(&process->interval);
 	period_free(&process->run);
 	pause_details_free(&process->details);
+	heap_history_free(&process->heap);
 	free(process->version);
 	attributes_free(&process->attributes);
 	free(process->command);
@@ -99,6 +103,9 @@ void process_note(struct process *process, const struct gc_event *event)
 {
 	struct pause_details *details = &process->details;
 
+	if (process->longest_ns == UNKNOWN || event->time < process->first_time)
+		process->first_time = event->time;
+	process->last_time = MAX(process->last_time, event->time);
 	process->longest_ns = MAX(process->longest_ns, event->max_ns);
 	note_if_long(details, event);
 	if (event->kind != EVENT_PAUSE)
@@ -108,6 +115,13 @@ void process_note(struct process *process, const struct gc_event *event)
 	breakdown_add(&details->places, NULL, event->where, event);
 	if (event->collections)
 		note_start(details, event);
+}
+
+void process_note_levels(struct process *process, int64_t time,
+			 const struct counter *counters, size_t count)
+{
+	if (time - process->started >= START_UP_NS)
+		heap_history_add(&process->heap, time, counters, count);
 }
 
 struct collection_gaps process_collection_gaps(const struct process *process,

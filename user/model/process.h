@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "model/attributes.h"
 #include "model/breakdown.h"
+#include "model/heap_trend.h"
 #include "model/stats.h"
 
 /* What happened in an interval, or in the whole run. */
@@ -76,7 +77,13 @@ struct process {
 	struct period interval;
 	struct period run; /* Closed intervals only. */
 	int64_t longest_ns;
-	struct pause_details details; /* Of the whole run. */
+	int64_t rank;		      /* Among those that have ended. */
+	struct pause_details details; /* Of the whole run, like the rest. */
+	struct heap_history heap;
+	/* When its first and its last pause began, since 1970. */
+	int64_t first_time;
+	int64_t last_time;
+	const struct pool *pool; /* Its fellow workers: see pool.h. */
 };
 
 TAILQ_HEAD(process_list, process);
@@ -86,6 +93,9 @@ void process_free(struct process *process);
 
 /* Notes the details of a pause, or of a stand-in for several. */
 void process_note(struct process *process, const struct gc_event *event);
+/* Notes the heap's levels among the counters of a sample or a snapshot. */
+void process_note_levels(struct process *process, int64_t time,
+			 const struct counter *counters, size_t count);
 /* The mean time between a generation's collections, and its range. Where some
  * were not seen singly, the mean comes from their rate, without a range. */
 struct collection_gaps process_collection_gaps(const struct process *process,

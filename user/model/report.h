@@ -1,7 +1,7 @@
 /* Everything that a set of saved files holds, added up by process. */
 #pragma once
 
-#include "model/process.h"
+#include "model/pool.h"
 
 enum source_kind {
 	SOURCE_RECORDING,
@@ -38,5 +38,6 @@ struct report_listener {
 struct report {
 	VECTOR(struct source) sources;
 	VECTOR(struct process *) processes; /* The longest pause first. */
-	struct names_pool *names;	    /* All that the processes borrow. */
+	pool_list pools;
+	struct names_pool *names; /* All that the processes borrow. */
 };

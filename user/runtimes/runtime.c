@@ -30,11 +30,12 @@ const struct runtime *runtime_named(const char *name)
 
 const struct counter_def *runtime_counter(const char *runtime, const char *name)
 {
-	const struct counter_def *shared =
-		counter_named(&shared_counters, name);
-	const struct runtime *known = shared ? NULL : runtime_named(runtime);
+	const struct counter_def *def = counter_named(&shared_counters, name);
+	const struct runtime *known = def ? NULL : runtime_named(runtime);
 
-	return known ? counter_named(&known->counters, name) : shared;
+	if (known)
+		def = counter_named(&known->counters, name);
+	return def ? def : counter_named(&cost_counters, name);
 }
 
 const char *launcher_of(const char *runtime)

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "model/counters.h"
 #include "runtimes/advice/advice.h"
-#include "runtimes/own_count.h"
+#include "runtimes/measure.h"
 
 struct names {
 	const char *const *items;
@@ -90,6 +90,8 @@ struct runtime {
 	 * instance ends. The second, only when tracing stops. */
 	poll_fn *poll;
 	poll_fn *last_poll;
+
+	struct measures measures;
 
 	/* Optional. Adds the advice that a process's figures have earned. */
 	void (*advise)(const struct process *process, advice_list *list);

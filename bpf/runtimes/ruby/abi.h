@@ -63,6 +63,7 @@ struct ruby_process {
 	unsigned long long count;
 	unsigned long long freed;
 	unsigned long long marked;
+	unsigned long long marked_by_major; /* By the last that has ended. */
 	unsigned long long runtime_ns;
 	unsigned char generation;
 	unsigned char cause;

@@ -247,6 +247,10 @@ static __always_inline void on_exit(const struct hit *hit,
 	record->generation = process->generation;
 	record->cause = process->cause;
 	record->phase = phase_of(hit->layout, before, &after);
+	if (record->generation == RUBY_MAJOR && after.mode != MODE_MARKING &&
+	    ((const struct ruby_layout *)hit->layout)->marked &&
+	    !process->distrusted)
+		process->marked_by_major = process->marked;
 	if (!process->distrusted &&
 	    check(hit, RUBY_CHECK_POOLS,
 		  pools_are_in_place(thread, hit->layout))) {

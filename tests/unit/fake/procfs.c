@@ -106,3 +106,9 @@ void explain_open_failure(int error, struct problem *problem)
 {
 	problem_set(problem, "%s", strerror(error));
 }
+
+void procfs_list_threads(uint32_t pid, size_t most, pid_list *threads)
+{
+	if (most && host_find(pid))
+		VECTOR_PUSH(threads, pid);
+}

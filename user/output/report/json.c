@@ -2,6 +2,7 @@
 #include "output/rows/json.h"
 
 #include "model/audit.h"
+#include "model/cost.h"
 #include "output/report/format.h"
 #include "output/text/terminal.h"
 #include "runtimes/advice/advice.h"
@@ -116,6 +117,34 @@ static json_t *array_of_advice(const struct process *process)
 	return array;
 }
 
+static json_t *value_of_setting(const struct counter *setting)
+{
+	if (counter_word(setting))
+		return json_string(counter_word(setting));
+	if (setting->def->unit == UNIT_THOUSANDTHS)
+		return json_real((double)setting->value / 1000);
+	return json_integer(setting->value);
+}
+
+static json_t *object_of_settings(const counter_list *counters)
+{
+	json_t *object = json_object();
+
+	VECTOR_FOREACH(counter, counters)
+		if (counter->def->is_setting)
+			json_object_set_new(object, counter->def->label,
+					    value_of_setting(counter));
+	return object;
+}
+
+static json_t *gc_cpu_percent_of(const struct process *process)
+{
+	struct gc_cost cost = cost_of(&process->run);
+
+	return gc_cpu_percent(&cost) < 0 ? json_null() :
+					   json_real(gc_cpu_percent(&cost));
+}
+
 struct field {
 	const char *key;
 	json_t *value;
@@ -131,6 +160,7 @@ static json_t *object_of_process(const struct process *process)
 {
 	const struct pause_details *details = &process->details;
 	counter_list counters = period_counters(&process->run);
+	struct stats sum = stats_list_sum(&process->run.generations);
 	const struct field identity[] = {
 		{ "pid", json_count(process->pid) },
 		{ "runtime", json_words(process->runtime) },
@@ -153,6 +183,10 @@ static json_t *object_of_process(const struct process *process)
 		{ "counters", json_counters(counters.items, counters.count) },
 		{ "audit", json_words(audit_verdict_name(process)) },
 		{ "advice", array_of_advice(process) },
+		{ "p99_ns", json_count(stats_percentile(&sum, 99)) },
+		{ "max_ns", json_count(sum.max_ns) },
+		{ "gc_cpu_percent", gc_cpu_percent_of(process) },
+		{ "settings", object_of_settings(&counters) },
 	};
 	json_t *object = json_object();
 
@@ -164,6 +198,7 @@ static json_t *object_of_process(const struct process *process)
 				json_words(process->attributes.values[i]));
 	set_fields(object, figures, ARRAY_SIZE(figures));
 	VECTOR_FREE(&counters);
+	stats_free(&sum);
 	return object;
 }
 

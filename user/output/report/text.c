@@ -61,6 +61,8 @@ static int finish(struct report_writer *writer, const struct report *report,
 	struct text text = { 0 };
 
 	(void)problem;
+	process_summary_add_headline(&text, &terminal, report->processes.items,
+				     report->processes.count);
 	add_overview(&text, report);
 	for (size_t i = 0; i < report->processes.count && i < PROCESSES_SHOWN;
 	     i++) {

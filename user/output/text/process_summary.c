@@ -4,8 +4,12 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/pool.h"
 #include "output/text/audit_note.h"
+#include "output/text/cost_text.h"
 #include "runtimes/advice/advice.h"
+
+#define LABEL_COLUMNS 10
 
 static void add_title(struct text *text, const struct terminal *terminal,
 		      const struct process *process)
@@ -60,6 +64,23 @@ static void add_generations(struct text *text, const struct terminal *terminal,
 			"  -m left out %" PRId64
 			" short pause%s, which only the table above counts.\n",
 			omitted, plural((uint64_t)omitted));
+}
+
+static void add_costs(struct text *text, const struct terminal *terminal,
+		      const struct process *process)
+{
+	struct text words = { 0 };
+
+	for (int line = 0; line < COST_LINES; line++) {
+		text_clear(&words);
+		cost_add_line(&words, line, process);
+		if (!words.length)
+			continue;
+		text_addf(text, "  %-*s", LABEL_COLUMNS, cost_line_label(line));
+		terminal_add_wrapped(text, terminal, 2 + LABEL_COLUMNS,
+				     words.data);
+	}
+	text_free(&words);
 }
 
 static void add_audit(struct text *text, const struct terminal *terminal,
@@ -143,12 +164,8 @@ static void add_others(struct text *text, const struct terminal *terminal,
 		if (counter->def->group)
 			continue;
 		text_clear(&item);
-		if (counter->def->unit == UNIT_NS && counter->value >= 0)
-			text_addf(&item, "  %s %s", counter->def->label,
-				  duration_label(counter->value).text);
-		else
-			text_addf(&item, "  %s %" PRId64, counter->def->label,
-				  counter->value);
+		text_addf(&item, "  %s %s", counter_caption(counter->def).text,
+			  counter_value_label(counter).text);
 		if (text->length > line_start &&
 		    text->length - line_start + item.length >
 			    (size_t)terminal->columns) {
@@ -169,6 +186,7 @@ void process_summary_add_totals(struct text *text,
 	counter_list counters = period_counters_to_list(&process->run);
 
 	add_title(text, terminal, process);
+	add_costs(text, terminal, process);
 	if (process->run.generations.count)
 		add_generations(text, terminal, process);
 	add_audit(text, terminal, process);
@@ -237,6 +255,36 @@ void process_summary_add_pause_details(struct text *text,
 	add_gaps(text, terminal, process);
 }
 
+/* Workers mostly earn the same advice. Only their lead has it in full. */
+static bool lead_has_advice(const struct process *process, const char *id)
+{
+	advice_list list = { 0 };
+	bool found;
+
+	if (process->pool && process->pool->lead != process)
+		list = advice_for(process->pool->lead);
+	found = advice_list_has(&list, id);
+	VECTOR_FREE(&list);
+	return found;
+}
+
+static void add_advice(struct text *text, const struct terminal *terminal,
+		       const struct process *process,
+		       const struct advice *advice)
+{
+	terminal_add_bold(text, terminal, "  Advice (%s):", advice->id);
+	if (lead_has_advice(process, advice->id)) {
+		text_addf(text, " as for pid %" PRId64 ".\n",
+			  process->pool->lead->pid);
+		return;
+	}
+	terminal_add_wrapped(text, terminal,
+			     (int)(strlen("  Advice ():") + strlen(advice->id)),
+			     advice->evidence);
+	text_add(text, "   ");
+	terminal_add_wrapped(text, terminal, 3, advice->remedy);
+}
+
 void process_summary_add_answers(struct text *text,
 				 const struct terminal *terminal,
 				 const struct process *process, size_t places)
@@ -245,14 +293,38 @@ void process_summary_add_answers(struct text *text,
 
 	add_breakdown(text, terminal, "SET OFF AT", &process->details.places,
 		      places);
-	VECTOR_FOREACH(advice, &list) {
-		terminal_add_bold(text, terminal, "  Advice (%s):", advice->id);
-		terminal_add_wrapped(
-			text, terminal,
-			(int)(strlen("  Advice ():") + strlen(advice->id)),
-			advice->evidence);
-		text_add(text, "   ");
-		terminal_add_wrapped(text, terminal, 3, advice->remedy);
-	}
+	VECTOR_FOREACH(advice, &list)
+		add_advice(text, terminal, process, advice);
 	VECTOR_FREE(&list);
+}
+
+/* terminal_add_wrapped() begins with a space, which is left out here. */
+static void add_paragraph(struct text *text, const struct terminal *terminal,
+			  const char *words)
+{
+	struct text wrapped = { 0 };
+
+	terminal_add_wrapped(&wrapped, terminal, -1, words);
+	text_add(text, wrapped.data + 1);
+	text_free(&wrapped);
+}
+
+void process_summary_add_headline(struct text *text,
+				  const struct terminal *terminal,
+				  struct process *const *processes,
+				  size_t count)
+{
+	const struct process *costliest = costliest_of(processes, count);
+	struct text words = { 0 };
+
+	if (!costliest)
+		return;
+	cost_add_headline(&words, costliest);
+	add_paragraph(text, terminal, words.data);
+	text_clear(&words);
+	cost_add_outlook(&words, costliest);
+	if (words.length)
+		add_paragraph(text, terminal, words.data);
+	text_add_char(text, '\n');
+	text_free(&words);
 }

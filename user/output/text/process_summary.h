@@ -16,3 +16,9 @@ void process_summary_add_pause_details(struct text *text,
 void process_summary_add_answers(struct text *text,
 				 const struct terminal *terminal,
 				 const struct process *process, size_t places);
+/* The answer that comes before everything else, for the costliest of these
+ * processes. It adds nothing if none of them paused. */
+void process_summary_add_headline(struct text *text,
+				  const struct terminal *terminal,
+				  struct process *const *processes,
+				  size_t count);

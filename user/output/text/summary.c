@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "model/pool.h"
 #include "output/text/audit_note.h"
 #include "output/text/process_summary.h"
 #include "output/sink.h"
@@ -21,7 +22,7 @@ static void add_overview(struct text *text, const struct interval_end *end)
 	const struct aggregate *all = end->aggregate;
 	int64_t idle = all->processes - all->active_processes;
 
-	text_addf(text, "\n%s, %" PRId64 " process%s",
+	text_addf(text, "%s, %" PRId64 " process%s",
 		  duration_label(end->run_ns).text, all->processes,
 		  all->processes == 1 ? "" : "es");
 	if (idle)
@@ -67,9 +68,16 @@ static void write_summary(struct sink *sink, const struct interval_end *end)
 	struct text *text = stream_text(sink->stream);
 	struct rest rest = { all->active_processes, all->pauses,
 			     all->total_ns };
-	const struct process *process;
+	VECTOR(struct process *) ended = { 0 };
+	struct process *process;
+	pool_list pools;
 	int shown = 0;
 
+	TAILQ_FOREACH(process, &all->ended, link)
+		VECTOR_PUSH(&ended, process);
+	pools = pools_make(ended.items, ended.count);
+	text_add_char(text, '\n');
+	process_summary_add_headline(text, &terminal, ended.items, ended.count);
 	add_overview(text, end);
 	TAILQ_FOREACH(process, &all->ended, link)
 		if ((process->longest_ns != UNKNOWN ||
@@ -85,6 +93,10 @@ static void write_summary(struct sink *sink, const struct interval_end *end)
 			  duration_label(rest.total_ns).text);
 	if (all->longest.ns != UNKNOWN)
 		add_longest(text, &all->longest);
+	TAILQ_FOREACH(process, &all->ended, link)
+		process->pool = NULL;
+	pools_free(&pools);
+	VECTOR_FREE(&ended);
 }
 
 struct sink *summary_sink_new(struct stream *stream)

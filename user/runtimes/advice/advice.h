@@ -1,15 +1,22 @@
 /* What to change, where a process's own figures show that it would help. */
 #pragma once
 
+#include "base/text.h"
 #include "model/process.h"
 
 struct advice {
 	const char *id;	    /* For scripts: it never changes. */
-	char evidence[320]; /* May quote the program: escape it on output. */
-	char remedy[400];
+	char evidence[400]; /* May quote the program: escape it on output. */
+	char remedy[512];
 };
 
 typedef VECTOR(struct advice) advice_list;
 
-/* For the whole run. Empty for a healthy process. Release with VECTOR_FREE. */
+/* For the whole run: what the process has earned alone, and what its pool of
+ * workers has together. Empty for a healthy one. Release with VECTOR_FREE. */
 advice_list advice_for(const struct process *process);
+bool advice_list_has(const advice_list *list, const char *id);
+
+/* For a process that has no advice: says whether all is well, or why that
+ * cannot be told and how long to record. */
+void advice_explain_absence(struct text *text, const struct process *process);

@@ -1,6 +1,7 @@
 #include "runtimes/advice/figures.h"
 
 #include <fnmatch.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,9 +9,9 @@
 
 #include "base/text.h"
 
-#define LONG_NS (10 * MILLISECOND)
 #define NOTICEABLE_PERCENT 2
 #define NOTICEABLE_NS (50 * MILLISECOND)
+#define USABLE_MEMORY 0.9
 
 double known(int64_t figure)
 {
@@ -117,6 +118,33 @@ bool are_costly(const struct process *process, struct tally tally)
 		percent_of_run(process, tally.wall_ns) >= NOTICEABLE_PERCENT);
 }
 
+int64_t setting_of(const struct process *process,
+		   const struct counter_def *setting)
+{
+	return period_counter(&process->run, setting);
+}
+
+double gc_cpu_share(const struct process *process)
+{
+	struct gc_cost cost = cost_of(&process->run);
+
+	if (cost.gc_cpu_ns < NOTICEABLE_NS ||
+	    percent_of_run(process, known(cost.gc_cpu_ns)) < NOTICEABLE_PERCENT)
+		return 0;
+	return MAX(gc_cpu_percent(&cost), 0);
+}
+
+double spare_memory(const struct process *process)
+{
+	int64_t limit = setting_of(process, &setting_cgroup_memory);
+
+	if (limit == UNKNOWN)
+		return INFINITY;
+	return MAX(USABLE_MEMORY * known(limit) -
+			   known(cost_of(&process->run).rss_anon_bytes),
+		   0);
+}
+
 int release_of(const struct process *process)
 {
 	char *rest;
@@ -134,6 +162,38 @@ int release_of(const struct process *process)
 struct label time_label(double ns)
 {
 	return duration_label(ns < (double)INT64_MAX ? (int64_t)ns : INT64_MAX);
+}
+
+struct label rough_time_label(double seconds)
+{
+	static const struct {
+		double seconds;
+		const char *name;
+	} units[] = { { 86400, "days" },
+		      { 3600, "hours" },
+		      { 60, "minutes" },
+		      { 1, "seconds" } };
+	struct label label;
+	size_t unit = 0;
+
+	while (unit + 1 < ARRAY_SIZE(units) &&
+	       seconds < 2 * units[unit].seconds)
+		unit++;
+	snprintf(label.text, sizeof(label.text), "%.0f %s",
+		 MIN(MAX(seconds / units[unit].seconds, 2), 1e9),
+		 units[unit].name);
+	return label;
+}
+
+struct remedy remedy_of(const char *format, ...)
+{
+	struct remedy remedy;
+	va_list figures;
+
+	va_start(figures, format);
+	vsnprintf(remedy.text, sizeof(remedy.text), format, figures);
+	va_end(figures);
+	return remedy;
 }
 
 struct phrase cost_phrase(const struct process *process, struct tally tally)

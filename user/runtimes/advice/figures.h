@@ -2,7 +2,11 @@
 #pragma once
 
 #include "base/log.h"
+#include "model/cost.h"
 #include "runtimes/advice/advice.h"
+
+/* A pause of this length is felt as a stall. */
+#define LONG_NS (10 * MILLISECOND)
 
 /* Some of a process's pauses. A file can make its figures anything, so these
  * are doubles, which do not overflow. What is not known counts as 0. */
@@ -37,16 +41,38 @@ bool are_long(struct tally tally);
 /* They are long, or between them they take a noticeable part of the run. */
 bool are_costly(const struct process *process, struct tally tally);
 
+/* A setting in force, or UNKNOWN. */
+int64_t setting_of(const struct process *process,
+		   const struct counter_def *setting);
+/* The percentage that GC took of the process's CPU. It is 0 if that is not
+ * known, or if the process was so nearly idle that the share does not matter.
+ */
+double gc_cpu_share(const struct process *process);
+/* How much more memory the process's cgroup allows it, with a tenth kept in
+ * reserve. It is infinite if there is no limit. */
+double spare_memory(const struct process *process);
+
 /* For a version of "3.13.1", 313. 0 if it is not known. */
 int release_of(const struct process *process);
 
 struct label time_label(double ns);
+/* "40 seconds", "3 hours" */
+struct label rough_time_label(double seconds);
 struct phrase {
 	char text[96];
 };
 /* "40ms each and 1.20s in all, 12.0% of the time" */
 struct phrase cost_phrase(const struct process *process, struct tally tally);
 
+struct remedy {
+	char text[sizeof((struct advice){ 0 }.remedy)];
+};
+
+struct remedy remedy_of(const char *format, ...) PRINTF_LIKE(1);
 /* The format is the evidence's. */
 void advice_add(advice_list *list, const char *id, const char *remedy,
 		const char *format, ...) PRINTF_LIKE(4);
+
+/* memory.c */
+void advise_on_rising_heap(const struct process *process, advice_list *list);
+void advise_on_death(const struct process *process, advice_list *list);

@@ -1,5 +1,4 @@
 /* CPython: when to freeze the heap, raise the threshold, or stop asking. */
-#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -9,13 +8,18 @@
 #define MIN_FULL 3
 /* Finalization makes up to so many full collections. */
 #define MAX_AT_EXIT 4
-#define MAX_FREED_PERCENT 10
+/* A freeze spares the objects that survive, so those must be most of the work.
+ */
+#define LEAST_SURVIVING_PERCENT 60
 
 #define MIN_YOUNG_A_SECOND 100
 #define LEAST_YOUNG_PERCENT 5
 /* With this many objects to a collection, it has been raised already. */
 #define RAISED_THRESHOLD 10000
 #define FIRST_WITH_THRESHOLD_2000 313
+#define THRESHOLD_TO_TRY 50000
+/* A small container with what only it holds. */
+#define BYTES_PER_OBJECT 200
 
 #define MIN_EXPLICIT 5
 #define PLACE_BYTES 140
@@ -63,12 +67,13 @@ static void advise_freezing(const struct process *process, advice_list *list)
 	struct tally full = by_cause ? tally_causes(process, "2", "threshold") :
 				       tally_generation(process, "2");
 	struct objects objects = objects_of_full(process);
-	double freed_percent = ratio(100 * objects.freed, objects.examined);
+	double survivors = objects.examined - objects.freed;
+	double surviving_percent = ratio(100 * survivors, objects.examined);
 
 	/* Without the GIL, frozen objects are still visited, and more often. */
 	if (is_free_threaded(process) || !are_long(full) ||
 	    full.collections < MIN_FULL + (by_cause ? 0 : MAX_AT_EXIT) ||
-	    objects.examined < 1 || freed_percent > MAX_FREED_PERCENT)
+	    surviving_percent < LEAST_SURVIVING_PERCENT)
 		return;
 	advice_add(list, "python-freeze",
 		   "Call gc.freeze() once the long-lived data is loaded, and "
@@ -76,11 +81,11 @@ static void advise_freezing(const struct process *process, advice_list *list)
 		   "spare the loading too, call gc.disable() before it and "
 		   "gc.enable() after the freeze. Cycles among frozen objects "
 		   "are never freed.",
-		   "%.0f %sfull collections took %s. Of about %.0f objects "
-		   "examined, %.0f (%.1f%%) were freed.",
+		   "%.0f %sfull collections took %s. Each walked about %.0f "
+		   "long-lived objects, %.0f%% of all that it examined.",
 		   full.collections, by_cause ? "automatic " : "",
-		   cost_phrase(process, full).text, objects.examined,
-		   objects.freed, freed_percent);
+		   cost_phrase(process, full).text,
+		   ratio(survivors, full.collections), surviving_percent);
 }
 
 static struct tally automatic(const struct process *process,
@@ -96,13 +101,25 @@ static struct tally automatic(const struct process *process,
 			       all.work_ns - asked.work_ns };
 }
 
-static const char *default_threshold(const struct process *process)
+static struct remedy threshold_remedy(const struct process *process)
 {
-	if (!release_of(process))
-		return "";
-	return release_of(process) < FIRST_WITH_THRESHOLD_2000 ?
-		       " (the default is 700)" :
-		       " (the default is 2000)";
+	int64_t threshold = setting_of(process, &python_thresholds[0]);
+	struct remedy in_force = { "" };
+
+	if (threshold != UNKNOWN)
+		in_force = remedy_of(" (it is %.0f now)", known(threshold));
+	else if (release_of(process))
+		in_force = remedy_of(
+			" (the default is %d)",
+			release_of(process) < FIRST_WITH_THRESHOLD_2000 ? 700 :
+									  2000);
+	return remedy_of(
+		"Call gc.set_threshold(50_000) at start-up%s, so that most "
+		"objects are gone before a collection sees them. Each "
+		"collection may then be longer, and cycles wait longer to be "
+		"freed: expect about %s more memory.",
+		in_force.text,
+		size_label((int64_t)THRESHOLD_TO_TRY * BYTES_PER_OBJECT).text);
 }
 
 static void advise_threshold(const struct process *process, advice_list *list)
@@ -111,22 +128,16 @@ static void advise_threshold(const struct process *process, advice_list *list)
 		stats_list_find(&process->run.generations, "0");
 	struct tally young =
 		tally_sum(automatic(process, "0"), automatic(process, "1"));
-	char remedy[sizeof(list->items->remedy)];
 
 	if (per_second(process, young.collections) < MIN_YOUNG_A_SECOND ||
-	    percent_of_run(process, young.wall_ns) < LEAST_YOUNG_PERCENT)
+	    percent_of_run(process, young.wall_ns) < LEAST_YOUNG_PERCENT ||
+	    setting_of(process, &python_thresholds[0]) >= RAISED_THRESHOLD)
 		return;
 	if (youngest && !is_free_threaded(process) &&
 	    ratio(examined_by(youngest), known(youngest->collections)) >=
 		    RAISED_THRESHOLD)
 		return;
-	snprintf(remedy, sizeof(remedy),
-		 "Call gc.set_threshold(50_000) at start-up%s, so that most "
-		 "objects are gone before a collection sees them. Each "
-		 "collection may then be longer, and cycles wait longer to be "
-		 "freed.",
-		 default_threshold(process));
-	advice_add(list, "python-threshold", remedy,
+	advice_add(list, "python-threshold", threshold_remedy(process).text,
 		   "%.0f young collections, %.0f a second, took %s.",
 		   young.collections, per_second(process, young.collections),
 		   cost_phrase(process, young).text);

@@ -146,6 +146,19 @@ static bool read_list(const struct count_query *query,
 				   list, sizeof(*list));
 }
 
+uint64_t python_main_state(const struct count_query *query)
+{
+	const struct python_count_layout *layout =
+		(const void *)query->plan->count_layout;
+	struct interpreter_list list;
+
+	if (!query->plan->has_count || !read_list(query, &list) || !list.main)
+		return 0;
+	return layout->state + (layout->state_in_runtime ?
+					query->load_bias + layout->runtime :
+					list.main);
+}
+
 enum count_result python_read_count(const struct count_query *query,
 				    struct own_count *count)
 {

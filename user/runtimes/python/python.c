@@ -225,6 +225,10 @@ static const char *const causes[] = {
 static const struct counter_def *const counters[] = {
 	[PYTHON_EXAMINED_EST] = &counter_examined_est,
 	[PYTHON_COLLECTED_EST] = &counter_collected_est,
+	&python_enabled,
+	&python_thresholds[0],
+	&python_thresholds[1],
+	&python_thresholds[2],
 };
 static const char *const failed_checks[] = {
 	[PYTHON_CHECK_STATE] =
@@ -262,5 +266,6 @@ const struct runtime python_runtime = {
 	.plan_count = python_plan_count,
 	.read_count = python_read_count,
 	.decode_location = python_decode_location,
+	.measures = { .measure = python_measure },
 	.advise = python_advise,
 };

@@ -47,3 +47,9 @@ read_count_fn python_read_count;
 
 /* advice.c */
 void python_advise(const struct process *process, advice_list *list);
+/* The address of the main interpreter's collector state, or 0. */
+uint64_t python_main_state(const struct count_query *query);
+
+/* measure.c */
+extern const struct counter_def python_thresholds[GENERATIONS], python_enabled;
+void python_measure(const struct measure_query *query, counter_list *sample);

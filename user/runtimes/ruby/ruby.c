@@ -186,6 +186,16 @@ static const struct counter_def *const counters[] = {
 	[RUBY_SWEEP_NS] = TIME_COUNTER("sweep", .help = "Time spent sweeping"),
 	[RUBY_RUNTIME_NS] = TIME_COUNTER(
 		"runtime", .help = "The change in Ruby's own GC.total_time"),
+	&ruby_settings[RUBY_MALLOC_LIMIT],
+	&ruby_settings[RUBY_MALLOC_LIMIT_MAX],
+	&ruby_settings[RUBY_OLDMALLOC_LIMIT],
+	&ruby_settings[RUBY_OLDMALLOC_LIMIT_MAX],
+	&ruby_settings[RUBY_INIT_SLOTS],
+	&ruby_settings[RUBY_POOL_0_INIT_SLOTS],
+	&ruby_settings[RUBY_FREE_SLOTS],
+	&ruby_settings[RUBY_GROWTH_MAX_SLOTS],
+	&ruby_settings[RUBY_GROWTH_FACTOR],
+	&ruby_settings[RUBY_OLDOBJECT_LIMIT_FACTOR],
 };
 
 /* 3.1 and 3.2 add a pause to GC.total_time after its exit probe, so the last
@@ -269,5 +279,6 @@ const struct runtime ruby_runtime = {
 	.plan_count = ruby_plan_count,
 	.read_count = ruby_read_count,
 	.last_poll = last_poll,
+	.measures = { .measure = ruby_measure },
 	.advise = ruby_advise,
 };

@@ -31,3 +31,22 @@ read_count_fn ruby_read_count;
 
 /* advice.c */
 void ruby_advise(const struct process *process, advice_list *list);
+
+/* measure.c */
+enum ruby_setting {
+	RUBY_MALLOC_LIMIT,
+	RUBY_MALLOC_LIMIT_MAX,
+	RUBY_OLDMALLOC_LIMIT,
+	RUBY_OLDMALLOC_LIMIT_MAX,
+	RUBY_INIT_SLOTS,
+	RUBY_POOL_0_INIT_SLOTS,
+	RUBY_FREE_SLOTS,
+	RUBY_GROWTH_MAX_SLOTS,
+	RUBY_GROWTH_FACTOR,
+	RUBY_OLDOBJECT_LIMIT_FACTOR,
+	RUBY_SETTINGS
+};
+
+/* Each is named after its environment variable. */
+extern const struct counter_def ruby_settings[RUBY_SETTINGS];
+void ruby_measure(const struct measure_query *query, counter_list *sample);

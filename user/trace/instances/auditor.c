@@ -336,7 +336,7 @@ static bool wants_reading(const struct auditor *auditor, int64_t now)
 		return false;
 	if (audit_is_in_doubt(&auditor->audit))
 		return true;
-	used = cpu_since_reading(auditor);
+	used = auditor->subject->cpu_ns - auditor->cpu_ns;
 	return used >= CPU_WORTH_A_READING ||
 	       (used && now - auditor->read_at >= rest_of(auditor));
 }

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "trace/instances/memory_reader.h"
 #include "trace/instances/startup.h"
-#include "trace/kernel/procfs.h"
 
 /* Python's subinterpreters, and Go runtimes in one process, collect at the same
  * time. This many more collections may be in progress in a busy process. */
@@ -24,12 +24,6 @@ int64_t probed_collections(const struct instance_state *state,
 int64_t slack_of(const struct runtime *runtime)
 {
 	return MAX(runtime->max_collections_per_pause, 1);
-}
-
-static bool read_memory(const struct memory_reader *reader, uint64_t address,
-			void *into, size_t size)
-{
-	return procfs_read_memory(reader->fd, address, into, size);
 }
 
 static enum count_result read_file_count(const struct count_reading *request,
@@ -131,8 +125,7 @@ static void take_with(struct count_reading *request, struct count_query query)
 /* If the PID means the same program after the opening, so does the file. */
 void count_reading_take(struct count_reading *request)
 {
-	struct memory_reader memory = { read_memory,
-					procfs_open_memory(request->tid) };
+	struct memory_reader memory = memory_reader_open(request->tid);
 	struct count_query query = { .memory = &memory };
 	struct task_record thread;
 

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "trace/instances/gauge.h"
 #include "trace/kernel/cgroup.h"
 
 static const struct runtime *runtime_of(const struct instance *instance)
@@ -25,8 +26,18 @@ static void deliver(const struct reporter *reporter,
 		reporter->deliver(reporter->context, event);
 }
 
+static void deliver_pauses(const struct instance *instance,
+			   const struct reporter *reporter,
+			   const struct gc_event *event)
+{
+	if (instance->gauge && event->pauses)
+		gauge_note_pauses(instance->gauge, event);
+	deliver(reporter, event);
+}
+
 void instance_free(struct instance *instance)
 {
+	gauge_free(instance->gauge);
 	free(instance->overflows);
 	free(instance->memo);
 	free(instance);
@@ -148,7 +159,7 @@ void instance_add_record(struct instance *instance,
 		event.counter_count = name_counters(runtime, record, counters);
 		event.where = location_of(runtime, record, &where);
 	}
-	deliver(reporter, &event);
+	deliver_pauses(instance, reporter, &event);
 	text_free(&where);
 }
 
@@ -200,7 +211,7 @@ static void report_losses(struct instance *instance,
 			(int64_t)(overflow->total_ns - earlier->total_ns);
 		event.max_ns = (int64_t)longest_since(earlier, overflow);
 		*earlier = *overflow;
-		deliver(reporter, &event);
+		deliver_pauses(instance, reporter, &event);
 	}
 }
 
@@ -260,6 +271,8 @@ void instance_close(struct instance *instance, const struct reporter *reporter,
 
 	if (state)
 		instance_read_state(instance, reporter, state, instance->ended);
+	if (instance->gauge)
+		gauge_end(instance->gauge);
 	if (state && instance->process &&
 	    instance->process->open_pause_ns != UNKNOWN) {
 		event = event_at(instance, reporter, EVENT_UNFINISHED,

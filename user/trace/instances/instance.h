@@ -41,6 +41,7 @@ struct instance {
 
 	struct auditor *auditor; /* NULL if it is not audited. */
 	bool probed_from_birth;
+	struct gauge *gauge; /* NULL until it is announced. */
 
 	bool from_start;
 	bool being_polled;

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "trace/instances/gauge.h"
 #include "trace/instances/subject.h"
 
 struct user {
@@ -225,6 +226,7 @@ void subject_announce(struct subject *subject, struct instance *instance)
 	instance_describe(instance, &table->reporter, &description);
 	instance->process->rss_bytes = target->rss_bytes;
 	auditor_start(subject, instance);
+	gauge_start(subject, instance);
 }
 
 static void count_as_left_out(struct subject *subject, const struct file *file)

@@ -5,8 +5,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "trace/instances/gauge.h"
+#include "trace/instances/memory_reader.h"
 #include "trace/instances/subject.h"
-#include "trace/kernel/procfs.h"
 
 #define POLL_AT_MOST_EVERY (200 * MILLISECOND)
 /* So that a slow poll takes a tenth of a core at most. */
@@ -25,18 +26,11 @@ struct polling {
 	counter_list counters;
 };
 
-static bool read_memory(const struct memory_reader *reader, uint64_t address,
-			void *into, size_t size)
-{
-	return procfs_read_memory(reader->fd, address, into, size);
-}
-
 /* If the PID means the same program after the opening, so does the file. */
 static void run_polling(struct job *job)
 {
 	struct polling *polling = CONTAINER_OF(job, struct polling, job);
-	struct memory_reader memory = { read_memory,
-					procfs_open_memory(polling->tid) };
+	struct memory_reader memory = memory_reader_open(polling->tid);
 	bool in_reach = memory.fd >= 0 &&
 			kernel_still_runs(polling->table->setup.kernel,
 					  &polling->key.process, polling->tid);
@@ -138,6 +132,7 @@ void instance_table_take_last_polls(struct instance_table *table)
 	struct subject *subject;
 
 	table->stopping = true;
+	gauges_take_last_readings(table);
 	workers_wait(table->setup.workers, SECOND);
 	TAILQ_FOREACH(subject, &table->running, link) {
 		VECTOR_FOREACH(item, &subject->instances) {

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "trace/instances/attachment.h"
+#include "trace/instances/gauge.h"
 
 /* A process that collects is worth a fresh look at its title this often. */
 #define BUSY_LOOK_AGAIN (2 * SECOND)
@@ -100,15 +101,19 @@ static void on_state(void *context, const struct instance_key *key,
 	poll_if_due(subject, instance);
 }
 
-static void refresh_memory_sizes(const struct instance_table *table)
+/* The audits and the gauges both go by this one reading of each CPU clock. */
+static void refresh_usage(const struct instance_table *table)
 {
-	const struct subject *subject;
+	struct subject *subject;
 
-	TAILQ_FOREACH(subject, &table->running, link)
+	TAILQ_FOREACH(subject, &table->running, link) {
+		if (subject->instances.count)
+			subject->cpu_ns = kernel_cpu_time(subject->key.pid);
 		VECTOR_FOREACH(instance, &subject->instances)
 			if ((*instance)->process)
 				(*instance)->process->rss_bytes =
 					subject->target->rss_bytes;
+	}
 }
 
 void instance_table_read_states(struct instance_table *table)
@@ -118,8 +123,10 @@ void instance_table_read_states(struct instance_table *table)
 	instance_table_update(table);
 	kernel_next_epoch(table->setup.kernel);
 	kernel_for_each_state(table->setup.kernel, on_state, &sweep);
-	refresh_memory_sizes(table);
+	refresh_usage(table);
 	auditors_read_if_due(table);
+	if (!table->stopping)
+		gauges_read_if_due(table);
 }
 
 /* Says whether it is closed and freed. */

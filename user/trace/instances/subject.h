@@ -25,6 +25,7 @@ struct subject {
 	char *told_reason; /* Why it was last named as one that is not traced.
 			    */
 	bool left_out;
+	int64_t cpu_ns;		   /* As of the last sweep of the states. */
 	uint32_t audited_runtimes; /* A bit for each that has had an auditor. */
 };
 
@@ -58,6 +59,9 @@ struct instance_table {
 	int64_t audits_ended;
 
 	int named_unexamined; /* Processes whose files could not be listed. */
+	int64_t busy_gauges; /* Those that wanted a reading in the last sweep.
+			      */
+
 	uint32_t told_of_no_places; /* A bit for each runtime. */
 	bool told_of_forks;
 	bool told_of_crowd;

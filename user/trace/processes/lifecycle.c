@@ -40,6 +40,7 @@ static void on_fork(struct process_table *table,
 	child = entry_add(table, &record->process, record->uid,
 			  (int64_t)record->time);
 	child->target.born = (int64_t)record->time;
+	child->target.cpu_at_birth = 0;
 	child->target.count_at_fork = record->count;
 	if (parent) {
 		inherit(child, parent);
@@ -55,7 +56,11 @@ static void on_fork(struct process_table *table,
 static void on_exec(struct process_table *table,
 		    const struct lifecycle_record *record)
 {
+	struct process_key before = { record->process.pid,
+				      record->process.exec - 1,
+				      record->process.start };
 	struct entry *entry = entry_find(table, &record->process);
+	struct entry *earlier = entry_find(table, &before);
 
 	if (record->process.pid == table->setup.helper_pid)
 		return;
@@ -67,6 +72,9 @@ static void on_exec(struct process_table *table,
 				  (int64_t)record->time);
 	entry->target.born = (int64_t)record->time;
 	entry->target.began_by_exec = true;
+	entry->target.cpu_at_birth = (int64_t)record->cpu_ns;
+	if (earlier)
+		earlier->target.cpu_at_end = (int64_t)record->cpu_ns;
 	free(entry->target.command);
 	entry->target.command = command_from_arguments(
 		record->command, MIN(record->command_length, MAX_COMMAND));
@@ -82,6 +90,9 @@ static void on_exit_of(struct process_table *table,
 		return;
 	if (entry->target.key.exec == record->process.exec)
 		entry->target.count_at_exit = record->count;
+	entry->target.cpu_at_end = (int64_t)record->cpu_ns;
+	entry->target.wait_status = record->wait_status;
+	entry->target.was_oom_killed = record->was_oom_killed;
 	entry_end(entry, (int64_t)record->time);
 }
 

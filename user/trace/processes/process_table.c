@@ -187,7 +187,9 @@ struct entry *entry_add(struct process_table *table,
 					 .tid = key->pid,
 					 .uid = uid,
 					 .started = wall_time_of_start(key),
-					 .rss_bytes = UNKNOWN };
+					 .rss_bytes = UNKNOWN,
+					 .cpu_at_birth = UNKNOWN,
+					 .cpu_at_end = UNKNOWN };
 	index_add(&table->by_key, entry);
 	entry_mark_changed(entry);
 	if (table->stopping || entry_has_successor(table, key)) {

@@ -35,6 +35,12 @@ struct target {
 	char *cgroups;
 	char *obstacle; /* Why it could not be examined, or NULL. */
 	int64_t rss_bytes;
+	/* The process's CPU time at `born` and at `ended`, or UNKNOWN. */
+	int64_t cpu_at_birth;
+	int64_t cpu_at_end;
+	int wait_status; /* As waitpid() gives it; 0 unless its exit was seen.
+			  */
+	bool was_oom_killed;
 	/* A runtime's own count of collections, where BPF could read it. */
 	struct count_taken count_at_fork;
 	struct count_taken count_at_exit;

@@ -1,0 +1,29 @@
+/* What GC costs a process, in words for people. The summary, `report` and the
+ * HTML report share them. The text may quote the program, so escape it. */
+#pragma once
+
+#include "base/text.h"
+#include "model/cost.h"
+
+/* Returns the process that GC took the most time from, or NULL if none paused.
+ * Workers count together, and their pool's lead stands for them. */
+const struct process *costliest_of(struct process *const *processes,
+				   size_t count);
+/* Adds the sentence that answers first, for that process or its pool. */
+void cost_add_headline(struct text *text, const struct process *process);
+/* Names its advice, or says why it has none. Adds nothing if its audit differs.
+ */
+void cost_add_outlook(struct text *text, const struct process *process);
+
+enum cost_line {
+	COST_LINE_CPU,
+	COST_LINE_STALLS,
+	COST_LINE_HEAP,
+	COST_LINE_SETTINGS,
+	COST_LINES
+};
+
+const char *cost_line_label(enum cost_line line);
+/* Adds nothing if none of the line's figures is known. */
+void cost_add_line(struct text *text, enum cost_line line,
+		   const struct process *process);
