@@ -43,6 +43,43 @@ groups:
         annotations:
           summary: "{{ $labels.service }} on {{ $labels.instance }} spends most of its pauses waiting for a CPU"
 
+      # A service that is nearly idle may spend what it likes on GC.
+      - alert: GcMuchCpu
+        expr: >
+          rate(gctrace_gc_cpu_seconds_total[5m])
+          / (rate(gctrace_process_cpu_seconds_total[5m]) > 0.1) > 0.3
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.service }} on {{ $labels.instance }} spends over 30% of its CPU time on GC"
+
+      - alert: GcStalls
+        expr: rate(gctrace_stall_seconds_total[5m]) > 0.1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Threads of {{ $labels.service }} on {{ $labels.instance }} stall on GC for over 100 ms of each second"
+
+      # Runtimes fail, or thrash, well before the limit itself.
+      - alert: GcHeapNearLimit
+        expr: min_over_time(gctrace_heap_bytes[10m]) / gctrace_heap_limit_bytes > 0.75
+        labels:
+          severity: warning
+        annotations:
+          summary: "The heap of {{ $labels.service }} on {{ $labels.instance }} stays above 75% of its limit"
+
+      - alert: GcHeapRising
+        expr: >
+          predict_linear(gctrace_heap_bytes[1h], 4 * 3600) > 0.8 * gctrace_heap_limit_bytes
+          and min_over_time(gctrace_heap_bytes[15m]) > 1.02 * min_over_time(gctrace_heap_bytes[15m] offset 15m)
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The heap of {{ $labels.service }} on {{ $labels.instance }} keeps rising, and will be near its limit within 4 hours"
+
       - alert: GctraceLosingPauses
         expr: sum by (instance) (rate(gctrace_lost_pauses_total[5m])) > 0
         for: 10m

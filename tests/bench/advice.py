@@ -52,6 +52,11 @@ def ruby_gains(lab, play):
     yield falls("ruby-oldmalloc, majors",
                 *cpu_ms(before, after, generation="major"), 2)
 
+    before = play(ruby, "start_up")
+    after = play(ruby, "start_up",
+                 env=advice.settings_in(before.earned("ruby-heap-growth")))
+    yield falls("ruby-heap-growth", *cpu_ms(before, after), 2)
+
 
 def ghc_gains(lab, play):
     haskell = advice.haskell_scenes(lab.new_path())

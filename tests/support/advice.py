@@ -98,6 +98,23 @@ def serve(python, spawn, trace, **env):
     return Run(tracer, worker)
 
 
+def serve_django(python, spawn, trace, requests=120, **env):
+    """Traces gunicorn and two workers of library.py. Returns their runs."""
+    builds.need("/usr/lib/python3/dist-packages/django")
+    port = services.free_port()
+    server = spawn([python.program, "-m", "gunicorn", "--preload",
+                    "--workers", 2, "--chdir", SCENES, "--log-level", "error",
+                    "--bind", f"127.0.0.1:{port}", "library:application"],
+                   {**python.env, "PYTHONDONTWRITEBYTECODE": "1", **env})
+    services.await_port(port)
+    tracer = trace("-p", server.pid)
+    assert len(services.load(port, requests)) == 1
+    tracer.stop()
+    server.process.send_signal(signal.SIGTERM)
+    workers = {row["pid"] for row in tracer.pauses()} - {server.pid}
+    return [Run(tracer, worker) for worker in workers]
+
+
 def haskell_scenes(folder):
     folder.mkdir(exist_ok=True)
     program = folder / "scenes"

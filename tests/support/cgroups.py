@@ -18,9 +18,9 @@ def remove(path):
 
 
 @contextlib.contextmanager
-def cgroup(*names):
-    """A new group in the hierarchy that has the CPU controller."""
-    hierarchy = ROOT if (ROOT / "cgroup.procs").exists() else ROOT / "cpu"
+def cgroup(*names, controller="cpu"):
+    """A new group in the hierarchy that has that controller."""
+    hierarchy = ROOT if (ROOT / "cgroup.procs").exists() else ROOT / controller
     top = hierarchy / f"gctrace-test-{uuid.uuid4().hex[:8]}"
     leaf = top.joinpath(*names)
     leaf.mkdir(parents=True)
@@ -33,6 +33,18 @@ def cgroup(*names):
                 with contextlib.suppress(ProcessLookupError):
                     join(hierarchy, pid)
             wait_until(lambda: remove(group), "the cgroup to empty")
+
+
+@contextlib.contextmanager
+def memory_limit(size):
+    with cgroup(controller="memory") as group:
+        for name in ("memory.max", "memory.limit_in_bytes",
+                     "memory.memsw.limit_in_bytes"):
+            if (group / name).exists():
+                (group / name).write_text(str(size))
+        if (group / "memory.swap.max").exists():
+            (group / "memory.swap.max").write_text("0")
+        yield group
 
 
 def join(group, pid):

@@ -101,16 +101,17 @@ static const char *ids_for(struct run run)
 static const struct run large_heap = {
 	"python", "3.11.2",
 	.pauses = { { "2", "threshold", 3, .ns = 10 * MILLISECOND,
-		      .examined = 1000, .collected = 100 } }
+		      .examined = 1000, .collected = 400 } }
 };
 
 TEST(freeze_needs_long_automatic_collections_that_free_little)
 {
 	assert_earns(large_heap, "python-freeze");
-	assert_string_equal(given.evidence,
-			    "3 automatic full collections took 10ms each and "
-			    "30ms in all, 0.3% of the time. Of about 3000 "
-			    "objects examined, 300 (10.0%) were freed.");
+	assert_string_equal(
+		given.evidence,
+		"3 automatic full collections took 10ms each and "
+		"30ms in all, 0.3% of the time. Each walked about 600 "
+		"long-lived objects, 60% of all that it examined.");
 	assert_contains(given.remedy, "gc.freeze()");
 	assert_with(large_heap, pauses[0].count--, "");
 	assert_with(large_heap, pauses[0].ns--, "");
@@ -130,7 +131,7 @@ TEST(what_is_freed_at_exit_does_not_count_against_freezing)
 	run.pauses[1].cause = "shutdown";
 	run.pauses[1].collected = run.pauses[1].examined;
 	assert_earns(run, "python-freeze");
-	assert_contains(given.evidence, "3000 objects examined, 300 (");
+	assert_contains(given.evidence, "about 600 long-lived");
 }
 
 TEST(without_causes_freeze_allows_for_the_collections_at_exit)

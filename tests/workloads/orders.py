@@ -65,6 +65,25 @@ def full():
     return timed(gc.collect)
 
 
+def count_objects():
+    return len(gc.get_objects())
+
+
+def set_threshold(threshold):
+    gc.set_threshold(int(threshold))
+    return gc.get_threshold()
+
+
+def keep_batches(rounds, size, kept):
+    """Twice a second, makes a batch of objects, and keeps the latest ones."""
+    batches = []
+    for number in range(int(rounds)):
+        batches.append([[] for _ in range(int(size) + number % 5)])
+        del batches[:-int(kept)]
+        gc.collect()
+        time.sleep(0.5)
+
+
 def nap(seconds):
     return timed(lambda: time.sleep(float(seconds)))
 

@@ -32,6 +32,17 @@ def freed
   settle.merge(first: first, freed: freed)
 end
 
+# A minor collection after it must not change the level.
+def marked_by_major
+  kept = Array.new(50_000) { [] }
+  GC.start
+  marked = GC.stat(:heap_marked_slots)
+  kept << Array.new(1000) { [] }
+  GC.start(full_mark: false)
+  settle
+  GC.latest_gc_info(:major_by) ? GC.stat(:heap_marked_slots) : marked
+end
+
 # Ends any lazy sweep, so that nothing is collected between orders.
 def settle
   GC.disable

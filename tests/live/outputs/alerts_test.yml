@@ -50,6 +50,45 @@ tests:
           - exp_labels: {severity: warning, instance: a, runtime: python, service: starved}
             exp_annotations: {summary: starved on a spends most of its pauses waiting for a CPU}
 
+  - name: CPU, stalls and the heap
+    interval: 1m
+    input_series:
+      - {series: 'gctrace_gc_cpu_seconds_total{instance="a",service="busy"}', values: '0+24x90'}
+      - {series: 'gctrace_process_cpu_seconds_total{instance="a",service="busy"}', values: '0+60x90'}
+      - {series: 'gctrace_gc_cpu_seconds_total{instance="a",service="well"}', values: '0+6x90'}
+      - {series: 'gctrace_process_cpu_seconds_total{instance="a",service="well"}', values: '0+60x90'}
+      - {series: 'gctrace_gc_cpu_seconds_total{instance="a",service="idle"}', values: '0+1x90'}
+      - {series: 'gctrace_process_cpu_seconds_total{instance="a",service="idle"}', values: '0+2x90'}
+      - {series: 'gctrace_stall_seconds_total{instance="a",service="busy"}', values: '0+12x90'}
+      - {series: 'gctrace_stall_seconds_total{instance="a",service="well"}', values: '0+1x90'}
+      - {series: 'gctrace_heap_bytes{instance="a",service="full"}', values: '850x90'}
+      - {series: 'gctrace_heap_limit_bytes{instance="a",service="full"}', values: '1000x90'}
+      - {series: 'gctrace_heap_bytes{instance="a",service="leaky"}', values: '100+3x90'}
+      - {series: 'gctrace_heap_limit_bytes{instance="a",service="leaky"}', values: '1000x90'}
+      - {series: 'gctrace_heap_bytes{instance="a",service="well"}', values: '100+30x10 400x80'}
+      - {series: 'gctrace_heap_limit_bytes{instance="a",service="well"}', values: '1000x90'}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: GcMuchCpu
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, service: busy}
+            exp_annotations: {summary: "busy on a spends over 30% of its CPU time on GC"}
+      - eval_time: 20m
+        alertname: GcStalls
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, service: busy}
+            exp_annotations: {summary: "Threads of busy on a stall on GC for over 100 ms of each second"}
+      - eval_time: 20m
+        alertname: GcHeapNearLimit
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, service: full}
+            exp_annotations: {summary: "The heap of full on a stays above 75% of its limit"}
+      - eval_time: 60m
+        alertname: GcHeapRising
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, service: leaky}
+            exp_annotations: {summary: "The heap of leaky on a keeps rising, and will be near its limit within 4 hours"}
+
   - name: gctrace itself
     interval: 1m
     input_series:

@@ -74,8 +74,11 @@ def test_prometheus_adds_up_two_hosts(python, ruby, folder, start, spawn,
                            'generation="2"}[5m])))')
     assert 0.5 < longest[()] <= 2.5
     for query in dashboard_queries():
-        # A rate needs two scrapes of a series that has only just appeared.
-        wait_until(lambda: server.query(query), query)
+        # Python and Ruby have no stalls, and tell neither of the others.
+        absent = re.search("stall|allocated|limit", query)
+        assert absent or wait_until(lambda: server.query(query), query)
+        for name in re.findall(r"gctrace_\w+?(?=(?:_bucket|_sum)?{)", query):
+            assert f"# TYPE {name} " in scrape(hosts[0])
     for host in hosts:
         prometheus.promtool("check", "metrics", input=scrape(host))
 

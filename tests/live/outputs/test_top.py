@@ -146,7 +146,7 @@ def test_every_page_survives_every_size(python, start, terminal, top):
     terminal.resize(40, 8)
     terminal.shows(r"^ +PID +MAX +%GC COMMAND\n.* orders.py\n{5}q quit")
     terminal.resize(100, 30)
-    terminal.shows(r"RUNTIME +MAX +P99 +%GC +RATE HISTORY")
+    terminal.shows(r"RUNTIME +MAX +P99 +%GC +RATE GC-CPU +HEAP HISTORY")
     terminal.press("q")
     terminal.ended()
 

@@ -40,7 +40,8 @@ def test_python_freeze(any_python, play):
     piece = before.earned("python-freeze")
     assert "gc.freeze()" in piece["remedy"]
     assert piece["evidence"].startswith(f"{len(full)} automatic full")
-    assert f", {total(full, 'collected')} (" in piece["evidence"]
+    walked = int(re.search(r"walked about (\d+)", piece["evidence"])[1])
+    assert 600_000 < walked < 800_000
     after = play(any_python, "large_heap", "freeze")
     assert "python-freeze" not in after.advice
 
@@ -60,6 +61,20 @@ def test_python_freeze_in_a_gunicorn_worker(python, spawn, trace):
     assert "python-freeze" not in after.advice
 
 
+def test_python_freeze_for_djangos_workers(python, spawn, trace):
+    workers = advice.serve_django(python, spawn, trace)
+    assert len(workers) == 2
+    for worker in workers:
+        worker.earned("python-freeze")
+    summary = " ".join(workers[0].tracer.stdout.split())
+    assert "See its advice below: " in summary
+    assert summary.count("Call gc.freeze()") == 1
+    full = [row for worker in workers for row in worker.pauses(generation="2")]
+    assert total(full, "collected") > 10_000
+    for worker in advice.serve_django(python, spawn, trace, 60, FREEZE="1"):
+        assert "python-freeze" not in worker.advice
+
+
 def test_python_threshold(any_python, play):
     before = play(any_python, "churn")
     # That may wait for the heap to grow, and then collects too seldom.
@@ -69,7 +84,7 @@ def test_python_threshold(any_python, play):
     piece = before.earned("python-threshold")
     assert "python-threshold" in before.from_snapshots()
     default = any_python.evaluate("import gc; print(gc.get_threshold()[0])")
-    assert f"the default is {default.strip()})" in piece["remedy"]
+    assert f"it is {default.strip()} now)" in piece["remedy"]
     after = play(any_python, "churn", threshold_in(piece))
     assert "python-threshold" not in after.advice
     assert_falls("collections", len(before.automatic), len(after.automatic),
@@ -116,7 +131,16 @@ def test_ruby_oldmalloc(any_ruby, play):
     assert_falls("majors", collections(before), collections(after), 2)
 
 
-def test_small_objects_earn_neither_of_rubys_limits(ruby, play):
+def test_ruby_heap_growth(any_ruby, play):
+    before = play(any_ruby, "start_up")
+    after = play(any_ruby, "start_up",
+                 env=settings_in(before.earned("ruby-heap-growth")))
+    assert "ruby-heap-growth" not in after.advice
+    assert_falls("collections", collections(before.all),
+                 collections(after.all), 2)
+
+
+def test_small_objects_earn_no_advice_for_ruby(ruby, play):
     run = play(ruby, "small_objects")
     assert collections(run.all) >= 20
     run.assert_healthy()

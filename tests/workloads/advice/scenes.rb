@@ -23,6 +23,11 @@ def long_lived_buffers
   heap
 end
 
+# Loads as a large application does, and keeps all of it.
+def start_up
+  Array.new(3_000_000) { |number| number.to_s }
+end
+
 def small_objects
   heap = Array.new(100_000) { |number| number.to_s }
   2_000_000.times { |number| heap[0] = [number] }

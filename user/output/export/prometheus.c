@@ -118,21 +118,71 @@ static void add_family(struct text *text, const struct series_table *table,
 	text_free(&labels);
 }
 
-static void add_audits(struct text *text, const struct series_table *table)
-{
-	int64_t now = clock_monotonic();
+/* These have a series for each service. The last is the audit's. */
+static const struct {
+	const char *name;
+	const char *help;
+	bool is_time;
+} service_families[COST_FIGURES + 1] = {
+	[FIGURE_GC_CPU] = { "gctrace_gc_cpu_seconds_total",
+			    "CPU time that went to GC, on all threads.", true },
+	[FIGURE_PROCESS_CPU] = { "gctrace_process_cpu_seconds_total",
+				 "All the CPU time that the processes used.",
+				 true },
+	[FIGURE_STALLS] = { "gctrace_stall_seconds_total",
+			    "Time for which GC held up single threads, outside "
+			    "any pause.",
+			    true },
+	[FIGURE_ALLOCATED] = { "gctrace_allocated_bytes_total",
+			       "Bytes allocated.", false },
+	[FIGURE_HEAP] = { "gctrace_heap_bytes",
+			  "The largest process's heap after GC, or else its "
+			  "resident anonymous memory.",
+			  false },
+	[FIGURE_HEAP_LIMIT] = { "gctrace_heap_limit_bytes",
+				"That process's limit: the runtime's, or else "
+				"the cgroup's.",
+				false },
+	[FIGURE_LONGEST_PAUSE] = { "gctrace_longest_pause_seconds",
+				   "The longest pause of the last minute.",
+				   true },
+	[COST_FIGURES] = { "gctrace_audit_differs",
+			   "1 if the probes' count of collections is not the "
+			   "runtime's own.",
+			   false },
+};
 
-	text_add(text, "# HELP gctrace_audit_differs 1 if the probes' count of "
-		       "collections is not the runtime's own.\n"
-		       "# TYPE gctrace_audit_differs gauge\n");
+static int64_t figure_of(const struct service *service, size_t family,
+			 int64_t now)
+{
+	if (family < COST_FIGURES)
+		return service_costs_figure(&service->costs, family, now);
+	return service->is_audited ? service_audit_differs(service, now) :
+				     UNKNOWN;
+}
+
+static void add_service_family(struct text *text,
+			       const struct series_table *table, size_t family)
+{
+	const char *name = service_families[family].name;
+	int64_t now = clock_monotonic();
+	struct text labels = { 0 };
+
+	text_addf(text, "# HELP %s %s\n# TYPE %s %s\n", name,
+		  service_families[family].help, name,
+		  family < COST_TOTALS ? "counter" : "gauge");
 	VECTOR_FOREACH(service, &table->services) {
-		if (!(*service)->is_audited)
+		int64_t value = figure_of(*service, family, now);
+
+		if (value == UNKNOWN)
 			continue;
-		text_addf(text, "gctrace_audit_differs{runtime=\"%s\",",
-			  (*service)->runtime);
-		add_service_label(text, *service);
-		text_addf(text, "} %d\n", service_audit_differs(*service, now));
+		text_clear(&labels);
+		text_addf(&labels, "{runtime=\"%s\",", (*service)->runtime);
+		add_service_label(&labels, *service);
+		add_sample(text, name, &labels, value,
+			   service_families[family].is_time);
 	}
+	text_free(&labels);
 }
 
 void prometheus_write(const struct series_table *table,
@@ -143,7 +193,8 @@ void prometheus_write(const struct series_table *table,
 
 	for (size_t family = 0; family < ARRAY_SIZE(families); family++)
 		add_family(text, table, family);
-	add_audits(text, table);
+	for (size_t family = 0; family < ARRAY_SIZE(service_families); family++)
+		add_service_family(text, table, family);
 	text_add(text, "# HELP gctrace_processes Processes that have a "
 		       "collector.\n# TYPE gctrace_processes gauge\n");
 	for (size_t runtime = 0; runtime < runtime_count; runtime++)

@@ -22,6 +22,7 @@ struct membership {
 	const struct process *process;
 	struct service *service;
 	bool differs;
+	struct heap_levels levels;
 };
 
 /* 10 us to 50 s, in steps of 1, 2.5 and 5. */
@@ -112,6 +113,7 @@ static struct service *add_service(struct series_table *table,
 
 	*service =
 		(struct service){ .runtime = runtime, .name = xstrdup(name) };
+	service_costs_init(&service->costs);
 	VECTOR_PUSH(&table->services, service);
 	for (size_t i = 0; i < MIN(generations->count, GENERATIONS_AHEAD); i++)
 		series_of(table, service, generations->items[i]);
@@ -149,6 +151,7 @@ static void leave(struct series_table *table, struct membership *membership,
 		membership->service->differing--;
 		membership->service->differs_until = now + DIFFERENCE_SHOWN_FOR;
 	}
+	LIST_REMOVE(&membership->levels, link);
 	index_remove(&table->memberships, membership);
 	free(membership);
 }
@@ -177,6 +180,8 @@ static void join(struct series_table *table, const struct gc_event *event)
 	membership->process = event->process;
 	membership->service = service_named(table, name.data, event);
 	membership->service->processes++;
+	service_costs_join(&membership->service->costs, &membership->levels,
+			   event->process);
 	/* A process joins again when its title changes. */
 	if (audit.verdict != NOT_AUDITED)
 		note_audit(membership, audit.gap);
@@ -208,6 +213,9 @@ void series_table_add(struct series_table *table, const struct gc_event *event)
 	struct membership *membership =
 		index_find(&table->memberships, &event->process);
 
+	if (membership)
+		service_costs_add(&membership->service->costs,
+				  &membership->levels, event);
 	if (membership && event->pauses)
 		count_pauses(series_of(table, membership->service,
 				       event->generation),

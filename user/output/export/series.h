@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/index.h"
+#include "output/export/service_costs.h"
 #include "output/sink.h"
 
 /* Once there are this many series, further services are counted as "other". */
@@ -32,6 +33,7 @@ struct service {
 	VECTOR(struct series) series;
 	int processes;
 	int64_t vacated; /* When a process last left, on the event clock. */
+	struct service_costs costs;
 	bool is_audited;
 	int differing;	       /* Running processes whose audit differs. */
 	int64_t differs_until; /* For those that have ended. */

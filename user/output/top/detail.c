@@ -95,6 +95,29 @@ static void draw_identity(struct pen *pen, const struct entry *entry)
 	pen_next_line(pen);
 }
 
+static void draw_line(struct pen *pen, const char *label, const char *words)
+{
+	if (!words)
+		return;
+	pen_printf(pen, BOLD, "%-9s", label);
+	pen_wrap(pen, PLAIN, words);
+}
+
+static void draw_costs(struct pen *pen, const struct entry *entry)
+{
+	if (entry->gc_cpu_percent >= 0) {
+		pen_printf(pen, BOLD, "%-9s", "GC-CPU");
+		pen_printf(pen, PLAIN, "%.1f%%", entry->gc_cpu_percent);
+		if (entry->stall_ns > 0)
+			pen_printf(pen, PLAIN, "; threads stalled for %s",
+				   duration_label(entry->stall_ns).text);
+		pen_next_line(pen);
+	}
+	if (entry->track_count == 1)
+		draw_line(pen, "HEAP", entry->tracks[0]->heap_line);
+	draw_line(pen, "SETTINGS", entry->tracks[0]->settings_line);
+}
+
 static void draw_cells(struct pen *pen, const struct stats *stats)
 {
 	FOR_EACH_COLUMN(column, generation_table.on_terminal) {
@@ -207,6 +230,7 @@ void detail_draw(struct pen *pen, const struct entry *entry)
 	struct stats sum = stats_list_sum(&contents.generations);
 
 	draw_identity(pen, entry);
+	draw_costs(pen, entry);
 	if (sum.pauses) {
 		draw_generations(pen, &contents);
 		draw_histogram(pen, &sum.histogram);

@@ -18,6 +18,8 @@ static const char *const topics[][2] = {
 	{ "P99", "99 pauses in 100 were no longer than this" },
 	{ "%GC", "The share of time spent in pauses" },
 	{ "RATE", "Pauses a second" },
+	{ "GC-CPU", "GC's share of the CPU time that the process used" },
+	{ "HEAP", "The heap after GC, or else resident memory" },
 	{ "HISTORY",
 	  "Each interval's longest pause, the latest on the right:" },
 };

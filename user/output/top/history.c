@@ -3,6 +3,7 @@
 #include <search.h>
 #include <sys/param.h>
 
+#include "output/text/cost_text.h"
 #include "output/text/terminal.h"
 
 #define LONGEST_NAME 1000
@@ -32,6 +33,8 @@ static void track_free(struct track *track)
 	free(track->command);
 	free(track->name);
 	free(track->owner);
+	free(track->heap_line);
+	free(track->settings_line);
 	free(track);
 }
 
@@ -73,6 +76,7 @@ static struct track *track_of(struct history *history,
 	track->process = process;
 	track->serial = ++history->last_serial;
 	track->open_pause_ns = UNKNOWN;
+	track->heap_bytes = UNKNOWN;
 	track->recent = stats_new(NULL);
 	describe(track, process);
 	if (!tsearch(track, &history->by_process, compare_processes))
@@ -194,6 +198,43 @@ static void copy_generations(stats_list *copy, const stats_list *list)
 	}
 }
 
+static void replace_line(char **line, enum cost_line which,
+			 const struct process *process)
+{
+	struct text words = { 0 };
+
+	cost_add_line(&words, which, process);
+	string_replace(line, words.length ? words.data : NULL);
+	text_free(&words);
+}
+
+static void note_costs(struct track *track, struct slice *slice,
+		       const struct process *process)
+{
+	struct gc_cost latest = cost_of(&process->interval);
+	struct process whole = *process;
+	struct gc_cost cost;
+
+	slice->gc_cpu_ns = latest.gc_cpu_ns;
+	slice->process_cpu_ns = latest.process_cpu_ns;
+	slice->stall_ns = latest.stall_ns;
+	if (!process->interval.sampled.count)
+		return;
+	/* The run does not hold this interval yet. */
+	whole.run =
+		(struct period){ .sampled = period_counters(&process->run),
+				 .observed_ns = process->run.observed_ns +
+						process->interval.observed_ns };
+	counters_add(&whole.run.sampled, process->interval.sampled.items,
+		     process->interval.sampled.count);
+	cost = cost_of(&whole.run);
+	track->heap_bytes = cost.heap_bytes != UNKNOWN ? cost.heap_bytes :
+							 cost.rss_anon_bytes;
+	replace_line(&track->heap_line, COST_LINE_HEAP, &whole);
+	replace_line(&track->settings_line, COST_LINE_SETTINGS, &whole);
+	period_free(&whole.run);
+}
+
 static void close_slice(struct history *history, const struct process *process)
 {
 	struct track *track = track_of(history, process);
@@ -205,6 +246,7 @@ static void close_slice(struct history *history, const struct process *process)
 	track->open_pause_ns = is_paused ? process->open_pause_ns : UNKNOWN;
 	copy_generations(&slice->generations, &process->interval.generations);
 	slice->observed_ns = process->interval.observed_ns;
+	note_costs(track, slice, process);
 	slice->peak_ns = track->open_pause_ns;
 	VECTOR_FOREACH(stats, &slice->generations)
 		slice->peak_ns = MAX(slice->peak_ns, stats->max_ns);
@@ -341,6 +383,8 @@ static struct track *copy_track(const struct track *track)
 	copy->command = copy_string(track->command);
 	copy->name = copy_string(track->name);
 	copy->owner = copy_string(track->owner);
+	copy->heap_line = copy_string(track->heap_line);
+	copy->settings_line = copy_string(track->settings_line);
 	copy->filling = NULL;
 	copy->recent = stats_new(NULL);
 	stats_merge(&copy->recent, &track->recent);

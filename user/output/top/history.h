@@ -14,6 +14,9 @@
 struct slice {
 	stats_list generations;
 	int64_t observed_ns;
+	int64_t gc_cpu_ns; /* These three may be UNKNOWN. */
+	int64_t process_cpu_ns;
+	int64_t stall_ns;
 	int64_t peak_ns; /* Its longest pause, even one in progress. */
 	struct long_pause longest[LONGEST_PER_INTERVAL]; /* Longest first. */
 };
@@ -30,6 +33,9 @@ struct track {
 	int64_t open_pause_ns; /* UNKNOWN unless a long one is in progress. */
 	int intervals_since_end;
 	enum audit_verdict audit;
+	int64_t heap_bytes; /* After GC if that is known, else resident. */
+	char *heap_line;    /* These two as in the summary. */
+	char *settings_line;
 
 	struct slice *slices[WINDOW_INTERVALS]; /* Latest first; may be NULL. */
 	struct slice *filling;

@@ -12,6 +12,8 @@
 #define SPARKLINE_FROM 58
 #define RATE_FROM 68
 #define RUNTIME_FROM 78
+#define GC_CPU_FROM 80
+#define HEAP_FROM 96
 
 static bool fits(int from)
 {
@@ -20,7 +22,7 @@ static bool fits(int from)
 
 static int sparkline_width(void)
 {
-	return MIN(MAX((canvas_width() - 50) / 3, 10), WINDOW_INTERVALS);
+	return MIN(MAX((canvas_width() - 66) / 3, 10), WINDOW_INTERVALS);
 }
 
 static void draw_title(struct pen *pen, const struct criteria *criteria,
@@ -46,6 +48,10 @@ void listing_draw_heading(int y, const struct criteria *criteria)
 		draw_title(&pen, criteria, BY_SHARE, 6, "%GC");
 	if (fits(RATE_FROM))
 		draw_title(&pen, criteria, BY_RATE, 7, "RATE");
+	if (fits(GC_CPU_FROM))
+		draw_title(&pen, criteria, BY_GC_CPU, 7, "GC-CPU");
+	if (fits(HEAP_FROM))
+		draw_title(&pen, criteria, BY_HEAP, 9, "HEAP");
 	if (fits(SPARKLINE_FROM))
 		pen_printf(&pen, PLAIN, " %-*s", sparkline_width(), "HISTORY");
 	draw_title(&pen, criteria, BY_COMMAND, 8, "COMMAND");
@@ -64,6 +70,19 @@ static void draw_rate(struct pen *pen, double rate)
 		pen_printf(pen, PLAIN, " %3.0fk/s", rate / 1000);
 	else
 		pen_printf(pen, PLAIN, " %4.*f/s", rate < 99.95, rate);
+}
+
+static void draw_costs(struct pen *pen, const struct entry *entry)
+{
+	if (fits(GC_CPU_FROM) && entry->gc_cpu_percent < 0)
+		pen_printf(pen, PLAIN, " %6s", "-");
+	else if (fits(GC_CPU_FROM))
+		pen_printf(pen, PLAIN, " %5.0f%%", entry->gc_cpu_percent);
+	if (fits(HEAP_FROM))
+		pen_printf(pen, PLAIN, " %8s",
+			   entry->heap_bytes == UNKNOWN ?
+				   "-" :
+				   size_label(entry->heap_bytes).text);
 }
 
 static void draw_command(struct pen *pen, const struct entry *entry)
@@ -104,6 +123,7 @@ void listing_draw_entry(int y, const struct criteria *criteria,
 		pen_printf(&pen, PLAIN, " %5.1f", entry->percent);
 	if (fits(RATE_FROM))
 		draw_rate(&pen, entry->rate);
+	draw_costs(&pen, entry);
 	if (fits(SPARKLINE_FROM)) {
 		int style = pen.style;
 

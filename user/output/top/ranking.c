@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "model/cost.h"
 #include "output/text/terminal.h"
 
 #define COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
@@ -55,6 +56,31 @@ static int64_t observed_ns(const struct entry *entry, int64_t *added_up)
 	return span;
 }
 
+static void add_up_costs(struct entry *entry)
+{
+	struct gc_cost sum = cost_of_counters(NULL, 0);
+
+	for (size_t i = 0; i < entry->track_count; i++) {
+		const struct track *track = entry->tracks[i];
+
+		if (track->process)
+			add_if_known(&sum.heap_bytes, track->heap_bytes);
+		for (int age = 0; age < WINDOW_INTERVALS; age++) {
+			const struct slice *slice = track->slices[age];
+
+			if (!slice)
+				continue;
+			add_if_known(&sum.gc_cpu_ns, slice->gc_cpu_ns);
+			add_if_known(&sum.process_cpu_ns,
+				     slice->process_cpu_ns);
+			add_if_known(&sum.stall_ns, slice->stall_ns);
+		}
+	}
+	entry->gc_cpu_percent = gc_cpu_percent(&sum);
+	entry->stall_ns = sum.stall_ns;
+	entry->heap_bytes = sum.heap_bytes;
+}
+
 static struct entry entry_of(struct track *const *tracks, size_t count)
 {
 	struct entry entry = { .tracks = tracks,
@@ -75,6 +101,7 @@ static struct entry entry_of(struct track *const *tracks, size_t count)
 	entry.p99_ns = stats_percentile(&sum, 99);
 	entry.percent = percent_of(sum.total_ns + open, observed);
 	entry.rate = span ? (double)sum.pauses * SECOND / (double)span : 0;
+	add_up_costs(&entry);
 	stats_free(&sum);
 	return entry;
 }
@@ -89,6 +116,10 @@ static int compare_by(const struct criteria *criteria, const struct entry *one,
 		return COMPARE(other->percent, one->percent);
 	case BY_RATE:
 		return COMPARE(other->rate, one->rate);
+	case BY_GC_CPU:
+		return COMPARE(other->gc_cpu_percent, one->gc_cpu_percent);
+	case BY_HEAP:
+		return COMPARE(other->heap_bytes, one->heap_bytes);
 	case BY_PID:
 		return criteria->grouped ?
 			       COMPARE(other->track_count, one->track_count) :

@@ -8,6 +8,8 @@ enum order {
 	BY_P99,
 	BY_SHARE,
 	BY_RATE,
+	BY_GC_CPU,
+	BY_HEAP,
 	BY_PID,
 	BY_COMMAND,
 	ORDER_COUNT
@@ -30,7 +32,10 @@ struct entry {
 	int64_t p99_ns;
 	int64_t open_pause_ns;
 	double percent;
-	double rate; /* Pauses a second. */
+	double rate;	       /* Pauses a second. */
+	double gc_cpu_percent; /* Below 0 if it is not known. */
+	int64_t stall_ns;      /* These two may be UNKNOWN. */
+	int64_t heap_bytes;
 };
 
 /* Good until the history changes. */

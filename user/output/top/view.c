@@ -72,8 +72,9 @@ static void draw_window(struct pen *pen, const struct history *history)
 
 static void draw_title(const struct view *view)
 {
-	static const char *const orders[] = { "MAX",  "P99", "%GC",
-					      "RATE", "PID", "COMMAND" };
+	static const char *const orders[] = {
+		"MAX", "P99", "%GC", "RATE", "GC-CPU", "HEAP", "PID", "COMMAND"
+	};
 	const struct history *history = shown_history(view);
 	const struct criteria *criteria = &view->criteria;
 	struct label time = time_of_day_label(history->time, 0);

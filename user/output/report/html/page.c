@@ -7,6 +7,7 @@
 #include "output/report/html/markup.h"
 #include "output/report/html/plots.h"
 #include "output/report/html/section.h"
+#include "output/text/cost_text.h"
 #include "output/text/terminal.h"
 #include "runtimes/advice/advice.h"
 
@@ -26,6 +27,7 @@ struct unfinished {
 struct page {
 	struct report_writer writer;
 	struct plot_store store;
+	struct cost_store costs;
 	struct unfinished unfinished;
 };
 
@@ -37,6 +39,9 @@ static void see_event(struct report_listener *listener,
 	struct unfinished *unfinished = &page->unfinished;
 
 	plot_store_add_event(&page->store, event);
+	if (event->kind == EVENT_SAMPLE)
+		cost_store_add(&page->costs, event->process, event->time,
+			       event->counters, event->counter_count);
 	if (event->kind != EVENT_UNFINISHED)
 		return;
 	if (!unfinished->count++ || event->total_ns > unfinished->longest_ns)
@@ -52,6 +57,9 @@ static void see_snapshot(struct report_listener *listener,
 		CONTAINER_OF(listener, struct page, writer.listener);
 
 	plot_store_add_snapshot(&page->store, snapshot);
+	cost_store_add(&page->costs, snapshot->process, snapshot->time,
+		       snapshot->stats->counters.items,
+		       snapshot->stats->counters.count);
 }
 
 static void write_head(FILE *out, const struct report *report)
@@ -92,6 +100,23 @@ static void write_sources(FILE *out, const struct report *report)
 	if (count > MAX_SOURCES)
 		fprintf(out, "<span>and %zu more</span>", count - MAX_SOURCES);
 	fputs("</p>\n", out);
+}
+
+static void write_answer(FILE *out, const struct report *report)
+{
+	const struct process *costliest =
+		costliest_of(report->processes.items, report->processes.count);
+	struct text words = { 0 };
+
+	if (!costliest)
+		return;
+	cost_add_headline(&words, costliest);
+	text_add_char(&words, ' ');
+	cost_add_outlook(&words, costliest);
+	fputs("<p class=answer>", out);
+	html_words(out, words.data);
+	fputs("</p>\n", out);
+	text_free(&words);
 }
 
 static void warn_of_unparsed(FILE *out, const struct report *report)
@@ -275,6 +300,7 @@ static int finish(struct report_writer *writer, const struct report *report,
 	write_head(out, report);
 	fputs("<main><header><h1>Garbage collection pauses</h1>", out);
 	write_sources(out, report);
+	write_answer(out, report);
 	warn_of_unparsed(out, report);
 	warn_of_unfinished(out, &page->unfinished);
 	if (report->processes.count == 1 &&
@@ -293,7 +319,8 @@ static int finish(struct report_writer *writer, const struct report *report,
 		if (has_section(report, i))
 			html_process_section(
 				out, process,
-				plot_data_of(&page->store, process), i + 1);
+				plot_data_of(&page->store, process),
+				cost_data_of(&page->costs, process), i + 1);
 	}
 	write_footer(out);
 	fputs("</main></html>\n", out);
@@ -302,7 +329,10 @@ static int finish(struct report_writer *writer, const struct report *report,
 
 static void release(struct report_writer *writer)
 {
-	plot_store_free(&CONTAINER_OF(writer, struct page, writer)->store);
+	struct page *page = CONTAINER_OF(writer, struct page, writer);
+
+	plot_store_free(&page->store);
+	cost_store_free(&page->costs);
 }
 
 struct report_writer *html_report_new(FILE *out)
@@ -316,5 +346,6 @@ struct report_writer *html_report_new(FILE *out)
 		.release = release
 	};
 	plot_store_init(&page->store);
+	cost_store_init(&page->costs);
 	return &page->writer;
 }

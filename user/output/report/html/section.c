@@ -7,6 +7,7 @@
 #include "output/report/html/markup.h"
 #include "output/report/html/plots.h"
 #include "output/text/audit_note.h"
+#include "output/text/cost_text.h"
 #include "output/text/terminal.h"
 #include "runtimes/advice/advice.h"
 
@@ -61,6 +62,26 @@ static void write_audit(FILE *out, const struct process *process)
 		fprintf(out, "<p class=%s>%s</p>\n",
 			audit_differs(process) ? "warning" : "note", note.data);
 	text_free(&note);
+}
+
+static void write_costs(FILE *out, const struct process *process)
+{
+	struct text words = { 0 };
+	bool is_open = false;
+
+	for (int line = 0; line < COST_LINES; line++) {
+		text_clear(&words);
+		cost_add_line(&words, line, process);
+		if (!words.length)
+			continue;
+		fprintf(out, "%s<dt>%s<dd>", is_open ? "" : "<dl class=costs>",
+			cost_line_label(line));
+		html_words(out, words.data);
+		is_open = true;
+	}
+	if (is_open)
+		fputs("</dl>\n", out);
+	text_free(&words);
 }
 
 static void write_tiles(FILE *out, const struct process *process,
@@ -260,11 +281,11 @@ static void write_counters(FILE *out, const struct process *process)
 		const struct counter *counter = &counters.items[i];
 
 		fputs("<div><dt>", out);
-		html_words(out, counter->def->name);
-		fprintf(out, "<dd>%s", grouped_label(counter->value).text);
-		if (counter->def->unit == UNIT_NS && counter->value > 0)
-			fprintf(out, " <small>%s</small>",
-				duration_label(counter->value).text);
+		html_words(out, counter_caption(counter->def).text);
+		fprintf(out, "<dd>%s",
+			counter->def->unit == UNIT_COUNT ?
+				grouped_label(counter->value).text :
+				counter_value_label(counter).text);
 		fputs("</div>", out);
 	}
 	fputs("</dl>\n", out);
@@ -292,25 +313,29 @@ static void write_advice(FILE *out, const struct process *process,
 }
 
 void html_process_section(FILE *out, const struct process *process,
-			  const struct plot_data *data, size_t number)
+			  const struct plot_data *data,
+			  const struct cost_data *costs, size_t number)
 {
 	struct stats sum = stats_list_sum(&process->run.generations);
 
 	fprintf(out, "<section class=process id=process-%zu>", number);
 	write_heading(out, process);
 	write_tiles(out, process, &sum);
+	write_costs(out, process);
 	write_audit(out, process);
 	if (sum.pauses > 0) {
 		write_generations(out, process, &sum);
 		write_limits(out, process, data, &sum);
 		fputs("<h3>Timeline</h3>", out);
 		html_timeline(out, data, process);
+		html_cost_plots(out, costs);
 		fputs("<h3>Distributions</h3>", out);
 		html_violins(out, data, process);
 		write_longest(out, process);
 		write_breakdowns(out, process);
 	} else {
 		html_note(out, "No pause ended while it was observed.");
+		html_cost_plots(out, costs);
 	}
 	write_counters(out, process);
 	write_advice(out, process, number);

@@ -3,7 +3,9 @@
 
 #include <stdio.h>
 
+#include "output/report/html/cost_data.h"
 #include "output/report/html/plot_data.h"
 
 void html_process_section(FILE *out, const struct process *process,
-			  const struct plot_data *data, size_t number);
+			  const struct plot_data *data,
+			  const struct cost_data *costs, size_t number);

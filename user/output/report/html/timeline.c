@@ -1,26 +1,20 @@
 /* Pauses by when they began and how long they took. */
 #include <math.h>
 #include <sys/param.h>
-#include <time.h>
 
 #include "output/report/html/axis.h"
 #include "output/report/html/markup.h"
 #include "output/report/html/plots.h"
+#include "output/report/html/time_axis.h"
 
 #define HEIGHT 220
-/* Shapes are drawn this wide, and then stretched to the window. */
-#define WIDTH 1000
-#define MAX_TIME_TICKS 7
 #define FEW_DOTS 100
-#define MINUTE (60 * SECOND)
-#define HOUR (60 * MINUTE)
-#define DAY (24 * HOUR)
 
 struct timeline {
 	FILE *out;
 	const struct plot_data *data;
 	const struct process *process;
-	int64_t start, span;
+	struct time_axis times;
 	struct axis lengths;
 	size_t dots;
 	int widest_shift;
@@ -36,10 +30,7 @@ static const struct process *clock_owner(const struct timeline *timeline)
 
 static double across(const struct timeline *timeline, int64_t time)
 {
-	double share =
-		(double)(time - timeline->start) / (double)timeline->span;
-
-	return 1 + 98 * fmin(fmax(share, 0), 1);
+	return time_axis_percent(&timeline->times, time);
 }
 
 static double down(const struct timeline *timeline, double ns)
@@ -58,8 +49,8 @@ static double shortest_in(const struct column *column)
 
 static void cover_time(struct timeline *timeline, int64_t time)
 {
-	if (time >= 0 && time < timeline->start)
-		timeline->start = time;
+	if (time >= 0 && time < timeline->times.start)
+		timeline->times.start = time;
 }
 
 static void measure(struct timeline *timeline)
@@ -75,13 +66,16 @@ static void measure(struct timeline *timeline)
 			most = fmax(most, (double)column->longest_ns);
 		}
 	}
-	timeline->start = timeline->data->first_time;
+	timeline->times.start = timeline->data->first_time;
 	VECTOR_FOREACH(pause, &clock_owner(timeline)->details.longest) {
 		cover_time(timeline, pause->time);
 		least = fmin(least, (double)pause->ns);
 	}
-	timeline->span = timeline->data->last_time - timeline->start;
-	timeline->span = MAX(timeline->span, 1);
+	timeline->times.span =
+		timeline->data->last_time - timeline->times.start;
+	timeline->times.span = MAX(timeline->times.span, 1);
+	timeline->times.has_written_times =
+		clock_owner(timeline)->has_written_times;
 	if (timeline->dots)
 		timeline->lengths = logarithmic_axis(least, most, MAX_TICKS);
 }
@@ -98,82 +92,6 @@ static void draw_length_ticks(const struct timeline *timeline)
 	}
 }
 
-static int64_t time_step(int64_t span)
-{
-	static const int64_t units[] = { MILLISECOND, 10 * MILLISECOND,
-					 100 * MILLISECOND };
-	static const int64_t steps[] = {
-		SECOND, 2 * SECOND, 5 * SECOND, 10 * SECOND, 30 * SECOND,
-		MINUTE, 2 * MINUTE, 5 * MINUTE, 10 * MINUTE, 30 * MINUTE,
-		HOUR,	2 * HOUR,   6 * HOUR,	12 * HOUR,
-	};
-	int64_t least = span / MAX_TIME_TICKS;
-
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
-		if (5 * units[i] > least)
-			return units[i] * (units[i] > least	? 1 :
-					   2 * units[i] > least ? 2 :
-								  5);
-	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
-		if (steps[i] > least)
-			return steps[i];
-	return (least / DAY + 1) * DAY;
-}
-
-static struct tm calendar_parts(const struct timeline *timeline, int64_t time)
-{
-	time_t seconds = time / SECOND;
-	struct tm parts = { 0 };
-
-	if (clock_owner(timeline)->has_written_times)
-		gmtime_r(&seconds, &parts);
-	else
-		localtime_r(&seconds, &parts);
-	return parts;
-}
-
-static void write_tick_time(const struct timeline *timeline, int64_t time,
-			    int64_t step)
-{
-	struct tm parts = calendar_parts(timeline, time);
-	bool is_midnight = !parts.tm_hour && !parts.tm_min;
-	char words[32];
-
-	if (step >= DAY || (step >= HOUR && is_midnight))
-		strftime(words, sizeof(words), "%b %d", &parts);
-	else
-		strftime(words, sizeof(words), step >= MINUTE ? "%R" : "%T",
-			 &parts);
-	fputs(words, timeline->out);
-	if (step < SECOND)
-		fprintf(timeline->out, ".%03d",
-			(int)(time % SECOND / MILLISECOND));
-}
-
-static void draw_time_ticks(const struct timeline *timeline)
-{
-	int64_t step = time_step(timeline->span);
-	int64_t zone =
-		calendar_parts(timeline, timeline->start).tm_gmtoff * SECOND;
-	int64_t first =
-		(2 * step - timeline->start % step - zone % step) % step;
-
-	for (int64_t i = 0;
-	     first <= timeline->span && i <= (timeline->span - first) / step;
-	     i++) {
-		int64_t time = timeline->start + first + i * step;
-		double x = across(timeline, time);
-
-		fprintf(timeline->out,
-			"<line class=grid x1='%.2f%%' x2='%.2f%%' y2='%d' />"
-			"<text class='time%s%s' x='%.2f%%' y='%d'>",
-			x, x, HEIGHT + 4, i % 2 ? " spare" : "",
-			x > 94 ? " last" : "", x, HEIGHT + 19);
-		write_tick_time(timeline, time, step);
-		fputs("</text>", timeline->out);
-	}
-}
-
 /* A rectangle for each run of lengths that occurred in the column. */
 static void draw_levels(const struct timeline *timeline,
 			const struct series *series,
@@ -181,8 +99,9 @@ static void draw_levels(const struct timeline *timeline,
 {
 	int64_t from = column->time >> series->shift << series->shift;
 	int64_t until = from | ((INT64_C(1) << series->shift) - 1);
-	double left = across(timeline, MIN(from, column->since)) * WIDTH / 100;
-	double right = across(timeline, until) * WIDTH / 100;
+	double left =
+		across(timeline, MIN(from, column->since)) * PLOT_WIDTH / 100;
+	double right = across(timeline, until) * PLOT_WIDTH / 100;
 	double spare = fmax(0, 2 - (right - left)) / 2;
 
 	for (int level = 0; level < LEVELS; level++) {
@@ -216,7 +135,7 @@ static void draw_pauses(const struct timeline *timeline)
 	fprintf(out,
 		"<svg viewBox='0 0 %d %d' height='%d' "
 		"preserveAspectRatio='none'>",
-		WIDTH, HEIGHT, HEIGHT);
+		PLOT_WIDTH, HEIGHT, HEIGHT);
 	VECTOR_FOREACH(series, &timeline->data->series) {
 		fprintf(out, "\n<path class='band c%d' d='",
 			colour_of(timeline, series));
@@ -230,7 +149,8 @@ static void draw_pauses(const struct timeline *timeline)
 			colour_of(timeline, series));
 		VECTOR_FOREACH(column, &series->columns)
 			fprintf(out, "M%.1f %.1fh.01",
-				across(timeline, column->time) * WIDTH / 100,
+				across(timeline, column->time) * PLOT_WIDTH /
+					100,
 				down(timeline, (double)column->longest_ns));
 		fputs("' />", out);
 	}
@@ -290,7 +210,7 @@ static void write_caption(const struct timeline *timeline)
 	FILE *out = timeline->out;
 
 	fprintf(out, "<figcaption class=note>From %s to %s, %s. ",
-		process_time_label(owner, timeline->start).text,
+		process_time_label(owner, timeline->times.start).text,
 		process_time_label(owner, timeline->data->last_time).text,
 		owner->has_written_times ? "as the log has it" : "local time");
 	if (timeline->widest_shift)
@@ -328,7 +248,7 @@ void html_timeline(FILE *out, const struct plot_data *data,
 		"lengths over time'>",
 		HEIGHT + 26);
 	draw_length_ticks(&timeline);
-	draw_time_ticks(&timeline);
+	time_axis_draw(out, &timeline.times, HEIGHT);
 	draw_pauses(&timeline);
 	ring_longest(&timeline);
 	fputs("</svg></div>", out);
