@@ -39,6 +39,9 @@ struct measures {
 	bool gc_cpu_is_lower_bound;
 	/* `position` counts a process's threads from 0, the oldest first. */
 	bool (*is_collector_thread)(const char *name, size_t position);
+	/* Optional. Where helpers share a pause, so that it has no CPU time:
+	 * its counter for that of the paused thread alone. */
+	const struct counter_def *thread_cpu;
 	/* The runtime fails at this share of its heap's limit. 0 means 100. */
 	int usable_heap_percent;
 
@@ -54,6 +57,10 @@ struct measures {
 	 * process ends. */
 	void (*note_pause)(const struct gc_event *pause, void *memo,
 			   counter_list *sample);
+	/* Optional. Reports what the handlers keep for the instance: with each
+	 * reading, and when the process has ended and cannot be read any more.
+	 * It runs on the event loop, and shares note_pause's memo. */
+	void (*note_state)(const void *state, void *memo, counter_list *sample);
 };
 
 /* Adds to a sum, or sets a level. Does nothing for a value below 0. */

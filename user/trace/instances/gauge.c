@@ -49,20 +49,37 @@ static const struct measures *measures_of(const struct gauge *gauge)
 	return &runtimes[gauge->instance->key.runtime]->measures;
 }
 
+static void *pause_memo_of(struct gauge *gauge)
+{
+	if (!gauge->pause_memo)
+		gauge->pause_memo = xcalloc(1, MEASURE_MEMO_BYTES);
+	return gauge->pause_memo;
+}
+
 void gauge_note_pauses(struct gauge *gauge, const struct gc_event *event)
 {
 	const struct measures *measures = measures_of(gauge);
+	int64_t cpu_ns = event->cpu_ns;
 
 	gauge->has_paused = true;
-	if (event->cpu_ns >= 0)
-		gauge->pause_cpu_ns += event->cpu_ns;
+	if (cpu_ns < 0 && measures->thread_cpu)
+		cpu_ns = counter_find(event->counters, event->counter_count,
+				      measures->thread_cpu);
+	if (cpu_ns >= 0)
+		gauge->pause_cpu_ns += cpu_ns;
 	else
 		gauge->pause_guess_ns += event->total_ns;
-	if (!measures->note_pause || event->kind != EVENT_PAUSE)
-		return;
-	if (!gauge->pause_memo)
-		gauge->pause_memo = xcalloc(1, MEASURE_MEMO_BYTES);
-	measures->note_pause(event, gauge->pause_memo, &gauge->pending);
+	if (measures->note_pause && event->kind == EVENT_PAUSE)
+		measures->note_pause(event, pause_memo_of(gauge),
+				     &gauge->pending);
+}
+
+static void note_state(struct gauge *gauge, const struct instance_state *state,
+		       counter_list *sample)
+{
+	if (state && measures_of(gauge)->note_state)
+		measures_of(gauge)->note_state(state->own, pause_memo_of(gauge),
+					       sample);
 }
 
 static void add_gc_cpu(struct gauge *gauge, int64_t thread_cpu_ns,
@@ -119,7 +136,11 @@ static void add_counter(struct gauge *gauge, const struct counter *counter)
 static void add_counters(struct gauge *gauge, struct gauge_reading *reading)
 {
 	counter_list *counters = &reading->counters;
+	struct instance_state state;
 
+	if (measures_of(gauge)->note_state && !reading->sets_start &&
+	    kernel_read_state(reading->kernel, &reading->key, &state))
+		note_state(gauge, &state, counters);
 	gauge->runtime_has_limit |=
 		counter_value(counters, &counter_heap_limit) >= 0;
 	if (!gauge->runtime_has_limit)
@@ -251,11 +272,16 @@ static void add_bad_end(struct gauge *gauge)
 
 /* A collector's threads take their CPU times with them as they end. So for such
  * a runtime, the last moments are in neither figure. */
-void gauge_end(struct gauge *gauge)
+void gauge_end(struct gauge *gauge, const struct instance_state *state)
 {
 	const struct target *target = gauge->subject->target;
+	counter_list last = { 0 };
 
-	if (!gauge->read_at && !gauge->has_paused)
+	note_state(gauge, state, &last);
+	VECTOR_FOREACH(counter, &last)
+		add_counter(gauge, counter);
+	VECTOR_FREE(&last);
+	if (!gauge->read_at && !gauge->has_paused && !gauge->pending.count)
 		return;
 	if (measures_of(gauge)->gc_cpu == GC_CPU_IN_PAUSES &&
 	    target->cpu_at_end != UNKNOWN)

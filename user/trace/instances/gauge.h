@@ -11,8 +11,8 @@
 void gauge_start(struct subject *subject, struct instance *instance);
 /* Takes each pause, and each event that stands for lost ones. */
 void gauge_note_pauses(struct gauge *gauge, const struct gc_event *event);
-/* Reports the last of it, before the instance closes. */
-void gauge_end(struct gauge *gauge);
+/* Reports the last of it, before the instance closes. `state` may be NULL. */
+void gauge_end(struct gauge *gauge, const struct instance_state *state);
 void gauge_free(struct gauge *gauge);
 
 /* Reads each process that has been busy since its last reading. */

@@ -272,7 +272,7 @@ void instance_close(struct instance *instance, const struct reporter *reporter,
 	if (state)
 		instance_read_state(instance, reporter, state, instance->ended);
 	if (instance->gauge)
-		gauge_end(instance->gauge);
+		gauge_end(instance->gauge, state);
 	if (state && instance->process &&
 	    instance->process->open_pause_ns != UNKNOWN) {
 		event = event_at(instance, reporter, EVENT_UNFINISHED,
