@@ -10,7 +10,7 @@ import tempfile
 
 import pytest
 
-from support import builds, cgroups, processes, roots, shards
+from support import builds, cgroups, jvm, processes, roots, shards
 
 DISTRIBUTION = ["python", "ruby"]
 
@@ -115,6 +115,20 @@ def copy_of():
             source = roots if name in roots.names() else builds
             made[name] = source.private_copy(name, path / str(len(made)))
         return made[name]
+
+    yield copy
+    shutil.rmtree(path)
+
+
+@pytest.fixture(scope="session")
+def jdk(tmp_path_factory):
+    path, made = tmp_path_factory.mktemp("jvm"), {}
+
+    def copy(name=jvm.DEFAULT, strip=False):
+        if (name, strip) not in made:
+            made[name, strip] = jvm.private_copy(name, path / str(len(made)),
+                                                 strip)
+        return made[name, strip]
 
     yield copy
     shutil.rmtree(path)

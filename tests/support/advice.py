@@ -21,6 +21,18 @@ RUBY_SPARE_SLOTS = {
     for pool in range(5)}
 # The usual wait of 0.3 s would only make a scene longer.
 GHC_IDLE_SOON = "+RTS", "-I0.03"
+# For each, the advice that it earns, its flags, and its arguments.
+JAVA_SCENES = {
+    "crowded": ("jvm-heap", "-XX:+UseG1GC -Xmx64m", "churn 48 1500"),
+    "narrow": ("jvm-heap", "-XX:+UseSerialGC -Xms256m -Xmx256m -Xmn2m",
+               "requests 2000"),
+    "explicit": ("jvm-explicit", "-XX:+UseSerialGC -Xms256m -Xmx256m",
+                 "explicit 8"),
+    "humongous": ("jvm-humongous", "-XX:+UseG1GC -Xms128m -Xmx128m",
+                  "arrays 600 12000"),
+    "stalling": ("jvm-stall", "-XX:+UseZGC -Xmx64m", "churn 40 600"),
+    "late": ("jvm-safepoint", "-XX:+UseSerialGC -Xms64m -Xmx64m", "loop 8"),
+}
 
 
 def advice_in(path):
@@ -78,6 +90,15 @@ def play(folder, children, build, *arguments, env=None, wrapper=(),
     return Run(tracer.ended(), tracer.pauses()[0]["pid"])
 
 
+def play_java(folder, children, build, flags, *arguments, status=0):
+    """The same for Scenes.java."""
+    tracer = Tracer(folder, ["-i", "200ms"], build.java(
+        "-XX:+PerfDisableSharedMem", *flags, "-cp", build.home / "classes",
+        "Scenes", *arguments))
+    children.append(tracer)
+    return Run(tracer.ended(status), tracer.events("attach")[0]["pid"])
+
+
 def serve(python, spawn, trace, **env):
     """Traces a gunicorn worker of shop.py under load."""
     builds.need("/usr/lib/python3/dist-packages/gunicorn")
@@ -126,6 +147,12 @@ def haskell_scenes(folder):
 
 def settings_in(piece):
     return dict(re.findall(r"(RUBY_GC_\w+)=(\d+)", piece["remedy"]))
+
+
+def java_flags_in(piece):
+    """Those that the remedy says to start Java with."""
+    return re.search(r"tart Java with((?: -X[\w:+=]+)+)",
+                     piece["remedy"])[1].split()
 
 
 def rts_option_in(piece):

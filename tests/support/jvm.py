@@ -5,11 +5,13 @@ import os
 import pathlib
 import re
 import shutil
+import struct
 import subprocess
 
 from support import builds, elf
 
 DISTRIBUTION = "/usr/lib/jvm/java-17-openjdk-amd64"
+DEFAULT = os.environ.get("GCTRACE_TEST_JDK", "java")
 # Each finds the next from its own real path.
 COPIED = "java", "libjli.so", "libjvm.so"
 # Nothing collects before the first order, and no file is left in /tmp.
@@ -74,7 +76,7 @@ def version_of(build):
 
 
 def private_copy(name, folder, strip=False):
-    """A JDK of links but for COPIED, with workloads/Orders.java compiled.
+    """A JDK of links but for COPIED, with the workloads compiled.
 
     Few distributions strip libjvm.so, since HotSpot reads its own symbols.
     """
@@ -95,7 +97,9 @@ def private_copy(name, folder, strip=False):
                               folder / "lib/tools.jar",
                               "com.sun.tools.javac.Main", "-d",
                               folder / "classes",
-                              builds.WORKLOADS / "Orders.java"), check=True)
+                              builds.WORKLOADS / "Orders.java",
+                              builds.WORKLOADS / "advice/Scenes.java"),
+                   check=True)
     return build
 
 
@@ -181,3 +185,21 @@ def logged_collections(log):
                 groups.append(group)
             group = []
     return groups
+
+
+def logged_stalls_ns(log):
+    return [float(ms) * 1e6 for ms in re.findall(
+        r"Allocation Stall \(.*\) ([\d.]+)ms", log.read_text())]
+
+
+def saved_counters(path, prefix):
+    """The numbers in a file of -XX:+PerfDataSaveToFile, by name."""
+    content, found = path.read_bytes(), {}
+    at, count = struct.unpack_from("<II", content, 24)
+    for _ in range(count):
+        length, name_at, data_at = struct.unpack_from("<II8xI", content, at)
+        name = content[at + name_at:at + data_at].rstrip(b"\0").decode()
+        if name.startswith(prefix):
+            found[name], = struct.unpack_from("<q", content, at + data_at)
+        at += length
+    return found

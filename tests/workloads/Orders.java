@@ -14,6 +14,7 @@ import javax.management.ObjectName;
 public class Orders {
     static final int BLOCK_BYTES = 1024, BLOCKS_PER_MIB = 1024;
     static final byte[][] kept = new byte[8 * BLOCKS_PER_MIB][];
+    static byte[][] held;
     static long state = 1;
 
     /** Some blocks live long enough to be promoted, and die later. */
@@ -24,6 +25,36 @@ public class Orders {
             kept[i % 4 == 0 ? slot : 0] = new byte[BLOCK_BYTES];
         }
         return state;
+    }
+
+    static int hold(int mib) {
+        held = new byte[mib * BLOCKS_PER_MIB][BLOCK_BYTES];
+        return mib;
+    }
+
+    static long churnOnThreads(int threads) throws InterruptedException {
+        for (int i = 0; i < threads; i++) {
+            Thread thread = new Thread(() -> churn(20));
+            thread.start();
+            thread.join();
+        }
+        return state;
+    }
+
+    /** By every thread, those that have ended too. */
+    static Object allocated() throws Exception {
+        return ManagementFactory.getPlatformMBeanServer().getAttribute(
+            new ObjectName("java.lang:type=Threading"),
+            "TotalThreadAllocatedBytes");
+    }
+
+    /** An OutOfMemoryError that a larger heap would not cure. */
+    static int askForTooLongAnArray() {
+        try {
+            return new long[Integer.MAX_VALUE].length;
+        } catch (OutOfMemoryError expected) {
+            return 0;
+        }
     }
 
     /** Fills the heap, so that young collections turn into full ones. */
@@ -92,6 +123,10 @@ public class Orders {
             case "garbage": return repeat(amount * BLOCKS_PER_MIB,
                                           () -> kept[0] = new byte[BLOCK_BYTES]);
             case "exhaust": return exhaust();
+            case "hold": return hold(amount);
+            case "threads": return churnOnThreads(amount);
+            case "allocated": return allocated();
+            case "too-long": return askForTooLongAnArray();
             case "gc": return repeat(amount, System::gc);
             case "dump": return repeat(amount, Thread::getAllStackTraces);
             case "histogram": return histogram();

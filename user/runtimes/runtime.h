@@ -95,6 +95,14 @@ struct runtime {
 
 	/* Optional. Adds the advice that a process's figures have earned. */
 	void (*advise)(const struct process *process, advice_list *list);
+	/* Optional, for a runtime that says when it has run out of heap. Adds
+	 * heap-full if it has, in place of a guess from how the process ended.
+	 */
+	void (*diagnose_full_heap)(const struct process *process,
+				   advice_list *list);
+	/* Optional. The time in pauses for which its own advice gives another
+	 * cause than a lack of CPU. */
+	double (*explained_wait_ns)(const struct process *process);
 };
 
 extern const struct runtime *const runtimes[];

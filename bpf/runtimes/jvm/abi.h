@@ -20,7 +20,11 @@ enum jvm_role {
 	JVM_MANAGER_END,
 	/* These stand in for the last in a library without symbols. */
 	JVM_POOL_BEGIN,
-	JVM_POOL_END
+	JVM_POOL_END,
+	/* These are hit by the program's own threads. */
+	JVM_STALL_BEGIN,
+	JVM_STALL_END,
+	JVM_OUT_OF_MEMORY
 };
 enum jvm_generation {
 	JVM_YOUNG,
@@ -117,8 +121,21 @@ struct jvm_layout {
 	 * name, or before 10 to the virtual table. */
 	unsigned int manager_key_offset;
 	unsigned int manager_keys[JVM_OTHER_MANAGER];
+	/* Those of an OutOfMemoryError that is about the heap. */
+	unsigned int full_heap_messages[2];
+	/* The total that threads which have ended had allocated. */
+	unsigned int exited_allocated;
 	unsigned char mixed_pause_type; /* G1's number for it. */
 	/* For each of this build's numbers, that of its name, or 0. */
 	unsigned char phases[JVM_OPERATION_TYPES];
 	unsigned char causes[JVM_CAUSES];
+};
+
+/* What the handlers keep for a process. */
+struct jvm_process {
+	unsigned long long stalls;
+	unsigned long long stall_ns;
+	unsigned long long out_of_heap_errors;
+	/* In use at the end of the latest concurrent cycle, or 0. */
+	unsigned long long heap_after_cycle;
 };

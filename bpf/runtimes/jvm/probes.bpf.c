@@ -47,7 +47,13 @@ struct safepoint {
 	bool has_workers; /* Other threads have collected too. */
 	bool mixed;
 };
-DEFINE_THREAD_STATE(struct safepoint);
+
+struct jvm_thread {
+	struct safepoint safepoint;
+	__u64 stalled_since; /* 0 outside a stall, or if its start was missed.
+			      */
+};
+DEFINE_THREAD_STATE(struct jvm_thread);
 
 /* A GCHeapSummary. */
 struct heap_summary {
@@ -340,53 +346,116 @@ static __always_inline void on_end(const struct hit *hit,
 	pause_submit(hit, JVM_COUNTERS);
 }
 
-SEC("uprobe")
-int probe(struct pt_regs *regs)
+/* GCTracer::report_gc_heap_summary() on the thread that drives a concurrent
+ * cycle. Generational ZGC has a thread of its own for the young ones. */
+static __always_inline void on_cycle_summary(const struct hit *hit)
 {
-	struct safepoint *safepoint;
-	struct hit hit;
+	struct jvm_process *process = PROCESS_STATE(hit, struct jvm_process);
+	struct heap_summary summary;
+	union name thread = { 0 };
 
-	if (!hit_start(&hit, regs, &own_threads))
-		return 0;
-	safepoint = THREAD_STATE(&hit);
-	if (hit.site.role == JVM_BEGIN) {
-		on_begin(&hit, safepoint);
-		return 0;
-	}
-	/* Handshakes and concurrent cycles pass the same probes. */
-	if (!safepoint->start || safepoint->plan != hit.site.plan)
-		return 0;
-	switch (hit.site.role) {
+	if ((__u32)function_argument(hit->regs, 1) != AFTER_GC)
+		return;
+	bpf_get_current_comm(&thread, sizeof(thread));
+	if (digest(&thread) != DIGEST("ZDriverMinor") &&
+	    read_target(&summary, sizeof(summary),
+			function_argument(hit->regs, 2)) &&
+	    is_sound(&summary))
+		process->heap_after_cycle = summary.used;
+}
+
+static __always_inline void on_stall_end(const struct hit *hit,
+					 struct jvm_thread *thread)
+{
+	struct jvm_process *process = PROCESS_STATE(hit, struct jvm_process);
+
+	if (!thread->stalled_since)
+		return;
+	__sync_fetch_and_add(&process->stall_ns,
+			     bpf_ktime_get_ns() - thread->stalled_since);
+	__sync_fetch_and_add(&process->stalls, 1);
+	thread->stalled_since = 0;
+}
+
+/* report_java_out_of_memory(). The site's argument is the load bias. */
+static __always_inline void on_out_of_memory(const struct hit *hit)
+{
+	struct jvm_process *process = PROCESS_STATE(hit, struct jvm_process);
+	const struct jvm_layout *layout = hit->layout;
+	__u64 message = function_argument(hit->regs, 0) - site_argument(hit);
+
+	if (message == layout->full_heap_messages[0] ||
+	    message == layout->full_heap_messages[1])
+		__sync_fetch_and_add(&process->out_of_heap_errors, 1);
+}
+
+static __always_inline void in_safepoint(const struct hit *hit,
+					 struct safepoint *safepoint)
+{
+	switch (hit->site.role) {
 	case JVM_OPERATION:
 	case JVM_KNOWN_OPERATION:
-		on_operation(&hit, safepoint);
+		on_operation(hit, safepoint);
 		break;
 	case JVM_THREADS_STOPPED:
 		safepoint->stopped = bpf_ktime_get_ns();
 		break;
 	case JVM_CYCLE_START:
-		make_it_a_pause(&hit, safepoint)->collections = 1;
+		make_it_a_pause(hit, safepoint)->collections = 1;
 		break;
 	case JVM_COLLECTOR:
-		make_it_a_pause(&hit, safepoint);
+		make_it_a_pause(hit, safepoint);
 		break;
 	case JVM_HEAP_SUMMARY:
-		on_heap_summary(&hit, safepoint);
+		on_heap_summary(hit, safepoint);
 		break;
 	case JVM_G1_PAUSE_TYPE:
-		on_g1_pause_type(&hit, safepoint);
+		on_g1_pause_type(hit, safepoint);
 		break;
 	case JVM_MANAGER_END:
-		on_manager_end(&hit, safepoint);
+		on_manager_end(hit, safepoint);
 		break;
 	case JVM_POOL_BEGIN:
 		safepoint->pools_began = true;
 		break;
 	case JVM_POOL_END:
-		on_pool_end(&hit, safepoint);
+		on_pool_end(hit, safepoint);
 		break;
 	default:
-		on_end(&hit, safepoint);
+		on_end(hit, safepoint);
+	}
+}
+
+SEC("uprobe")
+int probe(struct pt_regs *regs)
+{
+	struct safepoint *safepoint;
+	struct jvm_thread *thread;
+	struct hit hit;
+
+	if (!hit_start(&hit, regs, &own_threads))
+		return 0;
+	thread = THREAD_STATE(&hit);
+	safepoint = &thread->safepoint;
+	switch (hit.site.role) {
+	case JVM_BEGIN:
+		on_begin(&hit, safepoint);
+		break;
+	case JVM_STALL_BEGIN:
+		thread->stalled_since = bpf_ktime_get_ns();
+		break;
+	case JVM_STALL_END:
+		on_stall_end(&hit, thread);
+		break;
+	case JVM_OUT_OF_MEMORY:
+		on_out_of_memory(&hit);
+		break;
+	default:
+		/* Handshakes and concurrent cycles pass the same probes. */
+		if (safepoint->start && safepoint->plan == hit.site.plan)
+			in_safepoint(&hit, safepoint);
+		else if (hit.site.role == JVM_HEAP_SUMMARY)
+			on_cycle_summary(&hit);
 	}
 	return 0;
 }

@@ -4,17 +4,16 @@ GCTRACE_TEST_JDK names another JDK than the distribution's, of 17 or later.
 GCTRACE_TEST_OLD_JDKS names others of 8 or 11, with commas between.
 """
 import os
-import shutil
 import signal
 import subprocess
 
 import pytest
 
 from support import builds, elf, jvm, jvm_to_11, timing
+from support.jvm import DEFAULT
 from support.processes import wait_until
 from support.rows import counter, total
 
-DEFAULT = os.environ.get("GCTRACE_TEST_JDK", "java")
 OLD_JDKS = os.environ.get("GCTRACE_TEST_OLD_JDKS",
                           "openjdk-8,openjdk-11").split(",")
 JDKS = [DEFAULT, *(pytest.param(name, marks=pytest.mark.slow)
@@ -33,20 +32,6 @@ FLAGS = {"G1": ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:-G1UseAdaptiveIHOP",
                            "-XX:CMSMaxAbortablePrecleanTime=0",
                            "-XX:+CMSScavengeBeforeRemark"]}
 NO_COUNTERS = "-XX:-UsePerfData"
-
-
-@pytest.fixture(scope="session")
-def jdk(tmp_path_factory):
-    folder, made = tmp_path_factory.mktemp("jvm"), {}
-
-    def copy(name=DEFAULT, strip=False):
-        if (name, strip) not in made:
-            made[name, strip] = jvm.private_copy(name, folder / str(len(made)),
-                                                 strip)
-        return made[name, strip]
-
-    yield copy
-    shutil.rmtree(folder)
 
 
 def audit_rows(tracer):

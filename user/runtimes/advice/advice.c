@@ -18,6 +18,7 @@
 /* Pauses in which several threads collect have no CPU time, so are left out. */
 static void advise_on_waiting(const struct process *process, advice_list *list)
 {
+	const struct runtime *runtime = runtime_named(process->runtime);
 	double wall_ns = 0, cpu_ns = 0, pauses = 0, wait_ns;
 
 	VECTOR_FOREACH(stats, &process->run.generations) {
@@ -28,6 +29,8 @@ static void advise_on_waiting(const struct process *process, advice_list *list)
 		pauses += known(stats->pauses);
 	}
 	wait_ns = wall_ns - cpu_ns;
+	if (runtime && runtime->explained_wait_ns)
+		wait_ns -= runtime->explained_wait_ns(process);
 	if (pauses < MIN_PAUSES || wait_ns <= cpu_ns ||
 	    wait_ns < LEAST_WAIT_NS ||
 	    !are_costly(process,

@@ -114,12 +114,15 @@ static bool has_failed(const struct process *process)
 
 void advise_on_death(const struct process *process, advice_list *list)
 {
+	const struct runtime *runtime = runtime_named(process->runtime);
 	struct gc_cost cost = cost_of(&process->run);
 	double percent = ratio(100 * known(cost.heap_bytes),
 			       known(cost.heap_limit_bytes));
 
 	if (period_counter(&process->run, &counter_oom_killed) > 0)
 		diagnose_oom_kill(process, list);
+	else if (runtime && runtime->diagnose_full_heap)
+		runtime->diagnose_full_heap(process, list);
 	else if (has_failed(process) && percent >= FULL_FROM_PERCENT)
 		advice_add(list, "heap-full",
 			   "Raise the limit on its heap if the data needs the "

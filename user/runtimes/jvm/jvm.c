@@ -6,11 +6,12 @@
 
 #include "binary/search.h"
 #include "runtimes/jvm/jvm.h"
-#include "runtimes/jvm/vm_structs.h"
+#include "runtimes/jvm/settings.h"
 
 /* As in "... VM (17.0.15+6) for linux-amd64 JRE (17.0.15+6), built on". In 8
  * the first of the two is HotSpot's own number, 25. */
 #define BEFORE_VERSION " JRE ("
+#define EXITED_ALLOCATED "_ZN13ThreadService23_exited_allocated_bytesE"
 #define DIGITS "0123456789"
 /* Parallel, short of memory, makes a young collection and three full ones. */
 #define MAX_COLLECTIONS_PER_PAUSE 4
@@ -155,7 +156,13 @@ static int add_from_symbols(struct binary *binary, struct jvm_layout *layout,
 	if (safepoints->add_details &&
 	    safepoints->add_details(binary, plan, problem))
 		return -1;
-	return jvm_add_labels(binary, layout, plan, problem);
+	layout->exited_allocated =
+		(uint32_t)binary_symbol(binary, EXITED_ALLOCATED);
+	if (jvm_add_labels(binary, layout, plan, problem) ||
+	    jvm_add_shortages(binary, layout, plan, problem))
+		return -1;
+	PLAN_SET_LAYOUT(plan, *layout);
+	return 0;
 }
 
 static int plan_by_code(struct binary *binary, struct plan *plan,
@@ -220,6 +227,9 @@ static const char *const roles[] = {
 	[JVM_MANAGER_END] = "manager-end",
 	[JVM_POOL_BEGIN] = "pool-begin",
 	[JVM_POOL_END] = "pool-end",
+	[JVM_STALL_BEGIN] = "stall-begin",
+	[JVM_STALL_END] = "stall-end",
+	[JVM_OUT_OF_MEMORY] = "out-of-memory",
 };
 static const char *const generations[] = {
 	[JVM_YOUNG] = "young", [JVM_MIXED] = "mixed",
@@ -227,9 +237,16 @@ static const char *const generations[] = {
 	[JVM_CYCLE] = "cycle", [JVM_DEGENERATED] = "degenerated",
 };
 static const struct counter_def *const counters[] = {
-	[JVM_SYNC_NS] =
-		TIME_COUNTER("sync", .help = "The wait for threads to stop, "
-					     "which is part of the pause"),
+	[JVM_SYNC_NS] = &jvm_counter_sync,
+	&jvm_counter_out_of_heap,
+	&jvm_settings[JVM_COLLECTOR_IN_USE],
+	&jvm_settings[JVM_MAX_HEAP],
+	&jvm_settings[JVM_INITIAL_HEAP],
+	&jvm_settings[JVM_MAX_YOUNG],
+	&jvm_settings[JVM_REGION_SIZE],
+	&jvm_settings[JVM_EXPLICIT_DISABLED],
+	&jvm_settings[JVM_EXPLICIT_CONCURRENT],
+	&jvm_settings[JVM_LOOP_SAFEPOINTS],
 };
 
 static const char *const failed_checks[] = {
@@ -241,8 +258,9 @@ static const char *const failed_checks[] = {
 			   "expects, so heap_bytes is left empty",
 };
 #define MIXED_AS_YOUNG "G1's mixed collections count as young"
-#define WITHOUT_LABELS \
-	"causes, heap_bytes and sync_ns are left out, and " MIXED_AS_YOUNG
+#define WITHOUT_LABELS                                              \
+	"causes, sync_ns, stalls and the heap's use are left out, " \
+	"and " MIXED_AS_YOUNG
 #define TRY_NEWER " (a newer gctrace may know this release)"
 static const char *const limitations[] = {
 	[NO_SYMBOLS] = "it has no symbols, so " WITHOUT_LABELS
@@ -255,6 +273,8 @@ static const char *const limitations[] = {
 			TRY_NEWER,
 	[NO_CAUSES] = "the names of its causes were not found, so they are "
 		      "left empty (a build made by GCC has them)",
+	[NO_STALLS] = "ZGC's wait for memory is not as expected, so its "
+		      "stalls are left out" TRY_NEWER,
 };
 
 const struct runtime jvm_runtime = {
@@ -277,4 +297,13 @@ const struct runtime jvm_runtime = {
 	.plan_count = jvm_plan_count,
 	.read_count = jvm_read_count,
 	.max_collections_per_pause = MAX_COLLECTIONS_PER_PAUSE,
+	.measures = { .gc_cpu = GC_CPU_IN_THREADS,
+		      .gc_cpu_is_lower_bound = true,
+		      .is_collector_thread = jvm_is_collector_thread,
+		      .measure = jvm_measure,
+		      .note_pause = jvm_note_pause,
+		      .note_state = jvm_note_state },
+	.advise = jvm_advise,
+	.diagnose_full_heap = jvm_diagnose_full_heap,
+	.explained_wait_ns = jvm_wait_for_late_threads,
 };

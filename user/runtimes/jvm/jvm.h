@@ -11,7 +11,8 @@ enum jvm_limitation {
 	NO_SYMBOLS,
 	UNKNOWN_SYMBOLS,
 	NO_CAUSES,
-	NO_MIXED
+	NO_MIXED,
+	NO_STALLS
 };
 
 /* How a range of releases runs its safepoints, as far as symbols show it. */
@@ -33,16 +34,39 @@ extern const struct jvm_safepoints jvm_safepoints_from_17;
 
 /* Says whether the library has the symbols that label a collection. */
 bool jvm_find_labels(struct binary *binary, struct jvm_layout *layout);
-/* Adds their probes, and puts the finished layout in the plan. */
+/* Adds their probes. */
 int jvm_add_labels(struct binary *binary, struct jvm_layout *layout,
 		   struct plan *plan, struct problem *problem);
 /* 0 if the table, whose first place is empty, lacks the name. */
 unsigned char jvm_number_in(const struct names *table, const char *name);
 
+/* shortage.c */
+
+/* Adds the probes that tell of a lack of memory, as far as the library has
+ * their symbols. */
+int jvm_add_shortages(struct binary *binary, struct jvm_layout *layout,
+		      struct plan *plan, struct problem *problem);
+
 /* count.c */
 
 bool jvm_plan_count(struct binary *binary, struct plan *plan);
 read_count_fn jvm_read_count;
+
+/* measure.c */
+
+extern const struct counter_def jvm_counter_sync, jvm_counter_out_of_heap;
+
+bool jvm_is_collector_thread(const char *name, size_t position);
+void jvm_measure(const struct measure_query *query, counter_list *sample);
+void jvm_note_pause(const struct gc_event *pause, void *memo,
+		    counter_list *sample);
+void jvm_note_state(const void *state, void *memo, counter_list *sample);
+
+/* advice.c */
+
+void jvm_advise(const struct process *process, advice_list *list);
+void jvm_diagnose_full_heap(const struct process *process, advice_list *list);
+double jvm_wait_for_late_threads(const struct process *process);
 
 /* jvm.c */
 

@@ -175,6 +175,5 @@ int jvm_add_labels(struct binary *binary, struct jvm_layout *layout,
 			    problem) ||
 	    add_g1_pause_type(binary, layout, plan, problem))
 		return -1;
-	PLAN_SET_LAYOUT(plan, *layout);
 	return plan_pass_global(plan, binary, JVM_BEGIN, 0, problem);
 }

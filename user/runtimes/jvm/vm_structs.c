@@ -232,13 +232,22 @@ bool vm_field_offset(struct vm *vm, const char *type, const char *field,
 	return true;
 }
 
-bool vm_static_word(struct vm *vm, const char *type, const char *field,
-		    uint64_t *word)
+bool vm_static_address(struct vm *vm, const char *type, const char *field,
+		       uint64_t *address)
 {
 	const struct row *row = find_field(vm, type, field);
 
-	return row && row->cells[FIELD_ADDRESS] &&
-	       vm_read(vm, row->cells[FIELD_ADDRESS], word, sizeof(*word));
+	*address = row ? row->cells[FIELD_ADDRESS] : 0;
+	return *address;
+}
+
+bool vm_static_word(struct vm *vm, const char *type, const char *field,
+		    uint64_t *word)
+{
+	uint64_t address;
+
+	return vm_static_address(vm, type, field, &address) &&
+	       vm_read(vm, address, word, sizeof(*word));
 }
 
 bool vm_type_size(struct vm *vm, const char *type, uint64_t *size)

@@ -48,6 +48,8 @@ bool vm_is_incomplete(const struct vm *vm);
 
 bool vm_field_offset(struct vm *vm, const char *type, const char *field,
 		     uint64_t *offset);
+bool vm_static_address(struct vm *vm, const char *type, const char *field,
+		       uint64_t *address);
 /* The value of a static field of 8 bytes, such as a pointer. */
 bool vm_static_word(struct vm *vm, const char *type, const char *field,
 		    uint64_t *word);
