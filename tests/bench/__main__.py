@@ -6,7 +6,7 @@ import os
 import sys
 
 from bench import (advice, ark, daemon, ghc, golang, jvm, luajit, node,
-                   overhead, php, processes, report, stacks)
+                   overhead, php, processes, report, stacks, tomcat)
 from bench.lab import Lab
 
 BENCHMARKS = {
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "ghc": ghc.overhead,
     "ark": ark.per_pause,
     "jvm": jvm.per_pause,
+    "tomcat": tomcat.under_load,
     "go": golang.per_cycle,
     "node": node.overhead,
     "php": php.per_run,

@@ -1,7 +1,7 @@
 """What following each piece of advice gains, on a program that earns it."""
-from support import advice, cgroups, lua
+from support import advice, cgroups, jvm, lua
 from support.advice import GHC_IDLE_SOON, RUBY_SPARE_SLOTS, cpu_ns
-from support.rows import total
+from support.rows import counter, total
 
 
 def falls(what, before, after, factor, unit="ms"):
@@ -80,6 +80,25 @@ def luajit_gains(lab, play):
                 *(cpu_ns(rows) / len(rows) / 1e6 for rows in phases), 5)
 
 
+def jvm_gains(lab, _):
+    java = jvm.private_copy("java", lab.new_path())
+    figures = {"jvm-stall": ("stall_ns", "stalled"),
+               "jvm-safepoint": ("sync_ns", "waiting for threads")}
+
+    def play(flags, arguments):
+        return advice.play_java(lab.new_path(), lab.children, java, flags,
+                                *arguments.split())
+
+    for scene, (wanted, flags, arguments) in advice.JAVA_SCENES.items():
+        figure, label = figures.get(wanted, ("gc_cpu_ns", "GC's CPU"))
+        before = play(flags.split(), arguments)
+        remedy = advice.java_flags_in(before.earned(wanted))
+        after = play([*flags.split(), *remedy], arguments)
+        yield falls(f"{wanted}, {scene}, {' '.join(remedy)}, {label}", *(
+            counter(run.tracer.events(), figure) / 1e6
+            for run in (before, after)), 2)
+
+
 def quota_gains(lab, play):
     python, ratios = lab.copy("python"), []
     for prepare in cgroups.limit_to_a_tenth_of_a_cpu, cgroups.favour:
@@ -98,5 +117,5 @@ def gains(lab):
                            **settings)
 
     for measure in (python_gains, ruby_gains, ghc_gains, luajit_gains,
-                    quota_gains):
+                    jvm_gains, quota_gains):
         yield from measure(lab, play)

@@ -23,7 +23,7 @@ RUBY_SPARE_SLOTS = {
 GHC_IDLE_SOON = "+RTS", "-I0.03"
 # For each, the advice that it earns, its flags, and its arguments.
 JAVA_SCENES = {
-    "crowded": ("jvm-heap", "-XX:+UseG1GC -Xmx64m", "churn 48 1500"),
+    "crowded": ("jvm-heap", "-XX:+UseG1GC -Xmx64m", "churn 48 600"),
     "narrow": ("jvm-heap", "-XX:+UseSerialGC -Xms256m -Xmx256m -Xmn2m",
                "requests 2000"),
     "explicit": ("jvm-explicit", "-XX:+UseSerialGC -Xms256m -Xmx256m",
@@ -90,11 +90,12 @@ def play(folder, children, build, *arguments, env=None, wrapper=(),
     return Run(tracer.ended(), tracer.pauses()[0]["pid"])
 
 
-def play_java(folder, children, build, flags, *arguments, status=0):
+def play_java(folder, children, build, flags, *arguments, status=0,
+              wrapper=()):
     """The same for Scenes.java."""
-    tracer = Tracer(folder, ["-i", "200ms"], build.java(
+    tracer = Tracer(folder, ["-i", "200ms"], [*wrapper, *build.java(
         "-XX:+PerfDisableSharedMem", *flags, "-cp", build.home / "classes",
-        "Scenes", *arguments))
+        "Scenes", *arguments)])
     children.append(tracer)
     return Run(tracer.ended(status), tracer.events("attach")[0]["pid"])
 

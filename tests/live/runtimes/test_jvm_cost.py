@@ -2,6 +2,7 @@
 import json
 import pathlib
 import re
+import signal
 import subprocess
 
 import pytest
@@ -60,10 +61,12 @@ def cpu_ns_but_the_programs(pid):
     ("openjdk-8", "ConcMarkSweep"), ("openjdk-8", "Parallel"),
     ("openjdk-11", "G1"), ("openjdk-21", "Z")])
 def test_no_thread_of_the_collector_is_missed(attach, name, collector):
-    target, tracer = attach(name, collector, first=["hold 20"])
+    target, tracer = attach(name, collector, first=["hold 20", "gc 1"])
     before = cpu_ns_but_the_programs(target.pid)
     target.ask("churn 400")
-    target.ask("gc 3")
+    target.ask("gc 10")
+    # A concurrent collector would go on after the last reading.
+    target.process.send_signal(signal.SIGSTOP)
     counters = reported(tracer)["counters"]
     assert counters["gc_cpu_ns"] == pytest.approx(
         cpu_ns_but_the_programs(target.pid) - before, rel=0.05)

@@ -6,12 +6,13 @@ public class Scenes {
     static final int BLOCK_BYTES = 240, BLOCKS_PER_MIB = 4096;
     /** Advice needs a second, and a reading must follow the work. */
     static final long LEAST_MS = 1300, LINGER_MS = 450;
+    static Object[] kept;
     static volatile Object sink;
     static volatile long total;
 
     /** Keeps so many MiB, and replaces a block in sixteen as it allocates. */
     static void churn(int keptMib, int mib) {
-        byte[][] kept = new byte[keptMib * BLOCKS_PER_MIB][BLOCK_BYTES];
+        kept = new byte[keptMib * BLOCKS_PER_MIB][BLOCK_BYTES];
         for (long i = 0; i < (long) mib * BLOCKS_PER_MIB; i++) {
             byte[] block = new byte[BLOCK_BYTES];
             sink = block;
@@ -30,8 +31,7 @@ public class Scenes {
     }
 
     static void explicit(int calls) {
-        Object[][] kept = new Object[500_000][1];
-        sink = kept;
+        kept = new Object[500_000][1];
         for (int i = 0; i < calls; i++) {
             System.gc();
         }

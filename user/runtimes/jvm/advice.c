@@ -41,6 +41,9 @@ static struct remedy memory_cost(const struct process *process, double growth)
 {
 	double spare = spare_memory(process);
 
+	/* ZGC's heap is shared memory, which the resident size leaves out. */
+	if (setting(process, JVM_COLLECTOR_IN_USE) == COLLECTOR_Z)
+		spare = MAX(spare - setting(process, JVM_MAX_HEAP), 0);
 	if (growth <= spare)
 		return remedy_of("That takes up to %s more memory.",
 				 bytes_label(growth).text);
@@ -57,8 +60,8 @@ static struct remedy resizing(const struct process *process, double now,
 	double size = HEAP_STEP * ceil(wanted / HEAP_STEP);
 
 	if (!limit)
-		return remedy_of("Start Java with twice its present -Xmx, "
-				 "which takes as much more memory.");
+		return remedy_of("Double its -Xmx, which doubles the memory "
+				 "that its heap can take.");
 	if (size > LARGEST_COMPACT_HEAP && 2 * now <= LARGEST_COMPACT_HEAP)
 		size = LARGEST_COMPACT_HEAP;
 	return remedy_of("Start Java with -Xms%.0fm -Xmx%.0fm; its limit is "
@@ -81,27 +84,17 @@ void jvm_diagnose_full_heap(const struct process *process, advice_list *list)
 {
 	int64_t errors =
 		period_counter(&process->run, &jvm_counter_out_of_heap);
-	int64_t kept = cost_of(&process->run).heap_bytes;
-	struct text evidence = { 0 };
 
 	if (errors <= 0)
 		return;
-	text_addf(&evidence,
-		  "It ran out of heap, and threw OutOfMemoryError %.0f time%s.",
-		  known(errors), plural((uint64_t)errors));
-	if (kept != UNKNOWN)
-		text_addf(&evidence,
-			  " The last collection of the whole heap "
-			  "left %s.",
-			  size_label(kept).text);
 	advice_add(
 		list, "heap-full",
 		remedy_of("%s If its heap never stops growing, add "
 			  "-XX:+HeapDumpOnOutOfMemoryError to find the leak.",
 			  raising_the_limit(process).text)
 			.text,
-		"%s", evidence.data);
-	text_free(&evidence);
+		"It ran out of heap, and threw OutOfMemoryError %.0f time%s.",
+		known(errors), plural((uint64_t)errors));
 }
 
 static bool advise_on_stalls(const struct process *process, advice_list *list)
