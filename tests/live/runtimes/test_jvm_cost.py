@@ -12,6 +12,7 @@ from support.jvm import DEFAULT
 from support.processes import run_gctrace, wait_until
 
 MIB = 1 << 20
+BLOCK_BYTES = 1024 + 16  # One of Orders', with its header.
 
 
 def slow(*values):
@@ -160,8 +161,11 @@ def test_allocation_equals_the_beans(attach, name, collector):
     target.ask("threads 10")
     target.ask("churn 400")
     own = target.ask("allocated") - target.answers[-1]
-    assert reported(tracer)["counters"]["allocated_bytes"] == pytest.approx(
-        own, rel=0.02)
+    allocated = reported(tracer)["counters"]["allocated_bytes"]
+    assert allocated == pytest.approx(600 * 1024 * BLOCK_BYTES, rel=0.02)
+    # The bean of 8 says five times what the program has asked for.
+    if name != "openjdk-8":
+        assert allocated == pytest.approx(own, rel=0.02)
 
 
 @pytest.mark.parametrize("name, strip", [
