@@ -2,6 +2,7 @@
 gctrace's advice gains when its sessions nearly fill its heap.
 """
 import http.client
+import os
 import shutil
 import statistics
 import subprocess
@@ -10,13 +11,14 @@ import time
 from bench.advice import falls
 from bench.lab import cpu_ns
 from bench.overhead import median_with_interval
+from bench.turns import pin
 from support import advice, builds, jvm, services
 from support.rows import counter
 
 PAGE = "/examples/jsp/jsp2/el/basic-comparisons.jsp"
 SESSIONS, REQUESTS = 62_000, 30_000
-TIGHT_HEAP = "-Xmx64m"
-PAIRS, TURN_SECONDS = 16, 3
+TIGHT_HEAP = "-Xmx48m"
+PAIRS, ROUNDS, TURN_SECONDS = 25, 5, 2
 SERVER = """<Server port="-1"><Service name="Catalina">
   <Connector address="127.0.0.1" port="{port}" maxKeepAliveRequests="-1"
              keepAliveTimeout="-1"/>
@@ -67,35 +69,53 @@ def side_by_side(servers, seconds):
             for server, earlier in zip(servers, before)]
 
 
-def added_by_tracing(lab, java):
-    """Each of two is traced in turn, so that their difference cancels.
-
-    The optimising compiler is off, since it would work throughout.
-    """
-    servers = [Tomcat(lab, java, "-Xms128m", "-Xmx128m",
-                      "-XX:TieredStopAtLevel=1") for _ in range(2)]
-    side_by_side(servers, 5 * TURN_SECONDS)
-    percents, own_percents = [], []
+def added_to_tomcat(lab, servers):
+    """Each is traced in turn, so that their difference cancels."""
+    percents = []
     for _ in range(PAIRS):
         product = 1
         for order in servers, servers[::-1]:
             tracer = lab.gctrace("-q", "-p", order[0].pid)
             side_by_side(order, 0.3)
-            own_ns = cpu_ns([tracer.pid])
             traced, untraced = side_by_side(order, TURN_SECONDS)
-            own_percents.append((cpu_ns([tracer.pid]) - own_ns)
-                                / TURN_SECONDS / 1e7)
             assert counter(tracer.stop().events("sample"), "allocated_bytes")
             product *= traced / untraced
         percents.append(100 * (product ** 0.5 - 1))
+    added, low, high = median_with_interval(percents)
+    return added < 0.5, (f"tracing adds {added:+.2f}% to its CPU, within "
+                         f"{low:+.2f}% to {high:+.2f}% (target: under 0.5%)")
+
+
+def added_to_gctrace(lab, traced, other):
+    """An idle process is not read, so the difference is the readings'."""
+    tracer, percents = lab.gctrace("-q", "-p", traced.pid), {}
+    for server in [traced, other] * ROUNDS:
+        side_by_side([server], 1)
+        before = cpu_ns([tracer.pid])
+        side_by_side([server], TURN_SECONDS)
+        percents.setdefault(server, []).append(
+            (cpu_ns([tracer.pid]) - before) / TURN_SECONDS / 1e7)
+    tracer.stop()
+    busy, idle = map(statistics.median, percents.values())
+    return busy - idle < 0.5, (
+        f"gctrace uses {busy:.2f}% of a core, {busy - idle:.2f}% more than "
+        "while Tomcat is idle (target: under 0.5% more)")
+
+
+def added_by_tracing(lab, java):
+    """Without the optimising compiler, which would work throughout, and with
+    collections so frequent that one more or less in a turn does not matter.
+    """
+    servers = [Tomcat(lab, java, "-Xms128m", "-Xmx128m", "-Xmn3m",
+                      "-XX:TieredStopAtLevel=1") for _ in range(2)]
+    side_by_side(servers, 5 * TURN_SECONDS)
+    for server in servers:
+        for tid in os.listdir(f"/proc/{server.pid}/task"):
+            pin(int(tid))
+    yield added_to_tomcat(lab, servers)
+    yield added_to_gctrace(lab, *servers)
     for server in servers:
         server.child.kill()
-    added, low, high = median_with_interval(percents)
-    yield added < 0.5, (f"tracing adds {added:+.2f}% to its CPU, within "
-                        f"{low:+.2f}% to {high:+.2f}% (target: under 0.5%)")
-    own = statistics.median(own_percents)
-    yield own < 0.5, (f"gctrace itself uses {own:.2f}% of a core meanwhile "
-                      "(target: under 0.5%)")
 
 
 def with_many_sessions(lab, java, *flags):
