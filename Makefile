@@ -50,8 +50,8 @@ SOURCES := $(sort $(shell find user -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/user/main.o,$(OBJECTS))
 RUNTIMES := $(notdir $(wildcard bpf/runtimes/*))
-BPF_HEADERS := $(addprefix $(BUILD)/bpf/,process.skel.h handler_objects.h \
-	kernel_type_names.h)
+BPF_HEADERS := $(addprefix $(BUILD)/bpf/,process.skel.h sampler.skel.h \
+	handler_objects.h kernel_type_names.h)
 
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -86,7 +86,7 @@ $(BUILD)/%.o: %.c $(BUILD)/flags/c
 	@mkdir -p $(@D)
 	$(COMPILE) -MD -MP -c -o $@ $<
 
-$(addprefix $(BUILD)/user/trace/kernel/,kernel.o kernel_types.o handlers.o): $(BPF_HEADERS)
+$(addprefix $(BUILD)/user/trace/kernel/,kernel.o kernel_types.o handlers.o sampler.o): $(BPF_HEADERS)
 
 define COMPILE_BPF
 @mkdir -p $(@D)
@@ -94,7 +94,7 @@ $(CLANG) $(BPF_FLAGS) -MD -MP -c -o $@ $<
 $(LLVM_STRIP) -g $@
 endef
 
-$(BUILD)/bpf/process.bpf.o: bpf/process.bpf.c $(BUILD)/flags/bpf
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c $(BUILD)/flags/bpf
 	$(COMPILE_BPF)
 
 $(BUILD)/bpf/%.bpf.o: bpf/runtimes/%/probes.bpf.c $(BUILD)/flags/bpf

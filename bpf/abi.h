@@ -12,7 +12,7 @@
 #define MAX_COUNTERS 24
 #define MAX_COMMAND 4096
 #define LAYOUT_WORDS 32
-#define STATE_WORDS 24
+#define STATE_WORDS 25
 #define NOT_KNOWN (-1)
 
 /* PIDs are reused, so a process is identified by its start time too. */
@@ -185,6 +185,28 @@ struct instance_state {
 	__u8 open_generation;
 	__u64 own[STATE_WORDS]; /* The runtime's own structure. */
 	struct overflow_totals overflows[MAX_GENERATIONS];
+};
+
+#define MAX_SAMPLED_RANGES 128 /* A power of two. */
+#define MAX_SAMPLED_PARTS 8
+
+/* A function that does one part of GC's work, itself or by what it calls. */
+struct code_range {
+	__u64 start;
+	__u32 size;
+	__u32 part;
+};
+
+/* A sample counts for the lowest part that has a function on its stack. */
+struct sample_counts {
+	__u64 parts[MAX_SAMPLED_PARTS];
+	__u64 others;
+};
+
+struct sampled_process {
+	struct sample_counts counts;
+	/* By address. Those that are not in use start at the highest. */
+	struct code_range ranges[MAX_SAMPLED_RANGES];
 };
 
 #define MAX_COUNT_WORDS 20

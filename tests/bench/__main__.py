@@ -5,8 +5,8 @@ It prints each figure beside its target, and exits with 1 if any was missed.
 import os
 import sys
 
-from bench import (advice, ark, daemon, ghc, golang, jvm, luajit, node,
-                   overhead, php, processes, report, stacks, tomcat)
+from bench import (advice, ark, daemon, ghc, go_advice, golang, jvm, luajit,
+                   node, overhead, php, processes, report, stacks, tomcat)
 from bench.lab import Lab
 
 BENCHMARKS = {
@@ -20,6 +20,8 @@ BENCHMARKS = {
     "jvm": jvm.per_pause,
     "tomcat": tomcat.under_load,
     "go": golang.per_cycle,
+    "go-service": golang.busy_service,
+    "go-advice": go_advice.gains,
     "node": node.overhead,
     "php": php.per_run,
     "advice": advice.gains,

@@ -50,20 +50,20 @@ def run_go(root, *arguments, with_c=True):
              "CGO_ENABLED": str(int(with_c))})
 
 
-def build_orders(root, path, arguments):
+def build(root, path, arguments, source):
     """Shards take turns, so that only the first compiles Go's own packages."""
     BUILD_CACHE.mkdir(exist_ok=True)
     with open(BUILD_CACHE / f"{path.name}.lock", "w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
-        run_go(root, "build", "-o", path, *arguments, "orders.go",
+        run_go(root, "build", "-o", path, *arguments, source,
                with_c=any(word.endswith(".go") for word in arguments))
 
 
-def program(folder, way="stripped", toolchain=DISTRIBUTION):
-    """Builds workloads/orders.go in the folder, unless it is there."""
-    root, path = root_of(toolchain), folder / f"orders-{toolchain}-{way}"
+def program(folder, way="stripped", toolchain=DISTRIBUTION, name="orders"):
+    """Builds workloads/NAME.go in the folder, unless it is there."""
+    root, path = root_of(toolchain), folder / f"{name}-{toolchain}-{way}"
     if not path.exists():
-        build_orders(root, path, {**WAYS, **PARTS}[way])
+        build(root, path, {**WAYS, **PARTS}[way], f"{name}.go")
     version = (root / "VERSION").read_text().split()[0].removeprefix("go")
     return Build("go", path, path, {}, version)
 

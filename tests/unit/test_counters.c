@@ -44,6 +44,9 @@ TEST(an_unknown_counter_gets_one_definition)
 
 	assert_string_equal(def->label, "thinking");
 	assert_ptr_equal(names_counter(pool, "python", "thinking_ns"), def);
+	def = names_counter(pool, "python", "thinking_ns_est");
+	assert_string_equal(def->label, "thinking");
+	assert_true(def->unit == UNIT_NS && def->is_estimate);
 	assert_null(names_counter(pool, "python", "bell\a"));
 	names_pool_free(pool);
 }

@@ -78,10 +78,11 @@ static bool has_suffix(const char *name, const char *suffix)
 static struct inferred_counter *infer_counter(const char *name)
 {
 	struct inferred_counter *counter = xcalloc(1, sizeof(*counter));
-	bool is_time = has_suffix(name, "_ns");
+	const char *unit = strstr(name, "_ns_est") ? "_ns_est" : "_ns";
+	size_t stem = strlen(name) - strlen(unit);
+	bool is_time = strlen(name) > strlen(unit) && !strcmp(name + stem, unit);
 
-	memcpy(counter->label, name,
-	       strlen(name) - (is_time ? strlen("_ns") : 0));
+	memcpy(counter->label, name, is_time ? stem : strlen(name));
 	counter->def = (struct counter_def){
 		.name = name,
 		.label = counter->label,

@@ -13,7 +13,8 @@ enum gc_cpu_source {
 	GC_CPU_IN_THREADS,
 	/* In both. Those threads do other work too, so it is an estimate. */
 	GC_CPU_IN_PAUSES_AND_THREADS,
-	/* The runtime's `measure` reports it. */
+	/* On any thread, so samples of the stacks measure it. The plan's
+	 * `gc_code` tells GC's functions from the rest. */
 	GC_CPU_MEASURED,
 };
 
@@ -42,6 +43,8 @@ struct measures {
 	/* Optional. Where helpers share a pause, so that it has no CPU time:
 	 * its counter for that of the paused thread alone. */
 	const struct counter_def *thread_cpu;
+	/* For GC_CPU_MEASURED: a counter for each part in `gc_code`. */
+	struct counter_defs sampled_parts;
 	/* The runtime fails at this share of its heap's limit. 0 means 100. */
 	int usable_heap_percent;
 

@@ -7,6 +7,7 @@
 
 #define MAX_SITES 64
 #define COUNT_LAYOUT_WORDS 16
+#define MAX_PLAN_RANGES 12
 
 enum method {
 	METHOD_BEST,
@@ -55,6 +56,8 @@ struct plan {
 	 */
 	uint64_t has_count;
 	uint64_t count_layout[COUNT_LAYOUT_WORDS];
+	/* For samples of stacks. Those that are not in use have no size. */
+	struct code_range gc_code[MAX_PLAN_RANGES];
 };
 
 const char *method_name(enum method method);

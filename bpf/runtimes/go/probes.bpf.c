@@ -22,43 +22,57 @@ struct go_copy {
 	__u64 sum_address; /* 0 while the place is free. */
 	__u64 cycle : 48;  /* The number of the latest. */
 	__u64 cause : 8;   /* 0 if that cycle's start was not seen. */
-	__u64 in_cycle : 8;
+	__u64 in_cycle : 1;
+	__u64 is_in_live_heap : 1;
 };
 
 struct go_process {
 	struct go_copy copies[MAX_COPIES];
+	__u64 live_heap; /* Of those that have ended a cycle. */
 };
 
 /* What the thread has seen of its latest stop. */
 struct go_thread {
 	__s64 sum_at_stop;
+	__s64 live_at_stop; /* As the cycle before left it. */
 	__u8 cause;
 };
 DEFINE_THREAD_STATE(struct go_thread);
 
 /* 0 if it cannot be read. */
-static __always_inline __u64 address_of_sum(const struct hit *hit)
+VERIFIED_ONCE __u64 address_in_process(__u64 load_bias, __u64 pointer,
+				       __u64 offset)
 {
-	const struct go_layout *layout = hit->layout;
-	__u64 address = site_argument(hit);
+	__u64 base = load_bias;
 
-	if (layout->has_pointer &&
-	    !read_target(&address, sizeof(address), address))
+	if (pointer && !read_target(&base, sizeof(base), load_bias + pointer))
 		return 0;
-	return address + layout->sum_offset;
+	return base + offset;
 }
 
-/* Negative if it cannot be read. */
-static __always_inline __s64 sum_at(__u64 address)
-{
-	__s64 sum;
+#define LAYOUT(hit) ((const struct go_layout *)(hit)->layout)
+#define ADDRESS_OF(hit, variable)                                             \
+	address_in_process(site_argument(hit), LAYOUT(hit)->variable.pointer, \
+			   LAYOUT(hit)->variable.offset)
 
-	return read_target(&sum, sizeof(sum), address) ? sum : -1;
+/* Negative if it cannot be read. */
+VERIFIED_ONCE __s64 number_at(__u64 address)
+{
+	__s64 number;
+
+	return read_target(&number, sizeof(number), address) ? number : -1;
+}
+
+static __always_inline __s64 live_heap(const struct hit *hit)
+{
+	return number_at(ADDRESS_OF(hit, heap_at_end) + sizeof(__u64));
 }
 
 static __always_inline void on_stop(const struct hit *hit, __u8 phase)
 {
-	THREAD_STATE(hit)->sum_at_stop = sum_at(address_of_sum(hit));
+	THREAD_STATE(hit)->sum_at_stop = number_at(ADDRESS_OF(hit, pause_sum));
+	if (phase == GO_MARK_TERMINATION && LAYOUT(hit)->has_cycle_figures)
+		THREAD_STATE(hit)->live_at_stop = live_heap(hit);
 	THREAD_STATE(hit)->cause = 0;
 	pause_begin(hit, FULL)->phase = phase;
 }
@@ -87,7 +101,34 @@ VERIFIED_ONCE __u64 place_of_copy(struct go_process *process, __u64 sum_address)
 	return MAX_COPIES;
 }
 
-/* Gives the record its cycle's number and cause. */
+/* For the pause that ends a cycle. What a copy allocated before the first cycle
+ * that is seen may be from long before tracing began, so it is left out. */
+static __always_inline void add_figures(const struct hit *hit,
+					struct pause_record *record,
+					struct go_copy *copy)
+{
+	struct go_process *process = PROCESS_STATE(hit, struct go_process);
+	__s64 before = THREAD_STATE(hit)->live_at_stop, live = live_heap(hit);
+	__s64 at_end = number_at(ADDRESS_OF(hit, heap_at_end));
+	__s64 assists = number_at(ADDRESS_OF(hit, assist_time));
+	__s64 change = live;
+
+	if (!check(hit, GO_CHECK_FIGURES,
+		   (before | live | at_end | assists) >= 0))
+		return;
+	pause_count(record, GO_ASSIST_NS, assists);
+	if (copy->is_in_live_heap) {
+		change -= before;
+		pause_count(record, GO_GROWTH_BYTES,
+			    at_end > before ? at_end - before : 0);
+	}
+	copy->is_in_live_heap = true;
+	record->heap_bytes =
+		(__s64)__sync_fetch_and_add(&process->live_heap, change) +
+		change;
+}
+
+/* Gives the record its cycle's number, cause and figures. */
 static __always_inline void join_cycle(const struct hit *hit,
 				       struct pause_record *record,
 				       __u64 sum_address)
@@ -111,6 +152,8 @@ static __always_inline void join_cycle(const struct hit *hit,
 	record->collection = copy->cycle;
 	record->cause = copy->cause;
 	copy->in_cycle = !record->collections;
+	if (record->collections && LAYOUT(hit)->has_cycle_figures)
+		add_figures(hit, record, copy);
 }
 
 static __always_inline void take_runtimes_time(const struct hit *hit,
@@ -133,16 +176,16 @@ static __always_inline void take_runtimes_time(const struct hit *hit,
 static __always_inline void on_resume(const struct hit *hit, bool ends_cycle)
 {
 	struct pause_record *record = pause_end(hit);
-	__u64 sum = address_of_sum(hit);
+	__u64 sum = ADDRESS_OF(hit, pause_sum);
 
 	if (!record)
 		return;
-	take_runtimes_time(hit, record, sum_at(sum));
+	take_runtimes_time(hit, record, number_at(sum));
 	/* Other threads take part in stopping. */
 	record->cpu_ns = NOT_KNOWN;
 	record->collections = ends_cycle;
 	join_cycle(hit, record, sum);
-	pause_submit(hit, 0);
+	pause_submit(hit, GO_COUNTERS);
 }
 
 SEC("uprobe")

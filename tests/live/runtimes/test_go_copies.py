@@ -46,6 +46,8 @@ def test_plugin_that_is_loaded_while_tracing(built, trace, host):
     assert attach["version"] == built(host).version
     golang.assert_audit_agrees(tracer, own["NumGC"])
     assert "lack a pause" not in tracer.stderr
+    assert all(row["heap_bytes"] for row in pauses if row["collections"])
+    assert "left out" not in tracer.stderr
 
 
 def test_cycles_before_a_plugin_has_probes_are_stated(built, spawn, trace):
@@ -132,6 +134,8 @@ def test_two_libraries_in_a_c_program(built, folder, spawn, trace):
     assert len({row["collection"] for row in pauses}) == (
         one["NumGC"] + two["NumGC"])
     golang.assert_audit_agrees(tracer, one["NumGC"] + two["NumGC"])
+    assert counter(tracer.events("sample"), "stall_ns") == counter(
+        by_cause["allocation"] + by_cause["explicit"], "assist_ns") > 0
     assert not tracer.warnings
 
 

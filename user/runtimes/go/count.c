@@ -41,15 +41,11 @@ enum count_result go_read_count(const struct count_query *query,
 {
 	const struct go_variable *variable =
 		(const void *)query->plan->count_layout;
-	uint64_t base = query->load_bias;
+	uint64_t address;
 
-	/* The pointer is 0 until the loader has relocated the plugin. */
-	if (variable->pointer &&
-	    (!count_read_pointer(query, base + variable->pointer, &base) ||
-	     !base))
-		return COUNT_UNREADABLE;
-	return own_count_add(count, query, base + variable->offset,
-			     sizeof(uint32_t)) ?
+	return go_address_of(query, variable, &address) &&
+			       own_count_add(count, query, address,
+					     sizeof(uint32_t)) ?
 		       COUNT_READ :
 		       COUNT_UNREADABLE;
 }

@@ -3,6 +3,7 @@
 #include "bpf/runtimes/go/abi.h"
 #include "runtimes/go/count.h"
 #include "runtimes/go/locate.h"
+#include "runtimes/go/measure.h"
 #include "runtimes/go/version.h"
 #include "runtimes/runtime.h"
 
@@ -77,6 +78,24 @@ static const char *const failed_checks[] = {
 	[GO_CHECK_WHOLE] = "some cycles lack a pause, which probably ran in a "
 			   "plugin while that had no probes, so the time "
 			   "paused is too low",
+	[GO_CHECK_FIGURES] = "the heap and the assists of some cycles could "
+			     "not be read, so they are left out",
+};
+static const char *const limitations[] = {
+	[GO_NO_CYCLE_FIGURES] = "the variables for its heap and its assists "
+				"were not found, so those figures are left "
+				"out; GODEBUG=gctrace=1 logs them",
+	[GO_NO_SETTINGS] = "the variables for GOGC, GOMEMLIMIT and GOMAXPROCS "
+			   "were not found, so it gets no advice on them",
+};
+
+/* Those of the handlers, the parts of GC's CPU, and the settings. */
+static const struct counter_def *const counters[] = {
+	&go_counters[GO_ASSIST_NS], &go_counters[GO_GROWTH_BYTES],
+	&go_parts[GO_ASSISTS],	    &go_parts[GO_MARKING],
+	&go_parts[GO_SWEEPING],	    &go_parts[GO_SCAVENGING],
+	&go_parts[GO_BARRIERS],	    &go_gogc,
+	&go_memory_limit,	    &go_maxprocs,
 };
 
 const struct runtime go_runtime = {
@@ -90,7 +109,14 @@ const struct runtime go_runtime = {
 	.phases = NAMES(phases),
 	.causes = NAMES(causes),
 	.failed_checks = NAMES(failed_checks),
+	.limitations = NAMES(limitations),
+	.counters = { counters, ARRAY_SIZE(counters) },
 	.plan_count = go_plan_count,
 	.read_count = go_read_count,
 	.has_plugins = true,
+	.measures = { .gc_cpu = GC_CPU_MEASURED,
+		      .sampled_parts = { counters + GO_COUNTERS, GO_PARTS },
+		      .measure = go_measure,
+		      .note_pause = go_note_pause },
+	.advise = go_advise,
 };

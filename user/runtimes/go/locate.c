@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "binary/flow.h"
 #include "bpf/runtimes/go/abi.h"
-#include "runtimes/go/variable.h"
+#include "runtimes/go/figures.h"
 
 #define STOP "runtime.stopTheWorldWithSema"
 #define RESTART "runtime.startTheWorldWithSema"
@@ -159,9 +159,7 @@ static int add_sites(const struct collector *collector, struct plan *plan,
 		     struct problem *problem)
 {
 	const struct go_table *table = collector->table;
-	const struct go_variable *sum = &collector->pause_sum;
-	const struct go_layout layout = { sum->pointer != 0,
-					  sum->pointer ? sum->offset : 0 };
+	struct go_layout layout = { .pause_sum = collector->pause_sum };
 	/* The last stop is added to the sum before the restart, and the others
 	 * after it. */
 	const struct {
@@ -184,11 +182,11 @@ static int add_sites(const struct collector *collector, struct plan *plan,
 				    "world in a way that gctrace knows");
 		if (plan_add_site(plan, table->binary, site,
 				  site_role(sites[i].role), problem) ||
-		    plan_pass_global(plan, table->binary, sites[i].role,
-				     sum->pointer ? sum->pointer : sum->offset,
+		    plan_pass_global(plan, table->binary, sites[i].role, 0,
 				     problem))
 			return -1;
 	}
+	go_find_figures(table, &layout, plan);
 	PLAN_SET_LAYOUT(plan, layout);
 	return 0;
 }

@@ -11,6 +11,7 @@
 #define MAGIC_OF_1_16 0xfffffffa
 #define MAGIC_OF_1_18 0xfffffff0
 #define NEW_IN_1_19 "runtime.(*gcCPULimiterState).startGCTransition"
+#define PACKAGE "runtime."
 #define TOO_OLD "it is older than 1.19"
 
 /* The part of the runtime's moduledata that holds the start of the code. */
@@ -180,6 +181,38 @@ const struct routine *go_routine_named(const struct go_table *table,
 	return find_name(table, name, &number) ?
 		       checked_routine(table, number) :
 		       NULL;
+}
+
+const struct routine *go_unchecked_routine(const struct go_table *table,
+					   const char *name)
+{
+	uint32_t number;
+
+	return find_name(table, name, &number) ? routine_of(table, number) :
+						 NULL;
+}
+
+static const char *without_package(const char *name)
+{
+	return name && !strncmp(name, PACKAGE, strlen(PACKAGE)) ?
+		       name + strlen(PACKAGE) :
+		       name;
+}
+
+bool go_runtime_function(const struct go_table *table, const char *name,
+			 uint64_t *start, uint32_t *size)
+{
+	for (uint32_t number = 0; number < table->count; number++) {
+		uint32_t offset;
+
+		if (!same_string(without_package(name_of(table, number)), name))
+			continue;
+		offset = entry_number(table, number).start;
+		*start = table->text + offset;
+		*size = entry_number(table, number + 1).start - offset;
+		return *size && *size <= LARGEST_FUNCTION;
+	}
+	return false;
 }
 
 /* Of size 0 if there is none. */

@@ -20,6 +20,12 @@ int go_table_open(struct go_table *table, struct binary *binary,
  * Only for functions that can grow their stack. */
 const struct routine *go_routine_named(const struct go_table *table,
 				       const char *name);
+/* The same without that check, for code that is read but never probed. */
+const struct routine *go_unchecked_routine(const struct go_table *table,
+					   const char *name);
+/* Where the table has a function of that name, with or without "runtime.". */
+bool go_runtime_function(const struct go_table *table, const char *name,
+			 uint64_t *start, uint32_t *size);
 /* These two give NULL unless the table has a function that starts there. */
 const struct routine *go_routine_at(const struct go_table *table,
 				    uint64_t address);

@@ -1,20 +1,16 @@
-/* The runtime's global variables, as its code reaches them. A plugin has a copy
- * of the collector's code but shares its host's variables, so it reaches each
- * through a pointer that the loader fills in. */
+/* The runtime's global variables, as its code reaches them. */
 #pragma once
 
 #include "binary/routine.h"
-
-struct go_variable {
-	uint64_t pointer; /* Its address. 0 if the code goes through none. */
-	/* From where the pointer points, or else the variable's address. */
-	uint64_t offset;
-};
+#include "bpf/runtimes/go/abi.h"
+#include "runtimes/own_count.h"
 
 /* The variable that lies so many bytes after this one. */
 struct go_variable go_neighbour(struct go_variable variable, int64_t distance);
 bool go_writes(const struct routine *routine, struct go_variable variable,
 	       int size);
+bool go_reads(const struct routine *routine, struct go_variable variable,
+	      int size);
 
 typedef bool go_variable_test(const void *context, struct go_variable variable);
 
@@ -23,3 +19,11 @@ typedef bool go_variable_test(const void *context, struct go_variable variable);
 bool go_only_written(const struct routine *routine, int size,
 		     go_variable_test *test, const void *context,
 		     struct go_variable *found);
+/* The same among those that it reads. */
+bool go_only_read(const struct routine *routine, int size,
+		  go_variable_test *test, const void *context,
+		  struct go_variable *found);
+
+/* Where it is in a process. Returns false if that cannot be read yet. */
+bool go_address_of(const struct count_query *query,
+		   const struct go_variable *variable, uint64_t *address);

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "trace/instances/gauge_reading.h"
+#include "trace/kernel/sampler.h"
 
 #define READ_AT_MOST_EVERY (200 * MILLISECOND)
 /* With many busy processes, each waits longer, to keep to this rate. */
@@ -17,10 +18,14 @@
 /* A process that was first traced this soon is measured from its start. */
 #define SEEN_FROM_START_WITHIN SECOND
 #define LAST_READINGS_WITHIN (200 * MILLISECOND)
+/* The sampling of a process stops once it has been idle for this long. Work
+ * that comes in bursts, such as a scrape every 15 s, is still sampled whole. */
+#define SAMPLE_IDLE_FOR (30 * SECOND)
 
 struct gauge {
 	struct subject *subject;
 	struct instance *instance;
+	struct kernel *kernel;
 	struct gauge_job *job; /* The reading in progress, or NULL. */
 	int64_t read_at;
 	int64_t thorough_at;
@@ -35,6 +40,7 @@ struct gauge {
 	counter_list reported; /* The levels, as last reported. */
 	bool runtime_has_limit;
 	void *pause_memo;
+	struct sampling sampling;
 	struct gauge_memory memory; /* The job holds it while it runs. */
 };
 
@@ -109,10 +115,21 @@ static void add_gc_cpu(struct gauge *gauge, int64_t thread_cpu_ns,
 	}
 }
 
+/* One that could never be sampled reports the process's CPU time alone. */
+static bool is_sampled(const struct gauge *gauge)
+{
+	return measures_of(gauge)->gc_cpu == GC_CPU_MEASURED &&
+	       (!gauge->sampling.has_failed || gauge->sampling.has_reported);
+}
+
 static void add_cpu(struct gauge *gauge, int64_t thread_cpu_ns,
 		    int64_t process_cpu_ns)
 {
-	if (gauge->cpu_ns != UNKNOWN) {
+	if (is_sampled(gauge)) {
+		sampling_report(&gauge->sampling, gauge->subject,
+				&gauge->instance->key, process_cpu_ns,
+				&gauge->pending);
+	} else if (gauge->cpu_ns != UNKNOWN) {
 		int64_t used_ns = MAX(process_cpu_ns - gauge->cpu_ns, 0);
 
 		add_gc_cpu(gauge, thread_cpu_ns, used_ns);
@@ -175,8 +192,13 @@ static void reading_done(struct job *done)
 	if (gauge) {
 		gauge->job = NULL;
 		gauge->memory = reading->memory;
+		sampling_start_done(&gauge->sampling, gauge->subject,
+				    &reading->sampling,
+				    reading->process_cpu_ns);
 	} else {
 		gauge_memory_free(&reading->memory);
+		if (reading->sampling.has_begun)
+			sampler_forget(reading->kernel, &reading->key.process);
 	}
 	if (gauge && reading->process_cpu_ns != UNKNOWN) {
 		add_cpu(gauge, reading->thread_cpu_ns, reading->process_cpu_ns);
@@ -185,6 +207,7 @@ static void reading_done(struct job *done)
 						       clock_monotonic());
 	}
 	VECTOR_FREE(&reading->counters);
+	VECTOR_FREE(&reading->sampling.files);
 	free(job);
 }
 
@@ -203,6 +226,14 @@ static bool can_be_read(const struct gauge *gauge)
 {
 	return !gauge->job && !gauge->instance->ended &&
 	       file_plan(gauge->instance->file);
+}
+
+/* A pause in a process that is otherwise idle does not start the sampling. */
+static bool wants_sampling(const struct gauge *gauge)
+{
+	return measures_of(gauge)->gc_cpu == GC_CPU_MEASURED &&
+	       (!gauge->read_at ||
+		gauge->subject->cpu_ns - gauge->cpu_ns >= CPU_WORTH_A_READING);
 }
 
 static void begin_reading(struct gauge *gauge)
@@ -227,6 +258,11 @@ static void begin_reading(struct gauge *gauge)
 			       now - gauge->thorough_at >= THOROUGH_EVERY,
 		.memory = gauge->memory,
 	};
+	if (wants_sampling(gauge))
+		sampling_prepare(&gauge->sampling, gauge->subject,
+				 gauge->instance, &job->reading.sampling,
+				 &gauge->pending);
+	job->reading.is_sampled = gauge->sampling.is_on;
 	if (job->reading.is_thorough)
 		gauge->thorough_at = now;
 	gauge->memory = (struct gauge_memory){ 0 };
@@ -243,12 +279,16 @@ void gauge_start(struct subject *subject, struct instance *instance)
 	if (instance->gauge)
 		return;
 	gauge = instance->gauge = xcalloc(1, sizeof(*gauge));
-	*gauge = (struct gauge){ subject, instance, .cpu_ns = UNKNOWN };
+	*gauge =
+		(struct gauge){ subject, instance, subject->table->setup.kernel,
+				.cpu_ns = UNKNOWN };
 	if (instance->began - target->born < SEEN_FROM_START_WITHIN)
 		gauge->cpu_ns = target->cpu_at_birth;
-	if (gauge->cpu_ns != UNKNOWN || !can_be_read(gauge))
+	if ((gauge->cpu_ns != UNKNOWN && !is_sampled(gauge)) ||
+	    !can_be_read(gauge))
 		return;
-	/* Only threads and the runtime's own sums need a reading to start. */
+	/* Only threads, samples and the runtime's own sums need a reading to
+	 * start. */
 	if (measures_of(gauge)->gc_cpu == GC_CPU_IN_PAUSES)
 		gauge->cpu_ns = kernel_cpu_time(target->key.pid);
 	else
@@ -283,7 +323,8 @@ void gauge_end(struct gauge *gauge, const struct instance_state *state)
 	VECTOR_FREE(&last);
 	if (!gauge->read_at && !gauge->has_paused && !gauge->pending.count)
 		return;
-	if (measures_of(gauge)->gc_cpu == GC_CPU_IN_PAUSES &&
+	if ((measures_of(gauge)->gc_cpu == GC_CPU_IN_PAUSES ||
+	     is_sampled(gauge)) &&
 	    target->cpu_at_end != UNKNOWN)
 		add_cpu(gauge, UNKNOWN, target->cpu_at_end);
 	add_bad_end(gauge);
@@ -296,6 +337,8 @@ void gauge_free(struct gauge *gauge)
 		return;
 	if (gauge->job)
 		gauge->job->gauge = NULL;
+	sampling_stop(&gauge->sampling, gauge->kernel,
+		      &gauge->instance->key.process);
 	gauge_memory_free(&gauge->memory);
 	VECTOR_FREE(&gauge->pending);
 	VECTOR_FREE(&gauge->reported);
@@ -311,6 +354,13 @@ static bool wants_reading(const struct gauge *gauge)
 		gauge->subject->cpu_ns - gauge->cpu_ns >= CPU_WORTH_A_READING);
 }
 
+static void rest_if_idle(struct gauge *gauge, int64_t now)
+{
+	if (gauge && now - gauge->read_at >= SAMPLE_IDLE_FOR)
+		sampling_stop(&gauge->sampling, gauge->kernel,
+			      &gauge->instance->key.process);
+}
+
 /* Returns how many gauges wanted a reading. */
 static int64_t read_those_due(struct instance_table *table, int64_t rest_ns)
 {
@@ -321,8 +371,10 @@ static int64_t read_those_due(struct instance_table *table, int64_t rest_ns)
 		VECTOR_FOREACH(instance, &subject->instances) {
 			struct gauge *gauge = (*instance)->gauge;
 
-			if (!wants_reading(gauge))
+			if (!wants_reading(gauge)) {
+				rest_if_idle(gauge, now);
 				continue;
+			}
 			wanted++;
 			if (now - gauge->read_at >= rest_ns)
 				begin_reading(gauge);

@@ -6,6 +6,7 @@
 #include "trace/instances/memory_reader.h"
 #include "trace/instances/startup.h"
 #include "trace/kernel/procfs.h"
+#include "trace/kernel/sampler.h"
 
 #define MAX_THREADS 20000
 #define LOOKS_AT_A_NAME 3
@@ -138,6 +139,10 @@ void gauge_reading_take(struct gauge_reading *reading)
 	reading->thread_cpu_ns = UNKNOWN;
 	if (measures_of(reading)->is_collector_thread)
 		read_threads(reading);
+	if (reading->is_sampled)
+		sampler_follow(reading->kernel, &reading->key.process);
+	sampling_start_run(&reading->sampling, reading->kernel,
+			   &reading->key.process, reading->tid);
 	if (measures_of(reading)->measure)
 		read_runtime(reading);
 	reading->process_cpu_ns = kernel_cpu_time(reading->key.process.pid);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "runtimes/runtime.h"
+#include "trace/instances/sampling.h"
 #include "trace/kernel/kernel.h"
 #include "trace/kernel/usage.h"
 
@@ -33,6 +34,8 @@ struct gauge_reading {
 	bool sets_start;  /* Sums are only noted, as the starting point. */
 	bool is_thorough; /* It also reads what seldom changes. */
 	struct gauge_memory memory;
+	bool is_sampled;
+	struct sampling_start sampling;
 
 	/* UNKNOWN if the process has gone. Nothing else is valid then. */
 	int64_t process_cpu_ns;

@@ -59,12 +59,13 @@ struct instance_table {
 	int64_t audits_ended;
 
 	int named_unexamined; /* Processes whose files could not be listed. */
-	int64_t busy_gauges; /* Those that wanted a reading in the last sweep.
-			      */
+	int64_t busy_gauges;  /* Those that wanted a reading in the last sweep.
+			       */
 
 	uint32_t told_of_no_places; /* A bit for each runtime. */
 	bool told_of_forks;
 	bool told_of_crowd;
+	bool told_of_no_sampling;
 };
 
 /* instance_table.c */

@@ -68,7 +68,7 @@ static struct bpf_object *open_handlers(const struct kernel *kernel,
 	return bpf_object__open_mem(bytes, size, &options);
 }
 
-static int share_maps(struct bpf_object *object, const struct kernel *kernel)
+int share_maps(struct bpf_object *object, const struct kernel *kernel)
 {
 	struct bpf_map *map;
 

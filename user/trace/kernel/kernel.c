@@ -109,6 +109,7 @@ struct kernel *kernel_open(const struct kernel_settings *settings,
 	int error;
 
 	kernel->stacks = settings->stacks;
+	kernel->sampler = sampler_new();
 	libbpf_set_print(print_libbpf);
 	if (find_pid_namespace(&pid_namespace, problem))
 		goto cleanup;
@@ -137,6 +138,7 @@ void kernel_close(struct kernel *kernel)
 		return;
 	if (kernel->control)
 		munmap((void *)kernel->control, sizeof(struct control));
+	sampler_free(kernel->sampler);
 	process_bpf__destroy(kernel->programs);
 	if (kernel->types_path)
 		close(kernel->types_fd);

@@ -11,6 +11,16 @@ struct kernel {
 	char *types_path; /* For libbpf; may be NULL. See kernel_types.h. */
 	int sites_fd;
 	int half_probed_fd;
+	struct sampler *sampler;
 	bool stacks;
 	bool told_of_selections;
 };
+
+/* handlers.c */
+/* Has an object that is not yet loaded use the maps that all programs share.
+ * Returns 0 or a negative errno. */
+int share_maps(struct bpf_object *object, const struct kernel *kernel);
+
+/* sampler.c */
+struct sampler *sampler_new(void);
+void sampler_free(struct sampler *sampler);
