@@ -122,10 +122,15 @@ struct mm_struct___old {
 	struct mm_rss_stat rss_stat;
 };
 
+struct list_head {
+	struct list_head *next;
+};
+
 struct signal_struct {
 	atomic_t live;
 	unsigned long long sum_sched_runtime;
 	struct mm_struct *oom_mm;
+	struct list_head thread_head;
 };
 
 struct cred {
@@ -166,6 +171,7 @@ struct task_struct {
 	struct mm_struct *mm;
 	struct task_struct *real_parent;
 	struct task_struct *group_leader;
+	struct list_head thread_node;
 	struct pid *thread_pid;
 	__u64 start_boottime;
 	__u64 self_exec_id;

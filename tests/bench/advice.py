@@ -1,5 +1,5 @@
 """What following each piece of advice gains, on a program that earns it."""
-from support import advice, cgroups, jvm, lua
+from support import advice, cgroups, jvm, lua, node, php, saved
 from support.advice import GHC_IDLE_SOON, RUBY_SPARE_SLOTS, cpu_ns
 from support.rows import counter, total
 
@@ -99,6 +99,37 @@ def jvm_gains(lab, _):
             for run in (before, after)), 2)
 
 
+def gc_cpu_ms(*runs):
+    """With that of the helper threads."""
+    return [(counters["gc_cpu_ns"] + counters.get("gc_cpu_ns_est", 0)) / 1e6
+            for counters in (saved.only_process(run.tracer.record)["counters"]
+                             for run in runs)]
+
+
+def node_gains(lab, _play):
+    build = node.private_copy(node.DISTRIBUTION, lab.new_path())
+
+    def play(*scene, flags=""):
+        return advice.play_node(lab.new_path(), lab.children, build, *scene,
+                                flags=flags)
+
+    for name, scene, flags, factor in (
+            ("node-semi-space", ("requests", 2000, 32), "", 2),
+            ("node-heap-limit", ("cache", 72, 1000),
+             "--max-old-space-size=100", 1.5)):
+        before = play(*scene, flags=flags)
+        after = play(*scene, flags=advice.node_options_in(before.earned(name)))
+        yield falls(name, *gc_cpu_ms(before, after), factor)
+    yield falls("node-external", *gc_cpu_ms(play("buffers", 1200, 0),
+                                            play("buffers", 1200, 1)), 5)
+
+
+def php_gains(lab, play):
+    build = php.private_copy("debian", lab.new_path())
+    yield falls("php-futile", *cpu_ms(play(build, "import"),
+                                      play(build, "import_without_gc")), 2)
+
+
 def quota_gains(lab, play):
     python, ratios = lab.copy("python"), []
     for prepare in cgroups.limit_to_a_tenth_of_a_cpu, cgroups.favour:
@@ -117,5 +148,5 @@ def gains(lab):
                            **settings)
 
     for measure in (python_gains, ruby_gains, ghc_gains, luajit_gains,
-                    jvm_gains, quota_gains):
+                    jvm_gains, node_gains, php_gains, quota_gains):
         yield from measure(lab, play)

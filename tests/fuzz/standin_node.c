@@ -9,15 +9,30 @@
 	case number:         \
 		return text
 
+struct limits {
+	long unused[3];
+	long old_space;
+};
+
+struct spaces {
+	volatile long used;
+	long semi_space;
+	struct limits *limits;
+};
+
 struct tracer {
-	void *heap;
+	struct spaces *heap;
 	int type;
 	int state;
 	unsigned int reason;
 	long started;
+	long before;
+	long after;
 };
 
-static struct tracer tracer;
+static struct limits limits = { .old_space = 64 << 20 };
+static struct spaces spaces = { 1 << 20, 2 << 20, &limits };
+static struct tracer tracer = { .heap = &spaces };
 static volatile int logging;
 
 const char *node_module_register(void)
@@ -89,11 +104,39 @@ APART void step(void)
 	logging = 0;
 }
 
+APART long size_of_objects(struct spaces *heap)
+{
+	return heap->used;
+}
+
+APART long max_reserved(const struct spaces *heap)
+{
+	return 3 * heap->semi_space + heap->limits->old_space;
+}
+
+void statistics(struct spaces *heap, long *fields) __asm__(
+	"_ZN2v87Isolate17GetHeapStatisticsEPNS_14HeapStatisticsE");
+
+void statistics(struct spaces *heap, long *fields)
+{
+	fields[4] = size_of_objects(heap);
+	fields[5] = max_reserved(heap);
+}
+
+APART void sweep(struct tracer *self)
+{
+	self->heap->used += 3000;
+	self->before = size_of_objects(self->heap);
+	self->heap->used -= 2000;
+	self->after = size_of_objects(self->heap);
+}
+
 APART void collect(int type, unsigned int reason)
 {
 	start(&tracer, now());
 	tracer.type = type;
 	tracer.reason = reason;
+	sweep(&tracer);
 	stop(&tracer, now());
 	logging = 0;
 }

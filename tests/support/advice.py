@@ -10,7 +10,7 @@ import signal
 import subprocess
 import time
 
-from support import builds, services
+from support import builds, node, services
 from support.processes import Tracer, run_gctrace
 from support.rows import total
 
@@ -100,6 +100,11 @@ def play_java(folder, children, build, flags, *arguments, status=0,
     return Run(tracer.ended(status), tracer.events("attach")[0]["pid"])
 
 
+def play_node(folder, children, build, *arguments, flags=""):
+    return play(folder, children, build, *arguments,
+                env={"NODE_OPTIONS": flags}, wrapper=node.in_its_folder(build))
+
+
 def serve(python, spawn, trace, **env):
     """Traces a gunicorn worker of shop.py under load."""
     builds.need("/usr/lib/python3/dist-packages/gunicorn")
@@ -158,6 +163,10 @@ def java_flags_in(piece):
 
 def rts_option_in(piece):
     return re.search(r"\+RTS (-\w+)", piece["remedy"])[1]
+
+
+def node_options_in(piece):
+    return re.search(r"--max-\S+-size=\d+", piece["remedy"])[0]
 
 
 def threshold_in(piece):

@@ -14,7 +14,8 @@ TESTS = pathlib.Path(__file__).resolve().parent.parent
 WORKLOADS = TESTS / "workloads"
 CACHE = pathlib.Path(os.environ.get("GCTRACE_TEST_CACHE",
                                     "/var/cache/gctrace-tests"))
-SUFFIXES = {"python": ".py", "ruby": ".rb", "luajit": ".lua", "php": ".php"}
+SUFFIXES = {"python": ".py", "ruby": ".rb", "luajit": ".lua", "php": ".php",
+            "node": ".js"}
 
 
 class Missing(Exception):

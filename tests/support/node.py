@@ -13,14 +13,15 @@ MODULES, OWN_MODULES = b"/usr/share/nodejs/", b"/proc/self/cwd/js/"
 
 LINE = re.compile(
     r"\[\d+:(?P<isolate>\w+)(?::\d+)?\] +[\d.]+ ms: (?P<kind>[A-Za-z -]+?) "
-    r"(?:\([a-z ]+\) )*[\d.]+ \(.*?MB, (?:pooled: [\d.]+ MB, )?"
+    r"(?:\([a-z ]+\) )*(?P<found>[\d.]+) \(.*?-> (?P<left>[\d.]+) .*?MB, "
+    r"(?:pooled: [\d.]+ MB, )?"
     r"(?P<ms>[\d.]+) / [\d.]+ ms +"
     r"(?:\(\+ (?P<steps_ms>[\d.]+) ms in (?P<steps>\d+) steps.*?\) )?"
     r"\(average mu.*?\) (?P<reason>[^;\n]*)")
 OLDER_NAMES = {"mark-sweep": "mark-compact",
                "minor-mark-compact": "minor-mark-sweep"}
 Collection = collections.namedtuple(
-    "Collection", "heap generation cause ms steps steps_ms")
+    "Collection", "heap generation cause ms steps steps_ms left_mib found_mib")
 
 
 def copy_with_own_modules(original, root, folder):
@@ -76,6 +77,11 @@ def command(build, log, *flags):
             "--trace-gc", *flags, builds.WORKLOADS / "orders.js"]
 
 
+def in_its_folder(build):
+    """A wrapper. Debian's copy needs the folder, and an abort leaves no core."""
+    return ["prlimit", "--core=0", "env", "-C", build.program.parents[1]]
+
+
 def hyphenated(words):
     return words.strip().replace(" ", "-")
 
@@ -87,9 +93,19 @@ def logged_collections(log):
         found.append(Collection(
             line["isolate"], OLDER_NAMES.get(kind, kind),
             hyphenated(line["reason"]), float(line["ms"]),
-            int(line["steps"] or 0), float(line["steps_ms"] or 0)))
+            int(line["steps"] or 0), float(line["steps_ms"] or 0),
+            float(line["left"]), float(line["found"])))
     assert len(found) == text.count("average mu"), text
     return found
+
+
+def allocated_mib(logged):
+    """What each heap gained between its collections."""
+    left, gained = {}, 0
+    for each in logged:
+        gained += max(0, each.found_mib - left.get(each.heap, each.found_mib))
+        left[each.heap] = each.left_mib
+    return gained
 
 
 def traced_collections(pauses):
@@ -100,7 +116,8 @@ def traced_collections(pauses):
             steps[row["collection"]].append(row["pause_ns"] / 1e6)
     return [Collection(row["tid"], row["generation"], row["cause"],
                        row["pause_ns"] / 1e6, len(steps[row["collection"]]),
-                       sum(steps[row["collection"]]))
+                       sum(steps[row["collection"]]),
+                       row["heap_bytes"] / (1 << 20), None)
             for row in pauses if row["collections"]]
 
 

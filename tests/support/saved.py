@@ -70,3 +70,9 @@ def markdown_tables(text):
             for column, cell in zip(columns, cells, strict=True):
                 table[column][name] = float(cell) if cell else None
     return tables
+
+
+def only_process(path):
+    """The one process in a file's JSON report."""
+    process, = json.loads(output("report", "-f", "json", path))["processes"]
+    return process

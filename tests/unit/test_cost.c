@@ -137,6 +137,48 @@ TEST(a_leak_of_strings_shows_in_resident_memory)
 	process_free(process);
 }
 
+/* Four levels, in MiB, over 100 seconds. A level of 0 is left out. */
+static enum trend_verdict verdict_on_few(const int64_t *levels,
+					 int64_t resident_rise)
+{
+	struct process *process = example_process(1);
+	enum trend_verdict verdict;
+
+	for (int64_t second = 0; second < 100; second++) {
+		int64_t time = (10 + second) * SECOND;
+
+		sample(process, time, &counter_allocated, MIB);
+		sample(process, time, &counter_rss_anon,
+		       100 * MIB + second * resident_rise);
+		if (second % 25 == 0 && levels[second / 25])
+			sample(process, time, &counter_heap_bytes,
+			       levels[second / 25] * MIB);
+	}
+	verdict = heap_trend_of(&process->heap).verdict;
+	process_free(process);
+	return verdict;
+}
+
+#define assert_few(verdict, resident_rise, ...)                             \
+	assert_int_equal(                                                   \
+		verdict_on_few((int64_t[4]){ __VA_ARGS__ }, resident_rise), \
+		verdict)
+
+TEST(a_few_levels_show_a_leak_only_if_resident_memory_agrees)
+{
+	assert_few(TREND_RISING, MIB, 16, 69, 88, 108);
+	assert_few(TREND_RISING, MIB, 16, 50, 50, 60);
+	assert_few(TREND_UNKNOWN, 0, 16, 69, 88, 108);
+	assert_few(TREND_UNKNOWN, MIB, 16, 50, 50, 59);
+	assert_few(TREND_UNKNOWN, MIB, 16, 69, 68, 108);
+	assert_few(TREND_UNKNOWN, MIB, 16, 108);
+}
+
+TEST(garbage_that_awaits_a_first_collection_is_no_leak)
+{
+	assert_few(TREND_UNKNOWN, MIB, 0);
+}
+
 static bool died_of_its_heap(int64_t heap, const struct counter_def *end,
 			     int64_t value)
 {
@@ -230,6 +272,9 @@ RUN_TESTS(cmocka_unit_test(a_steady_heap_is_never_rising),
 	  cmocka_unit_test(a_cache_that_has_filled_is_steady),
 	  cmocka_unit_test(a_leak_has_its_rate_and_the_time_left),
 	  cmocka_unit_test(a_leak_of_strings_shows_in_resident_memory),
+	  cmocka_unit_test(
+		  a_few_levels_show_a_leak_only_if_resident_memory_agrees),
+	  cmocka_unit_test(garbage_that_awaits_a_first_collection_is_no_leak),
 	  cmocka_unit_test(only_a_failure_with_a_full_heap_is_diagnosed),
 	  cmocka_unit_test(workers_are_judged_together_and_other_runs_apart),
 	  cmocka_unit_test(no_advice_has_its_reason))

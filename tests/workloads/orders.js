@@ -44,6 +44,14 @@ const orders = {
     for (let i = 0; i < times; i++) gc({ type: 'minor' });
     return times;
   },
+  statistics() {
+    const v8 = require('v8');
+    gc();
+    return v8.getHeapStatistics();
+  },
+  // Keeps libuv's threads busy, with work that is not GC's.
+  hash: (count) => Promise.all(Array.from({ length: count }, () => new Promise(
+    (done) => require('crypto').pbkdf2('', '', 2e5, 8, 'sha256', () => done())))),
   snapshot() {
     require('v8').getHeapSnapshot().destroy();
     return 0;

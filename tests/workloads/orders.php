@@ -76,6 +76,14 @@ function mortals(int $times)
     }
 }
 
+function hoard(int $mebibytes)
+{
+    static $kept;
+    while ($mebibytes--) {
+        $kept[] = str_repeat("x", 1 << 20);
+    }
+}
+
 function obey(string $line)
 {
     $words = explode(" ", trim($line));
@@ -85,6 +93,7 @@ function obey(string $line)
     foreach (gc_status() as $name => $value) {
         $change[$name] = $value - $before[$name];
     }
+    $change["now"] = ["used" => memory_get_usage()] + gc_status();
     echo json_encode($change), "\n";
 }
 

@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "input/readers.h"
+#include "model/cost.h"
 
 #define MAX_PHASES 8
 #define LONGEST_TIME (366 * DAY)
@@ -314,6 +315,21 @@ static struct saved_process *process_of_log(struct log_reader *reader,
 	return saved;
 }
 
+/* A young collection leaves the old generation's garbage where it is. */
+static int add_level(struct log_reader *reader, const struct entry *entry,
+		     int64_t time)
+{
+	struct counter level = { &counter_heap_bytes, entry->heap_bytes };
+	struct gc_event sample = gc_event_new(EVENT_SAMPLE, NULL, time, time);
+
+	if (!reader->saved || !*entry->type || !strcmp(entry->type, "young"))
+		return 0;
+	sample.counters = &level;
+	sample.counter_count = 1;
+	return process_index_add_event(reader->index, reader->saved, &sample,
+				       reader->problem);
+}
+
 static int add_entry(struct log_reader *reader, struct entry *entry)
 {
 	struct names_pool *names = reader->index->report->names;
@@ -348,7 +364,7 @@ static int add_entry(struct log_reader *reader, struct entry *entry)
 		event.collections = 0;
 		event.collected = UNKNOWN;
 	}
-	return 0;
+	return add_level(reader, entry, event.time);
 }
 
 static int read_line(struct log_reader *reader)

@@ -8,6 +8,7 @@
 #define FIRST_SLOT_NS (250 * MILLISECOND)
 #define QUARTERS 4
 #define MIN_LEVELS 8
+#define MIN_STAIRS 3
 /* Each quarter's floor must be this much above the one before it, and the last
  * this much above the first. */
 #define EACH_RISE 1.02
@@ -73,6 +74,8 @@ static void add_level(struct floors *floors, int64_t time, int64_t level)
 void heap_history_add(struct heap_history *history, int64_t time,
 		      const struct counter *counters, size_t count)
 {
+	history->tells_bytes |=
+		counter_find(counters, count, &counter_allocated) >= 0;
 	for (int measure = 0; measure < HEAP_MEASURES; measure++) {
 		struct floors **floors = &history->floors[measure];
 		int64_t level =
@@ -110,15 +113,18 @@ static bool find_quarters(const struct floors *floors, int64_t *quarters)
 	return true;
 }
 
+static bool rose_enough(int64_t first, int64_t last, int64_t least_rise)
+{
+	return (double)last >= WHOLE_RISE * (double)first &&
+	       last - first >= least_rise;
+}
+
 static bool keeps_rising(const int64_t *quarters, int64_t least_rise)
 {
-	int64_t first = quarters[0], last = quarters[QUARTERS - 1];
-
 	for (int i = 1; i < QUARTERS; i++)
 		if ((double)quarters[i] < EACH_RISE * (double)quarters[i - 1])
 			return false;
-	return (double)last >= WHOLE_RISE * (double)first &&
-	       last - first >= least_rise;
+	return rose_enough(quarters[0], quarters[QUARTERS - 1], least_rise);
 }
 
 /* The median, so that one jump does not set the rate. */
@@ -131,8 +137,8 @@ static int64_t usual_step(const int64_t *quarters)
 	return MAX(MIN(first, second), MIN(MAX(first, second), third));
 }
 
-struct heap_trend heap_trend_by(const struct heap_history *history,
-				enum heap_measure measure)
+static struct heap_trend trend_by_quarters(const struct heap_history *history,
+					   enum heap_measure measure)
 {
 	const struct floors *floors = history->floors[measure];
 	int64_t quarters[QUARTERS];
@@ -155,11 +161,58 @@ struct heap_trend heap_trend_by(const struct heap_history *history,
 	};
 }
 
+/* Whether the heap's levels only ever go up, and by enough. One that equals the
+ * last is a repeat of it. The first may be from before the program had loaded,
+ * so the rise counts from the second. */
+static bool find_stairs(const struct floors *floors, struct heap_trend *trend)
+{
+	int64_t stairs = 0, first_slot = 0;
+
+	for (int64_t slot = 0; slot < SLOTS; slot++) {
+		int64_t level = floors->lowest[slot];
+
+		if (level == INT64_MAX || (stairs && level == trend->last))
+			continue;
+		if ((double)level < EACH_RISE * (double)trend->last)
+			return false;
+		if (++stairs == 2) {
+			trend->first = level;
+			first_slot = slot;
+		}
+		trend->last = level;
+		trend->span_ns = (slot - first_slot) * floors->slot_ns;
+	}
+	if (stairs < MIN_STAIRS ||
+	    !rose_enough(trend->first, trend->last,
+			 measures[MEASURE_HEAP_BYTES].least_rise))
+		return false;
+	trend->rise_per_second = (double)(trend->last - trend->first) * SECOND /
+				 (double)trend->span_ns;
+	return true;
+}
+
+/* A heap that grows is collected ever more seldom, so a leak can leave too few
+ * levels for the quarters. A few will do if resident memory bears them out. */
+struct heap_trend heap_trend_by(const struct heap_history *history,
+				enum heap_measure measure)
+{
+	struct heap_trend trend = trend_by_quarters(history, measure);
+	struct heap_trend stairs = { TREND_RISING, .measure = measure };
+
+	if (measure == MEASURE_HEAP_BYTES && trend.verdict != TREND_RISING &&
+	    history->floors[measure] &&
+	    find_stairs(history->floors[measure], &stairs) &&
+	    trend_by_quarters(history, MEASURE_RSS_ANON).verdict ==
+		    TREND_RISING)
+		return stairs;
+	return trend;
+}
+
 struct heap_trend heap_trend_of(const struct heap_history *history)
 {
 	struct heap_trend objects, resident;
 
-	if (history->floors[MEASURE_HEAP_BYTES])
+	if (history->floors[MEASURE_HEAP_BYTES] || history->tells_bytes)
 		return heap_trend_by(history, MEASURE_HEAP_BYTES);
 	objects = heap_trend_by(history, MEASURE_LIVE_OBJECTS);
 	resident = heap_trend_by(history, MEASURE_RSS_ANON);

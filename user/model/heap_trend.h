@@ -17,6 +17,9 @@ enum heap_measure {
  * is empty. */
 struct heap_history {
 	struct floors *floors[HEAP_MEASURES];
+	/* It counts the bytes that it allocates, so it will tell its level too.
+	 * Until then its resident memory grows with garbage alone. */
+	bool tells_bytes;
 };
 
 /* Notes any levels among the counters. `time` is since 1970. */

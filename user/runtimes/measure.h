@@ -11,11 +11,9 @@ enum gc_cpu_source {
 	GC_CPU_IN_PAUSES,
 	/* On the threads that is_collector_thread names, pauses included. */
 	GC_CPU_IN_THREADS,
-	/* In both. Those threads do other work too, so it is an estimate. */
-	GC_CPU_IN_PAUSES_AND_THREADS,
 	/* On any thread, so samples of the stacks measure it. The plan's
 	 * `gc_code` tells GC's functions from the rest. */
-	GC_CPU_MEASURED,
+	GC_CPU_SAMPLED,
 };
 
 #define MEASURE_MEMO_BYTES 1024
@@ -43,7 +41,7 @@ struct measures {
 	/* Optional. Where helpers share a pause, so that it has no CPU time:
 	 * its counter for that of the paused thread alone. */
 	const struct counter_def *thread_cpu;
-	/* For GC_CPU_MEASURED: a counter for each part in `gc_code`. */
+	/* For GC_CPU_SAMPLED: a counter for each part in `gc_code`. */
 	struct counter_defs sampled_parts;
 	/* The runtime fails at this share of its heap's limit. 0 means 100. */
 	int usable_heap_percent;

@@ -67,4 +67,6 @@ struct luajit_layout {
 struct luajit_process {
 	unsigned long long totals[LUAJIT_TOTALS];
 	unsigned long long globals[LUAJIT_POLLED_STATES];
+	/* The first of those states' heap as its last cycle ended, or 0. */
+	unsigned long long after_cycle;
 };

@@ -196,6 +196,17 @@ static __always_inline __u8 phase_of(__u32 before, __u32 after)
 	return 1 + (before == GCS_ATOMIC ? GCS_PROPAGATE : before);
 }
 
+static __always_inline void note_cycle_end(const struct hit *hit,
+					   const struct universe *universe)
+{
+	struct luajit_process *process =
+		PROCESS_STATE(hit, struct luajit_process);
+
+	if (universe->left.state == GCS_PAUSE &&
+	    universe->global == process->globals[0])
+		process->after_cycle = universe->left.total;
+}
+
 static __always_inline void on_exit(const struct hit *hit,
 				    struct luajit_thread *thread)
 {
@@ -212,6 +223,7 @@ static __always_inline void on_exit(const struct hit *hit,
 		return;
 	if (read_global(hit, thread, thread->current.global, after)) {
 		record->heap_bytes = (__s64)after->total;
+		note_cycle_end(hit, &thread->current);
 		if (record->generation == LUAJIT_INCREMENTAL)
 			record->phase = phase_of(before->state, after->state);
 		if (before->total > after->total)

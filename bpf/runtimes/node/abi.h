@@ -24,11 +24,40 @@ enum node_phase {
 };
 enum node_check {
 	NODE_CHECK_TYPE,
-	NODE_CHECK_REASON
+	NODE_CHECK_REASON,
+	NODE_CHECK_SIZES,
+	NODE_CHECK_LIMITS
+};
+enum node_counter {
+	NODE_THREAD_CPU,
+	NODE_COUNTERS
+};
+
+/* Offsets. Each is 0 if it was not found. */
+struct node_heap_layout {
+	/* In GCTracer: the bytes in use before a collection, and then after. */
+	unsigned int sizes;
+	unsigned int semi_space_limit; /* In Heap, like the next. */
+	/* Points to what holds the next. If this is 0, the heap itself does. */
+	unsigned int limits;
+	unsigned int old_space_limit;
 };
 
 struct node_layout {
 	unsigned char has_causes;
 	/* For each of this file's reasons, the number of its name, or 0. */
 	unsigned char causes[NODE_REASONS];
+	struct node_heap_layout heap;
+};
+
+struct node_process {
+	/* The helpers' CPU time in collections, and how far their whole CPU
+	 * time had come when that was last raised. */
+	unsigned long long helpers_ns;
+	unsigned long long helpers_counted_to;
+	unsigned long long allocated;
+	/* The main thread's, in bytes. Each is 0 until it is known. */
+	unsigned long long after_mark_compact;
+	unsigned long long semi_space_limit;
+	unsigned long long old_space_limit;
 };

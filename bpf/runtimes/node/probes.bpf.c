@@ -3,6 +3,11 @@
  * the event that --trace-gc prints. */
 #include "bpf/pause.bpf.h"
 #include "bpf/runtimes/node/abi.h"
+#include "bpf/runtimes/node/helpers.bpf.h"
+
+#define LARGEST_HEAP (1ULL << 42)
+/* Both limits are whole pages, which have at least this size. */
+#define V8_PAGE (128 * 1024)
 
 /* The rest are the minor collector's, in an order that differs by version. */
 enum event_type {
@@ -13,7 +18,9 @@ enum event_type {
 };
 
 struct node_thread {
-	__s64 marking; /* The collection that its steps lead to, or 0. */
+	__s64 marking;	     /* The collection that its steps lead to, or 0. */
+	__u64 left;	     /* In its heap, by its last collection. */
+	__u64 helpers_since; /* See count_helpers(). */
 };
 DEFINE_THREAD_STATE(struct node_thread);
 
@@ -48,6 +55,60 @@ static __always_inline void name_collection(const struct hit *hit,
 	check(hit, NODE_CHECK_REASON, record->cause || !layout->has_causes);
 }
 
+static __always_inline bool is_a_limit(__u64 bytes)
+{
+	return bytes && bytes < LARGEST_HEAP && !(bytes % V8_PAGE);
+}
+
+static __always_inline void read_limits(const struct hit *hit,
+					const struct node_heap_layout *layout,
+					struct node_process *process)
+{
+	__u64 heap = target_word(function_argument(hit->regs, 0));
+	__u64 holder =
+		layout->limits ? target_word(heap + layout->limits) : heap;
+	__u64 semi_space = target_word(heap + layout->semi_space_limit);
+	__u64 old_space = target_word(holder + layout->old_space_limit);
+
+	if (!check(hit, NODE_CHECK_LIMITS,
+		   is_a_limit(semi_space) && is_a_limit(old_space)))
+		return;
+	process->semi_space_limit = semi_space;
+	process->old_space_limit = old_space;
+}
+
+static __always_inline void read_heap(const struct hit *hit,
+				      struct node_thread *thread,
+				      struct pause_record *record)
+{
+	const struct node_heap_layout *layout =
+		&((const struct node_layout *)hit->layout)->heap;
+	struct node_process *process = PROCESS_STATE(hit, struct node_process);
+	bool is_full = record->generation == NODE_MARK_COMPACT;
+	struct {
+		__u64 before, after;
+	} used;
+
+	if (!layout->sizes ||
+	    !read_target(&used, sizeof(used),
+			 function_argument(hit->regs, 0) + layout->sizes) ||
+	    !check(hit, NODE_CHECK_SIZES,
+		   (used.before | used.after) < LARGEST_HEAP))
+		return;
+	record->heap_bytes = (__s64)used.after;
+	if (thread->left && used.before > thread->left)
+		__sync_fetch_and_add(&process->allocated,
+				     used.before - thread->left);
+	thread->left = used.after;
+	if (record->tid != record->process.pid)
+		return;
+	if (is_full)
+		process->after_mark_compact = used.after;
+	/* A program can raise its limit as it comes near it. */
+	if (layout->old_space_limit && (is_full || !process->old_space_limit))
+		read_limits(hit, layout, process);
+}
+
 static __always_inline void on_stop(const struct hit *hit,
 				    struct node_thread *thread)
 {
@@ -55,17 +116,22 @@ static __always_inline void on_stop(const struct hit *hit,
 
 	if (!record)
 		return;
+	if (record->cpu_ns != NOT_KNOWN)
+		pause_count(record, NODE_THREAD_CPU, record->cpu_ns);
 	/* Helper threads take a share, unless an unseen option forbids it. */
 	record->cpu_ns = NOT_KNOWN;
 	record->collections = 1;
 	name_collection(hit, record);
+	read_heap(hit, thread, record);
+	count_helpers(PROCESS_STATE(hit, struct node_process),
+		      &thread->helpers_since);
 	if (record->generation == NODE_MARK_COMPACT && thread->marking) {
 		record->collection = thread->marking;
 		thread->marking = 0;
 	} else {
 		record->collection = next_collection(hit);
 	}
-	pause_submit(hit, 0);
+	pause_submit(hit, NODE_COUNTERS);
 }
 
 static __always_inline bool is_collecting(const struct hit *hit)
@@ -81,8 +147,10 @@ static __always_inline void on_step_exit(const struct hit *hit,
 
 	if (!record)
 		return;
-	if (!thread->marking)
+	if (!thread->marking) {
 		thread->marking = next_collection(hit);
+		thread->helpers_since = helpers_cpu_ns();
+	}
 	record->collection = thread->marking;
 	pause_submit(hit, 0);
 }
@@ -98,6 +166,9 @@ int probe(struct pt_regs *regs)
 	thread = THREAD_STATE(&hit);
 	switch (hit.site.role) {
 	case NODE_START:
+		/* They have been marking since the first step, if any. */
+		if (!thread->marking)
+			thread->helpers_since = helpers_cpu_ns();
 		pause_begin(&hit, NO_GENERATION);
 		break;
 	case NODE_STOP:

@@ -259,6 +259,7 @@ def test_ark_logs_in_every_layout_and_unit():
     assert process["pid"] is None and process["runtime"] == "ark"
     assert process["longest"][0]["time"] == "Jan 01 00:00:20.000"
     assert process["observed_ns"] == 25.58e9
+    assert process["counters"]["heap_bytes_now"] == 64 << 20
     figures = by_generation(process)
     assert (figures["tenured"]["collections"], figures["tenured"]["pauses"],
             figures[None]["collected"], figures["full"]["collected"]) == (

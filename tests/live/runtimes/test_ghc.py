@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from support import builds, elf, haskell
+from support import builds, elf, haskell, saved
 from support.haskell import logged_collections, traced_collections
 from support.own_counts import assert_audited, await_reading, own_count
 from support.processes import GCTRACE, run_gctrace, wait_until
@@ -98,6 +98,17 @@ def test_audit_counts_what_the_log_does(programs, spawn, trace, folder, way,
     since = len(logged_collections(log.read_text())) - before
     assert_audited(tracer.stop(), target.pid, since)
     assert since > 2 and not tracer.warnings
+
+
+@pytest.mark.parametrize("flags, oldest", [("", "1"), ("-G3", "2")])
+def test_the_heaps_level_is_from_the_last_major_before_exit(programs, run,
+                                                            flags, oldest):
+    tracer = run(programs.get("plain"), flags, ["major 1", "churn 20"])
+    *_, last, _at_exit = (live for generation, _, live
+                          in logged_collections(tracer.log)
+                          if generation == oldest)
+    assert saved.only_process(tracer.record)["counters"][
+        "heap_bytes_now"] == last
 
 
 def test_time_to_stop_the_world_is_the_runtimes(programs, run):

@@ -51,6 +51,7 @@ def check_cycles(build, start, trace, rounds):
                                                   "full": 7}
     assert full["cycles"] == 7 and not faults(tracer)
     assert 0 <= full["heap"] - pauses[-1]["heap_bytes"] < 1024
+    assert level(tracer, "heap_bytes_now") == pauses[-1]["heap_bytes"]
     return tracer, [row for row in pauses if row["generation"] != "full"]
 
 
@@ -76,6 +77,19 @@ def test_cycles_equal_a_count_kept_in_lua(any_luajit, start, trace):
     line, = (line for line in tracer.stdout.splitlines()
              if line.endswith("incremental, atomic"))
     assert int(line.split()[0]) == len(by_cycle)
+
+
+def test_the_heaps_level_is_from_a_cycles_end(luajit, start, trace):
+    target = start(luajit)
+    tracer = trace("-p", target.pid)
+    target.ask("hold 20000 0 0")
+    target.ask("allocate 10007")
+    ended = tracer.stop().pauses()[-1]["heap_bytes"]
+    assert level(tracer, "heap_bytes_now") == ended
+
+    tracer = trace("-p", target.pid)
+    target.ask("step")
+    assert tracer.stop().pauses() and not level(tracer, "heap_bytes_now")
 
 
 @pytest.mark.core

@@ -4,12 +4,13 @@ GCTRACE_TEST_NODE names other builds: prefixes, with commas.
 """
 import collections
 import os
+import pathlib
 import shutil
 import subprocess
 
 import pytest
 
-from support import builds, elf, node, timing
+from support import builds, elf, node, saved, timing
 from support.node import logged_collections, traced_collections
 from support.own_counts import assert_audited, await_count, await_reading
 from support.processes import run_gctrace, wait_until
@@ -23,6 +24,7 @@ if "GCTRACE_TEST_NODE" in os.environ:
 STAND_IN = builds.TESTS / "fuzz/standin_node.c"
 # The log gives times to a tenth of a millisecond.
 LOG_PRECISION_NS = 100_000
+MIB = 1 << 20
 
 
 @pytest.fixture(scope="module", params=BUILDS)
@@ -65,6 +67,8 @@ def test_each_collection_equals_the_log(build, run, spawn, folder):
     assert {("scavenge", "allocation-failure"), ("scavenge", "testing"),
             ("mark-compact", "testing"), ("mark-compact", "heap-profiler")
             } <= {(each.generation, each.cause) for each in tracer.traced}
+    assert [each.left_mib for each in tracer.traced] == pytest.approx(
+        [each.left_mib for each in tracer.logged], abs=0.051)
     whole = [row for row in tracer.pauses() if row["collections"]]
     assert len({row["collection"] for row in whole}) == len(whole)
     assert {(row["phase"], row["cpu_ns"]) for row in whole} == {(None, None)}
@@ -108,6 +112,48 @@ def test_times_equal_the_log(build, run):
                                              "steps"}
     timing.assert_times_agree(pairs, tracer.off_cpu.most_ns(tracer.pauses()),
                               LOG_PRECISION_NS)
+
+
+def test_heap_equals_v8s_statistics(run):
+    tracer = run(["churn 60", "statistics", "workers 1"],
+                 "--max-old-space-size=300", "--max-semi-space-size=4")
+    own, process = tracer.answers[1], saved.only_process(tracer.record)
+    counters = process["counters"]
+    assert counters["heap_bytes_now"] == pytest.approx(own["used_heap_size"],
+                                                       rel=0.02)
+    assert counters["heap_limit_bytes_now"] == 300 * MIB
+    assert own["heap_size_limit"] == (300 + 3 * 4) * MIB
+    assert process["settings"].items() >= {
+        "max-old-space-size": 300 * MIB,
+        "max-semi-space-size": 4 * MIB}.items()
+    assert counters["allocated_bytes"] == pytest.approx(
+        node.allocated_mib(tracer.logged) * MIB, rel=0.02)
+
+
+def threads_cpu_ns(pid):
+    """The main thread's comes first."""
+    return [int((task / "schedstat").read_text().split()[0])
+            for task in pathlib.Path(f"/proc/{pid}/task").iterdir()]
+
+
+def test_helpers_count_while_they_collect(build, spawn, trace, folder):
+    """With no optimiser they do nothing else, but they sweep unseen."""
+    target = spawn(node.command(build, folder / "gc.log", "--no-opt"),
+                   build.env).ready()
+    before = threads_cpu_ns(target.pid)
+    tracer = trace("-p", target.pid)
+    target.ask("churn 150")
+    helpers_ns = sum(threads_cpu_ns(target.pid)[1:]) - sum(before[1:])
+    target.ask("hash 4")
+    counters = saved.only_process(tracer.stop().record)["counters"]
+    used_ns = sum(threads_cpu_ns(target.pid)) - sum(before)
+
+    assert 0.7 * helpers_ns < counters["gc_cpu_ns_est"] < 1.05 * helpers_ns
+    assert counters["process_cpu_ns"] == pytest.approx(used_ns, rel=0.02)
+    assert counters["gc_cpu_ns"] == sum(
+        row["counters"].get("thread_cpu_ns", row["cpu_ns"])
+        for row in tracer.pauses())
+    assert "GC took about " in " ".join(tracer.stdout.split())
 
 
 def test_workers_have_heaps_of_their_own(run):
@@ -195,6 +241,14 @@ def test_reasons_are_numbered_as_the_file_says(trace, folder, flags):
     ("int state;", "int state, more;", "causes are left empty",
      ("mark-compact", None, 1)),
     ("collect(2, 2)", "collect(6, 2)", "kind is not one", (None, None, 3)),
+    ("long after;", "long more, after;", "size was not found",
+     ("mark-compact", "testing", 1)),
+    ("used -= 2000", "used = -1", "size is not where",
+     ("mark-compact", "testing", 1)),
+    ("3 * heap->semi_space + ", "heap->used + heap->semi_space + ",
+     "limits were not found", ("mark-compact", "testing", 1)),
+    ("64 << 20", "64", "limits are not where",
+     ("mark-compact", "testing", 1)),
     ("Step: origin", "Stride", "those pauses are missed",
      ("mark-compact", "testing", 2)),
     ("\tstep();", "", "those pauses are missed",

@@ -9,12 +9,13 @@ import urllib.request
 
 import pytest
 
-from support import builds, php
+from support import builds, php, saved
 from support.own_counts import assert_audited, await_reading, readings
 from support.processes import PATIENCE, wait_until
 from support.rows import total
 
 SERVER = "127.0.0.1:8074"  # The tests have a network of their own.
+DEFAULT_LIMIT = 128 << 20
 BUILDS = ["debian", pytest.param("php", marks=pytest.mark.slow)]
 if "GCTRACE_TEST_PHP" in os.environ:
     BUILDS = os.environ["GCTRACE_TEST_PHP"].split(",")
@@ -83,6 +84,31 @@ def test_audit_counts_runs_in_a_script_and_its_fork(any_php, start, trace):
     assert all(own) and childs and not tracer.warnings
 
 
+def test_heap_and_settings_equal_phps_own(any_php, start, trace):
+    target = start(any_php)
+    tracer = trace("-p", target.pid)
+    target.ask("automatic 100003")
+    own = target.ask("hoard 20")["now"]
+    process = saved.only_process(tracer.stop().record)
+    assert process["counters"]["heap_bytes_now"] == pytest.approx(own["used"],
+                                                                  rel=0.001)
+    assert process["counters"]["heap_limit_bytes_now"] == DEFAULT_LIMIT
+    assert process["counters"]["gc_cpu_ns"] == total(tracer.pauses(), "cpu_ns")
+    assert process["settings"].items() >= {
+        "gc": "enabled", "threshold": own["threshold"],
+        "memory_limit": DEFAULT_LIMIT}.items()
+
+
+def test_no_limit_and_no_collector(any_php, spawn, trace):
+    target = spawn([any_php.program, "-d", "memory_limit=-1", "-d",
+                    "zend.enable_gc=0", builds.WORKLOADS / "orders.php"],
+                   any_php.env).ready()
+    tracer = trace("-p", target.pid)
+    target.ask("automatic 1000003")
+    settings = saved.only_process(tracer.stop().record)["settings"]
+    assert (settings["gc"], settings["memory_limit"]) == ("disabled", "none")
+
+
 def test_the_built_in_server_is_not_audited(any_php, spawn, trace, folder):
     """Each request sets the count to 0."""
     log = folder / "server.log"
@@ -97,6 +123,9 @@ def test_the_built_in_server_is_not_audited(any_php, spawn, trace, folder):
                for _ in range(5)]
     assert_equal_to_status(tracer.stop().pauses(), *answers)
     assert not readings(tracer, server.pid) and not tracer.warnings
+    process = saved.only_process(tracer.record)
+    assert process["settings"]["memory_limit"] == DEFAULT_LIMIT
+    assert "heap_bytes_now" not in process["counters"]
 
 
 def test_a_build_whose_state_is_out_of_reach(folder, start, trace):

@@ -174,6 +174,21 @@ static const char *const limitations[] = {
 			      "so --deep leaves out its count or its time",
 };
 
+/* The oldest generation is the highest that has been seen. The collection at
+ * exit leaves next to nothing, which would hide a leak. */
+static void note_pause(const struct gc_event *pause, void *memo,
+		       counter_list *sample)
+{
+	char *oldest = memo;
+
+	if (!pause->generation || pause->generation == generations[0] ||
+	    *pause->generation < *oldest ||
+	    pause->cause == causes[GHC_SHUTDOWN])
+		return;
+	*oldest = *pause->generation;
+	sample_add(sample, &counter_heap_bytes, pause->heap_bytes);
+}
+
 const struct runtime ghc_runtime = {
 	.name = "ghc",
 	.recognise = recognise,
@@ -188,5 +203,6 @@ const struct runtime ghc_runtime = {
 	.limitations = NAMES(limitations),
 	.plan_count = ghc_plan_count,
 	.read_count = ghc_read_count,
+	.measures = { .note_pause = note_pause },
 	.advise = ghc_advise,
 };

@@ -114,7 +114,7 @@ const struct runtime go_runtime = {
 	.plan_count = go_plan_count,
 	.read_count = go_read_count,
 	.has_plugins = true,
-	.measures = { .gc_cpu = GC_CPU_MEASURED,
+	.measures = { .gc_cpu = GC_CPU_SAMPLED,
 		      .sampled_parts = { counters + GO_COUNTERS, GO_PARTS },
 		      .measure = go_measure,
 		      .note_pause = go_note_pause },

@@ -191,6 +191,17 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	return 0;
 }
 
+/* A pause's row does not say whether it ended its cycle, and may be lost. */
+static void note_state(const void *state, void *memo, counter_list *sample)
+{
+	const struct luajit_process *process = state;
+
+	(void)memo;
+	if (process->after_cycle)
+		sample_add(sample, &counter_heap_bytes,
+			   (int64_t)process->after_cycle);
+}
+
 static const char *const roles[] = {
 	[LUAJIT_STEP] = "step",		[LUAJIT_STEP_ASKED] = "step-asked",
 	[LUAJIT_FULL] = "full",		[LUAJIT_EXIT] = "exit",
@@ -238,5 +249,6 @@ const struct runtime luajit_runtime = {
 	.failed_checks = NAMES(failed_checks),
 	.limitations = NAMES(limitations),
 	.poll = luajit_poll,
+	.measures = { .note_state = note_state },
 	.advise = luajit_advise,
 };

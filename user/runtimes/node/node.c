@@ -10,7 +10,9 @@
 
 enum limitation {
 	NO_STEPS,
-	NO_CAUSES
+	NO_CAUSES,
+	NO_SIZES,
+	NO_LIMITS
 };
 
 /* The inspector's name for its server, or else where the sources are. */
@@ -85,6 +87,11 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	node_read_reasons(binary, found.print, &layout);
 	if (!layout.has_causes)
 		plan->limitations |= 1U << NO_CAUSES;
+	layout.heap = node_find_heap(binary);
+	if (!layout.heap.sizes)
+		plan->limitations |= 1U << NO_SIZES;
+	else if (!layout.heap.old_space_limit)
+		plan->limitations |= 1U << NO_LIMITS;
 	PLAN_SET_LAYOUT(plan, layout);
 	return 0;
 }
@@ -101,18 +108,31 @@ static const char *const generations[] = {
 	[NODE_MINOR_MARK_SWEEP] = "minor-mark-sweep",
 };
 static const char *const phases[] = { [NODE_MARKING_STEP] = "marking-step" };
+static const struct counter_def *const counters[] = {
+	[NODE_THREAD_CPU] = &node_thread_cpu,
+	&node_semi_space,
+	&node_old_space,
+};
 
 static const char *const failed_checks[] = {
 	[NODE_CHECK_TYPE] = "a collection's kind is not one that gctrace "
 			    "knows, so its generation and cause are left empty",
 	[NODE_CHECK_REASON] = "a collection's reason is not one that gctrace "
 			      "knows, so its cause is left empty",
+	[NODE_CHECK_SIZES] = "the heap's size is not where expected, so it is "
+			     "left out",
+	[NODE_CHECK_LIMITS] = "the heap's limits are not where expected, so "
+			      "they are left out",
 };
 static const char *const limitations[] = {
 	[NO_STEPS] = "its incremental marking was not found, so those pauses "
 		     "are missed: use a build that is not stripped",
 	[NO_CAUSES] = "its table of reasons was not found, so causes are left "
 		      "empty: `node --trace-gc` prints them",
+	[NO_SIZES] = "the heap's size was not found, so it is left out: "
+		     "`node --trace-gc` prints it",
+	[NO_LIMITS] = "the heap's limits were not found, so they are left out: "
+		      "v8.getHeapStatistics() gives their sum",
 };
 
 const struct runtime node_runtime = {
@@ -126,8 +146,13 @@ const struct runtime node_runtime = {
 	.generations = NAMES(generations),
 	.phases = NAMES(phases),
 	.causes = NAMES(node_causes),
+	.counters = NAMES(counters),
 	.failed_checks = NAMES(failed_checks),
 	.limitations = NAMES(limitations),
 	.plan_count = node_plan_count,
 	.read_count = node_read_count,
+	.measures = { .thread_cpu = &node_thread_cpu,
+		      .usable_heap_percent = NODE_USABLE_PERCENT,
+		      .note_state = node_note_state },
+	.advise = node_advise,
 };

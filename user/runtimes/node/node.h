@@ -7,6 +7,8 @@
 /* How the format starts that --trace-gc has for incremental marking. */
 #define NODE_LOG_TEXT " (+ %.1f ms in %d steps since start of marking"
 #define NODE_CAUSES 35
+/* From this share of its limit, V8 gives up if collecting frees little. */
+#define NODE_USABLE_PERCENT 80
 
 /* V8's routines. Each is NULL if it was not found. */
 struct node_routines {
@@ -29,3 +31,14 @@ void node_read_reasons(struct binary *binary, const struct routine *print,
 /* count.c */
 bool node_plan_count(struct binary *binary, struct plan *plan);
 read_count_fn node_read_count;
+
+/* heap.c. What it does not find is left 0. */
+struct node_heap_layout node_find_heap(struct binary *binary);
+
+/* measure.c */
+extern const struct counter_def node_thread_cpu, node_semi_space,
+	node_old_space;
+void node_note_state(const void *state, void *memo, counter_list *sample);
+
+/* advice.c */
+void node_advise(const struct process *process, advice_list *list);

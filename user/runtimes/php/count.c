@@ -27,20 +27,32 @@ bool php_plan_count(struct binary *binary, struct plan *plan)
 	       !plan->startup.only_workers;
 }
 
-enum count_result php_read_count(const struct count_query *query,
-				 struct own_count *count)
+enum count_result php_runs_one_request(const struct count_query *query)
 {
 	const struct php_count_layout *layout =
 		(const void *)query->plan->count_layout;
 	char name[sizeof(COMMAND_LINE)];
 	uint64_t address;
 
+	if (!query->plan->has_count)
+		return COUNT_NONE;
 	if (!count_read_pointer(query, query->load_bias + layout->sapi,
 				&address) ||
 	    !query->memory->read(query->memory, address, name, sizeof(name)))
 		return COUNT_UNREADABLE;
-	if (memcmp(name, COMMAND_LINE, sizeof(name)) != 0)
-		return COUNT_NONE;
+	return memcmp(name, COMMAND_LINE, sizeof(name)) != 0 ? COUNT_NONE :
+							       COUNT_READ;
+}
+
+enum count_result php_read_count(const struct count_query *query,
+				 struct own_count *count)
+{
+	const struct php_count_layout *layout =
+		(const void *)query->plan->count_layout;
+	enum count_result result = php_runs_one_request(query);
+
+	if (result != COUNT_READ)
+		return result;
 	return own_count_add(count, query, query->load_bias + layout->runs,
 			     sizeof(uint32_t)) ?
 		       COUNT_READ :

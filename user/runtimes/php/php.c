@@ -110,6 +110,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	    plan_add_entry(plan, bailout, PHP_BAILOUT, problem) ||
 	    plan_add_exits(plan, collector, PHP_EXIT, true, problem))
 		return -1;
+	php_plan_measures(binary, globals, plan);
 	if (globals)
 		return plan_pass_global(plan, binary, PHP_ENTER, globals,
 					problem);
@@ -128,6 +129,11 @@ static const struct counter_def *const counters[] = {
 	[PHP_BUFFERED] = COUNT_COUNTER("buffered_roots",
 				       .help = "Possible roots of cycles that "
 					       "the collector started from"),
+	&php_futile_runs,
+	&php_futile_cpu,
+	&php_enabled,
+	&php_threshold,
+	&php_memory_limit,
 };
 static const char *const failed_checks[] = {
 	[PHP_CHECK_COLLECTED] =
@@ -158,4 +164,6 @@ const struct runtime php_runtime = {
 	.read_count = php_read_count,
 	/* It runs again after it has called destructors. */
 	.max_collections_per_pause = 2,
+	.measures = { .measure = php_measure, .note_pause = php_note_pause },
+	.advise = php_advise,
 };

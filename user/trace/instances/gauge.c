@@ -105,12 +105,7 @@ static void add_gc_cpu(struct gauge *gauge, int64_t thread_cpu_ns,
 	case GC_CPU_IN_THREADS:
 		sample_add(sample, &counter_gc_cpu, thread_cpu_ns);
 		break;
-	case GC_CPU_IN_PAUSES_AND_THREADS:
-		sample_add(sample, &counter_gc_cpu_est,
-			   gauge->pause_cpu_ns + guess_ns +
-				   MAX(thread_cpu_ns, 0));
-		break;
-	case GC_CPU_MEASURED:
+	case GC_CPU_SAMPLED:
 		break;
 	}
 }
@@ -118,7 +113,7 @@ static void add_gc_cpu(struct gauge *gauge, int64_t thread_cpu_ns,
 /* One that could never be sampled reports the process's CPU time alone. */
 static bool is_sampled(const struct gauge *gauge)
 {
-	return measures_of(gauge)->gc_cpu == GC_CPU_MEASURED &&
+	return measures_of(gauge)->gc_cpu == GC_CPU_SAMPLED &&
 	       (!gauge->sampling.has_failed || gauge->sampling.has_reported);
 }
 
@@ -231,7 +226,7 @@ static bool can_be_read(const struct gauge *gauge)
 /* A pause in a process that is otherwise idle does not start the sampling. */
 static bool wants_sampling(const struct gauge *gauge)
 {
-	return measures_of(gauge)->gc_cpu == GC_CPU_MEASURED &&
+	return measures_of(gauge)->gc_cpu == GC_CPU_SAMPLED &&
 	       (!gauge->read_at ||
 		gauge->subject->cpu_ns - gauge->cpu_ns >= CPU_WORTH_A_READING);
 }
