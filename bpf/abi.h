@@ -1,7 +1,9 @@
 /* Records, map values and settings that the BPF programs share with user/. */
 #pragma once
 
-#ifndef __bpf__
+#ifdef __bpf__
+#include "vmlinux.h"
+#else
 #include <linux/types.h>
 #endif
 
@@ -36,6 +38,8 @@ struct control {
 	__u32 whole_host;
 	__u32 wakeup_bytes; /* A quarter of the ring. */
 	__u32 deep;
+	__u32 stacks;
+	__u32 code_epoch; /* When it rises, all codes are sent anew. */
 	__u32 stopped;
 	__u32 epoch; /* Rises each time the daemon reads overflow totals. */
 };
@@ -102,13 +106,13 @@ enum record_kind {
 	/* In the ring of pauses, each a pause_record. */
 	RECORD_PAUSE = 1,
 	RECORD_UNFINISHED, /* Its thread left the program in mid-pause. */
+	RECORD_CODE,	   /* A code_piece, in the same ring. */
+	RECORD_GARBAGE,	   /* A garbage_record, in the same ring. */
 	/* In the lifecycle ring, each a lifecycle_record. */
 	RECORD_FORK,
 	RECORD_EXEC,
 	RECORD_EXIT,
-	/* A part of a pause_record: bytes for its runtime's decode_location().
-	 */
-	PART_LOCATION,
+	PART_STACK, /* A stack_part, in a pause_record. */
 };
 
 /* Starts every record in a ring, and every part of a record. A reader skips a
@@ -119,8 +123,12 @@ struct record_header {
 };
 
 /* A runtime that can tell where a pause was set off has a second program, of
- * this name. --stacks loads it in place of the first. */
+ * this name. --stacks and --garbage load it in place of the first, with the
+ * maps whose names start like this. */
 #define STACKS_PROGRAM "probe_with_stacks"
+#define STACKS_MAPS "stack_"
+/* This check comes after any runtime's own. */
+#define CHECK_ROOM_FOR_STACKS 31
 
 /* Only the first `counter_count` counters are sent. Optional parts follow them,
  * each with a header of its own, up to the record's length. */
@@ -150,6 +158,76 @@ struct pause_record {
 #define RECORD_BYTES(counter_count)                          \
 	(__builtin_offsetof(struct pause_record, counters) + \
 	 (counter_count) * sizeof(__s64))
+
+#define MAX_STACK_DEPTH 256
+
+struct stack_frame {
+	__u64 code; /* The id of its code_pieces; in Go, a return address. */
+	__s64 position;
+};
+
+/* The innermost frame comes first. Only `depth` of them are sent. */
+struct stack_part {
+	struct record_header header;
+	__u32 depth;
+	__u32 is_cut; /* It has further frames. */
+	struct stack_frame frames[MAX_STACK_DEPTH];
+};
+
+#define MAX_NAME_BYTES 4096
+#define MAX_TYPE_NAME_BYTES 200
+#define MAX_CODE_PART_BYTES (256 << 10)
+#define PIECE_BYTES 2048
+
+enum code_part {
+	CODE_FILE,
+	CODE_FUNCTION,
+	CODE_LINES,
+	CODE_EXTRA, /* As each runtime needs it. */
+	CODE_PARTS
+};
+
+/* How to read a code's parts. Each runtime uses what it needs. */
+struct code_facts {
+	__s32 first_line;
+	__u8 file_width; /* The bytes in a character. */
+	__u8 function_width;
+	__u8 line_format;
+	__u8 lines_are_cut;
+};
+
+/* How the records that go with a pause's begin. */
+struct instance_record {
+	struct record_header header;
+	struct instance_key key;
+	__u64 plan;
+	__u64 pause_start;
+};
+
+/* Some bytes of one part of a code's description. */
+struct code_piece {
+	struct instance_record head;
+	__u64 id;
+	__u64 address; /* Of the part, in the process. */
+	struct code_facts facts;
+	__u32 part;
+	__u32 part_bytes;
+	__u64 offset;
+	__u8 bytes[PIECE_BYTES];
+};
+
+/* The record is kept in task storage, of which a probe gets under 8 KiB. */
+#define MAX_GARBAGE_SAMPLE 900
+
+/* Some of one collection's garbage. Each type is the id of a code, whose file
+ * is the type's name. */
+struct garbage_record {
+	struct instance_record head;
+	__s64 collected;
+	__u32 sampled;
+	__u32 is_whole;
+	__u64 types[MAX_GARBAGE_SAMPLE];
+};
 
 #define LONGEST_BITS 44 /* Nearly five hours. */
 #define LONGEST_NS(tagged) ((tagged) & ((1ULL << LONGEST_BITS) - 1))

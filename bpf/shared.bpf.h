@@ -186,7 +186,6 @@ static __always_inline bool is_selected(const struct process_key *process,
 }
 
 #define RECORDS_PER_LOOK 64
-#define RING_HEADER_BYTES 8
 
 /* Waking the daemon costs the target 6-10 us, so it drains on a timer and is
  * woken only once the ring is a quarter full. Even looking has a cost. */
@@ -205,20 +204,4 @@ static __always_inline bool send_record(const struct control *settings,
 		return false;
 	__sync_fetch_and_add(&instance->submitted, 1);
 	return true;
-}
-
-/* For a record that was built in the ring. A few large ones can fill it between
- * two looks, so each one that crosses a quarter's mark wakes the daemon too. */
-static __always_inline void send_reserved(const struct control *settings,
-					  struct instance_state *instance,
-					  void *reserved, __u64 size)
-{
-	__u64 used = bpf_ringbuf_query(&pauses, BPF_RB_AVAIL_DATA);
-	bool wake = used >= settings->wakeup_bytes &&
-		    (instance->submitted % RECORDS_PER_LOOK == 0 ||
-		     used % settings->wakeup_bytes < size + RING_HEADER_BYTES);
-
-	bpf_ringbuf_submit(reserved,
-			   wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
-	__sync_fetch_and_add(&instance->submitted, 1);
 }

@@ -8,6 +8,7 @@ gctrace - time every garbage-collection pause in running programs
 
 *gctrace* [_OPTION_...] [*-p* _PID_[,_PID_...] | *--* _COMMAND_ [_ARG_...]]++
 *gctrace top* [_OPTION_...]++
+*gctrace heap* [_OPTION_...] *-p* _PID_[,_PID_...]++
 *gctrace list* [_OPTION_...]++
 *gctrace inspect* [_OPTION_...] _FILE_++
 *gctrace report* [_OPTION_...] _FILE_...++
@@ -34,6 +35,10 @@ of collection.
 	Show processes on a full screen, sorted by their longest pause. Its help
 	screen lists the keys. It takes the options of tracing, but for *-e*, *-m*,
 	*-q*, *--json* and *--as-root*.
+
+*gctrace heap*
+	Count the objects in a running Python or Ruby, by type. It only reads, and
+	does not stop the process.
 
 *gctrace list*
 	List the processes that have a collector: how each would be traced, or why
@@ -88,10 +93,13 @@ milliseconds for *-m*. _FILE_ may be -, for standard output or input.
 	Leave shorter pauses out of *-e* and *-w*. Totals still count them.
 
 *--stacks*
-	Find the Python file, line and function that set each collection off.
+	Find the stack that set each collection off, in Python, Ruby, PHP and Go.
+
+*--garbage*
+	Find the types of Python's cyclic garbage, from a sample of each collection.
 
 *--json*
-	JSON Lines in place of text. For *list*, *inspect* and *diff*, one object.
+	JSON Lines in place of text. For *heap*, *list*, *inspect* and *diff*, one object.
 
 *-q*, *--quiet*
 	No table and no summary.
@@ -123,10 +131,19 @@ milliseconds for *-m*. _FILE_ may be -, for standard output or input.
 *--ring-size* _SIZE_
 	The ring buffer, 4K to 1G. The default 4M holds about 32,000 pauses.
 
+## For heap
+
+*-d*, *--duration* _TIME_
+	Count twice, this far apart, and rank the types by growth.
+
+*--holders*
+	Show the paths from a module's globals to the largest types (Python).
+
 ## For report
 
 *-f*, *--format* _FORMAT_
-	text (the default), json, markdown, html, trace (for Perfetto) or pystats.
+	text (the default), json, markdown, html, folded (for flame graphs), trace
+	(for Perfetto) or pystats.
 
 *-p*, *--pid* _PID_
 	Only this process.
@@ -194,6 +211,10 @@ each event.
 *generation*, *collection*, *phase*, *cause*, *where*
 	The kind of collection, a number that its pauses share, the part of it, why
 	it ran, and with *--stacks* the place that set it off.
+
+*stack*, *garbage_type*
+	With *--stacks*, all frames, numbered so that each is written once. With
+	*--garbage*, the type that a sample row counts.
 
 *collections*, *pauses*, *lost*
 	Counts. Lost pauses found the ring full: they are in the counts, the total

@@ -34,17 +34,18 @@ test-pins: all ## compare plans and reports with the saved ones; needs no root
 pins: all ## save today's plans and reports as the pins
 	$(PINS) --save-pins
 
-test-live: all man $(BUILD)/tests/misplacing ## live tests
+test-live: all man $(BUILD)/tests/misplacing $(BUILD)/tests/damaged_census ## live tests
 	$(LIVE) -m 'not guest and not slow'
 
 # One instrumented build serves test-sanitized and the fuzzers.
 sanitized:
 	$(MAKE) BUILD=$(SANITIZED) CFLAGS='$(SANITIZERS)' SANITIZING=yes all \
-		$(SANITIZED_UNIT_TESTS) $(FUZZERS:%=$(SANITIZED)/fuzz_%)
+		$(SANITIZED_UNIT_TESTS) $(FUZZERS:%=$(SANITIZED)/fuzz_%) \
+		$(SANITIZED)/tests/damaged_census
 
 ifdef SANITIZING
-$(BUILD)/gctrace: $(BUILD)/tests/support/sanitized.o
-$(BUILD)/gctrace: private LINK += -Wl,--wrap=setrlimit
+$(BUILD)/gctrace $(BUILD)/tests/damaged_census: $(BUILD)/tests/support/sanitized.o
+$(BUILD)/gctrace $(BUILD)/tests/damaged_census: private LINK += -Wl,--wrap=setrlimit
 endif
 
 test-sanitized: TESTED = $(SANITIZED)/gctrace
@@ -52,7 +53,7 @@ test-sanitized: sanitized ## unit tests, and some live tests, under ASan and UBS
 	@for test in $(SANITIZED_UNIT_TESTS); do $$test || exit 1; done
 	$(LIVE) -m 'sanitized and not guest and not slow'
 
-test-matrix: all static deb ## live tests on every other build; needs micromamba
+test-matrix: all static deb $(BUILD)/tests/damaged_census ## live tests on every other build; needs micromamba
 	$(if $(filter matrix,$(BUILDS)),tests/tools/install-conda && tests/tools/unpack-roots)
 	$(LIVE) -m 'matrix or slow' --builds $(BUILDS)
 
@@ -103,6 +104,10 @@ $(BUILD)/tests/misplacing: $(BUILD)/tests/support/misplacing.o $(BUILD)/user/mai
 $(BUILD)/tests/unaudited: $(BUILD)/tests/bench/unaudited.o $(BUILD)/user/main.o \
 		$(BUILD)/libgctrace.a $(BUILD)/flags/link
 	$(LINK) -Wl,--wrap=auditor_start,--wrap=auditors_read_if_due $(LDLIBS)
+
+$(BUILD)/tests/damaged_census: $(BUILD)/tests/fuzz/damaged_census.o $(BUILD)/libgctrace.a \
+		$(BUILD)/flags/link
+	$(LINK) $(LDLIBS)
 
 $(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/libgctrace.a $(BUILD)/flags/link
 	$(LINK) -fsanitize=fuzzer $(LDLIBS)

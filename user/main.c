@@ -12,11 +12,11 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		int (*run)(int argc, char **argv);
-	} commands[] = { { "top", command_top },
-			 { "list", command_list },
-			 { "inspect", command_inspect },
-			 { "report", command_report },
-			 { "diff", command_diff } };
+	} commands[] = {
+		{ "top", command_top },		{ "list", command_list },
+		{ "inspect", command_inspect }, { "heap", command_heap },
+		{ "report", command_report },	{ "diff", command_diff }
+	};
 
 	/* Threads come and go, and each would leave an arena behind. */
 	mallopt(M_ARENA_MAX, 1);

@@ -65,6 +65,11 @@ static __always_inline __u64 stack_pointer(const struct pt_regs *regs)
 	return regs->sp;
 }
 
+static __always_inline __u64 frame_pointer(const struct pt_regs *regs)
+{
+	return regs->regs[29];
+}
+
 /* At a function's return. */
 static __always_inline __u64 function_result(const struct pt_regs *regs)
 {
@@ -89,3 +94,7 @@ static __always_inline __u64 thread_pointer_of(const struct task_struct *task)
 {
 	return task->thread.uw.tp_value;
 }
+
+/* From the thread pointer to the word that points to the thread's table of each
+ * library's storage. */
+#define MODULE_TABLE_POINTER 0

@@ -64,6 +64,11 @@ static __always_inline __u64 stack_pointer(const struct pt_regs *regs)
 	return regs->sp;
 }
 
+static __always_inline __u64 frame_pointer(const struct pt_regs *regs)
+{
+	return regs->bp;
+}
+
 /* At a function's return. */
 static __always_inline __u64 function_result(const struct pt_regs *regs)
 {
@@ -86,3 +91,7 @@ static __always_inline __u64 thread_pointer_of(const struct task_struct *task)
 {
 	return task->thread.fsbase;
 }
+
+/* From the thread pointer to the word that points to the thread's table of each
+ * library's storage. */
+#define MODULE_TABLE_POINTER 8

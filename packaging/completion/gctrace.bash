@@ -31,7 +31,7 @@ _gctrace_value() {
 }
 
 _gctrace() {
-	local commands='top list inspect report diff'
+	local commands='top list inspect heap report diff'
 	# shellcheck disable=SC2034
 	local cur prev words cword split command='' options line i
 	_init_completion -s || return

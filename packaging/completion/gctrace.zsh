@@ -7,6 +7,7 @@ local -a match mbegin mend specs subcommands=(
 	'top:watch processes, sorted by their longest pause'
 	'list:list processes with a collector, and how each is traced'
 	'inspect:show the probes that would be placed in a binary'
+	'heap:count the objects in a running Python or Ruby'
 	'report:give percentiles, causes and advice from saved files'
 	'diff:say whether a change helped'
 )

@@ -5,8 +5,9 @@ It prints each figure beside its target, and exits with 1 if any was missed.
 import os
 import sys
 
-from bench import (advice, ark, daemon, ghc, go_advice, golang, jvm, luajit,
-                   node, overhead, php, processes, report, stacks, tomcat)
+from bench import (advice, ark, daemon, ghc, go_advice, golang, heap, jvm,
+                   luajit, node, overhead, php, processes, report, stacks,
+                   tomcat)
 from bench.lab import Lab
 
 BENCHMARKS = {
@@ -25,6 +26,7 @@ BENCHMARKS = {
     "node": node.overhead,
     "php": php.per_run,
     "advice": advice.gains,
+    "heap": heap.census,
     "report": report.reading,
     "rate": daemon.sustained_rate,
     "startup": daemon.startup_and_memory,

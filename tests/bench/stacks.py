@@ -1,32 +1,46 @@
-"""What --stacks adds to the cost of tracing a collection."""
-import statistics
-
+"""What --stacks and --garbage add to a collection, and to a recording."""
 from bench.turns import median_cpu_ns
+from support import advice
 
-ROUNDS, COLLECTIONS = 31, 2000
+ROUNDS, COLLECTIONS, FRAMES, MOST_US = 21, 500, 50, 10
+# The workload, and an order that collects so many times.
+CASES = [
+    ("--stacks", "python", "places", f"descend {FRAMES - 5} {COLLECTIONS}"),
+    ("--stacks", "python-3.13", "places",
+     f"descend {FRAMES - 5} {COLLECTIONS}"),
+    ("--stacks", "ruby", "stacks", f"repeat {FRAMES - 6} {COLLECTIONS}"),
+    ("--garbage", "python", "garbage", f"litter 20 {COLLECTIONS}"),
+    ("--garbage", "python-3.13", "garbage", f"litter 20 {COLLECTIONS}")]
 
 
-def measure(lab, name):
-    """CPU time and reported pause, in us. The two targets take turns."""
-    ways = {"plain": [], "stacks": ["--stacks"]}
-    targets = {way: lab.start(lab.copy(name)) for way in ways}
+def added_us(lab, option, name, workload, order):
+    """Over a process that is traced without the option. The two take turns."""
+    ways, targets = {"plain": [], "with": [option]}, {}
+    for way in ways:
+        build = lab.copy(name)
+        targets[way] = lab.spawn(build.command(workload), build.env).ready()
     tracers = {way: lab.gctrace("-q", "-p", targets[way].pid, *ways[way])
                for way in ways}
+    costs = median_cpu_ns(targets, order, ROUNDS)
+    rows = tracers["with"].stop().events()
+    assert any(row["stack"] or row["garbage_type"] for row in rows)
+    assert not tracers["with"].warnings + tracers["plain"].stop().warnings
+    return (costs["with"] - costs["plain"]) / COLLECTIONS / 1000
 
-    costs = median_cpu_ns(targets, f"young {COLLECTIONS}", ROUNDS)
-    pauses = {way: tracers[way].stop().pauses() for way in ways}
-    placed = sum(bool(row["where"]) for row in pauses["stacks"])
-    assert placed == ROUNDS * COLLECTIONS
-    return ({way: costs[way] / COLLECTIONS / 1000 for way in ways},
-            {way: statistics.median(row["pause_ns"] for row in rows) / 1000
-             for way, rows in pauses.items()})
+
+def bytes_for_each_pause(lab, *options):
+    worker, _ = advice.serve_django(lab.copy("python"), lab.spawn, lab.gctrace,
+                                    400, options)
+    return worker.tracer.record.stat().st_size / len(worker.tracer.pauses())
 
 
 def per_collection(lab):
-    for name, label in ("python", "Debian"), ("python-3.13", "conda-forge"):
-        cpu, pause = measure(lab, name)
-        yield (None, f"{label}: --stacks adds "
-               f"{cpu['stacks'] - cpu['plain']:.2f} us a collection, "
-               f"{cpu['stacks'] / cpu['plain']:.2f}x an empty one traced "
-               f"without it; that pause reads {pause['stacks']:.2f} us, "
-               f"against {pause['plain']:.2f} us")
+    for option, name, *work in CASES:
+        added = added_us(lab, option, name, *work)
+        yield added <= MOST_US, (f"{name}: {option} adds {added:.1f} us a "
+                                 f"collection (target: {MOST_US} us)")
+    plain, larger = (bytes_for_each_pause(lab, *options)
+                     for options in ([], ["--stacks"]))
+    yield larger <= 2 * plain, (
+        f"Django's recording with --stacks: {larger:.0f} bytes a pause, "
+        f"{larger / plain:.2f}x that without (target: 2x)")

@@ -45,7 +45,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static report_writer_new_fn *const formats[] = {
 		text_report_new,    json_report_new, markdown_report_new,
-		pystats_report_new, html_report_new, trace_report_new
+		pystats_report_new, html_report_new, trace_report_new,
+		folded_report_new
 	};
 	int fd = memfd_create("input", 0);
 	struct fd_path path = path_of_fd(fd);

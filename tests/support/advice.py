@@ -125,16 +125,23 @@ def serve(python, spawn, trace, **env):
     return Run(tracer, worker)
 
 
-def serve_django(python, spawn, trace, requests=120, **env):
-    """Traces gunicorn and two workers of library.py. Returns their runs."""
+def start_django(python, spawn, workers=2, **env):
+    """Serves library.py with gunicorn. Returns the master, and its port."""
     builds.need("/usr/lib/python3/dist-packages/django")
     port = services.free_port()
     server = spawn([python.program, "-m", "gunicorn", "--preload",
-                    "--workers", 2, "--chdir", SCENES, "--log-level", "error",
-                    "--bind", f"127.0.0.1:{port}", "library:application"],
+                    "--workers", workers, "--chdir", SCENES,
+                    "--log-level", "error", "--bind", f"127.0.0.1:{port}",
+                    "library:application"],
                    {**python.env, "PYTHONDONTWRITEBYTECODE": "1", **env})
     services.await_port(port)
-    tracer = trace("-p", server.pid)
+    return server, port
+
+
+def serve_django(python, spawn, trace, requests=120, options=(), **env):
+    """Traces gunicorn and two workers of library.py. Returns their runs."""
+    server, port = start_django(python, spawn, **env)
+    tracer = trace("-p", server.pid, *options)
     assert len(services.load(port, requests)) == 1
     tracer.stop()
     server.process.send_signal(signal.SIGTERM)

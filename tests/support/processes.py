@@ -50,6 +50,9 @@ class Child:
         assert line, f"the workload ended with {self.process.wait()}"
         return line.decode()
 
+    def has_answered(self):
+        return bool(select.select([self.process.stdout], [], [], 0)[0])
+
     def answer(self):
         return json.loads(self.line())
 

@@ -18,7 +18,7 @@ static void assert_row(row_format_fn *format, const struct gc_event *event,
 {
 	struct text text = { 0 };
 
-	row_of_event(&text, format, event);
+	row_of_event(&text, format, event, NULL);
 	assert_contains(text.data, part);
 	text_free(&text);
 }

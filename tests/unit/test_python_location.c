@@ -137,33 +137,43 @@ TEST(garbage_tables_agree_with_their_beginnings)
 }
 
 struct sample {
-	struct source_location place;
+	struct code_facts facts;
+	int instruction;
 	uint16_t file[4];
 	uint32_t function[2];
 	uint8_t lines[4];
 };
 
-#define PART(name)                                         \
-	{                                                  \
-		offsetof(struct sample, name),             \
-			sizeof(((struct sample *)0)->name) \
-	}
-
 static const struct sample usual = {
-	{ PART(file), PART(function), PART(lines), 40, 0, 2, 4,
-	  PYTHON_LINES_3_10, false },
+	{ 40, 2, 4, PYTHON_LINES_3_10, false },
+	0,
 	{ '/', 0xe9, 0x6ce8, 0xdcff },
 	{ 'f', 0x20bb7 },
 	{ 2, 2, 2, 0x80 },
 };
 
-static void expect_place(const struct sample *sample, size_t size,
-			 const char *expected)
+static bool name(struct sample sample, struct text *where)
+{
+	const struct sent_code code = {
+		sample.facts,
+		{ [CODE_FILE] = { (char *)sample.file, sizeof(sample.file), 0 },
+		  [CODE_FUNCTION] = { (char *)sample.function,
+				      sizeof(sample.function), 0 },
+		  [CODE_LINES] = { (char *)sample.lines, sizeof(sample.lines),
+				   0 } }
+	};
+
+	return python_name_frame(
+		&(struct frame_query){ .frame.position = sample.instruction,
+				       .code = &code },
+		where);
+}
+
+static void expect_place(const struct sample *sample, const char *expected)
 {
 	struct text where = { 0 };
 
-	assert_int_equal(python_decode_location(sample, size, &where),
-			 expected != NULL);
+	assert_int_equal(name(*sample, &where), expected != NULL);
 	if (expected)
 		assert_string_equal(where.data, expected);
 	text_free(&where);
@@ -173,25 +183,22 @@ TEST(names_become_utf8)
 {
 	struct sample sample = usual;
 
-	expect_place(&sample, sizeof(sample), "/é注\xff:42 in f𠮷");
-	sample.place.instruction = 2;
-	expect_place(&sample, sizeof(sample), "/é注\xff in f𠮷");
+	expect_place(&sample, "/é注\xff:42 in f𠮷");
+	sample.instruction = 2;
+	expect_place(&sample, "/é注\xff in f𠮷");
 }
 
 TEST(broken_places_are_unknown)
 {
-	struct sample broken[] = { usual, usual, usual, usual, usual, usual };
+	struct sample broken[] = { usual, usual, usual, usual, usual };
 
 	broken[0].file[1] = 0;
 	broken[1].function[0] = 0x110000;
-	broken[2].place.file_width = 0;
-	broken[3].place.file.bytes--;
-	broken[4].place.lines.start = UINT32_MAX;
-	broken[5].place.instruction = 4;
+	broken[2].facts.file_width = 0;
+	broken[3].facts.file_width = 3;
+	broken[4].instruction = 4;
 	for (size_t i = 0; i < ARRAY_SIZE(broken); i++)
-		expect_place(&broken[i], sizeof(usual), NULL);
-	for (size_t size = 0; size < sizeof(usual); size++)
-		expect_place(&usual, size, NULL);
+		expect_place(&broken[i], NULL);
 }
 
 TEST(damaged_places_are_whole_strings_or_unknown)
@@ -207,8 +214,8 @@ TEST(damaged_places_are_whole_strings_or_unknown)
 			((uint8_t *)&sample)[next_random(&seed) %
 					     sizeof(sample)] =
 				(uint8_t)next_random(&seed);
-		if (python_decode_location(&sample, sizeof(sample), &where)) {
-			assert_int_equal(strlen(where.data), where.length);
+		if (name(sample, &where)) {
+			assert_int_equal(strlen(where.data) + 1, where.length);
 			known++;
 		}
 		text_free(&where);

@@ -1,9 +1,11 @@
 """Adds orders that collect in many kinds of place.
 
 Each answers with where sys._getframe() was at every collection that counted.
+`backtraces` gives the whole stacks of the last order.
 """
 import gc
 import os
+import sched
 import sys
 import threading
 
@@ -20,10 +22,17 @@ def note(phase, info):
     # 3.14.0 to 3.14.4 also call back for steps that they do not count.
     if phase == "stop" and collections() != counted[0]:
         counted[0] = collections()
-        frame = sys._getframe().f_back
-        line = "" if frame.f_lineno is None else f":{frame.f_lineno}"
-        seen.append(
-            f"{frame.f_code.co_filename}{line} in {frame.f_code.co_name}")
+        frame, stack = sys._getframe().f_back, []
+        while frame:
+            code = frame.f_code
+            line = "" if frame.f_lineno is None else f":{frame.f_lineno}"
+            stack.insert(0, f"{code.co_filename}{line} in {code.co_name}")
+            frame = frame.f_back
+        seen.append(stack)
+
+
+def backtraces():
+    return seen
 
 
 def order(function):
@@ -34,7 +43,7 @@ def order(function):
         function(*arguments)
         gc.disable()
         gc.callbacks.clear()
-        return seen
+        return [stack[-1] for stack in seen]
 
     setattr(orders, function.__name__, watched)
     return function
@@ -154,6 +163,33 @@ def repeat(times):
         gc.collect(0)
 
 
+def descend(depth, times):
+    if depth:
+        return descend(depth - 1, times)
+    for _ in range(times):
+        gc.collect(0)
+
+
+@order
+def deep(depth):
+    descend(int(depth), 1)
+
+
+@order
+def through_library():
+    scheduler = sched.scheduler()
+    scheduler.enter(0, 0, threading.Thread(target=gc.collect).run)
+    scheduler.run()
+
+
+@order
+def short_lived_code():
+    """Each caller is likely to get the address of the one before it."""
+    for number in range(50):
+        exec(compile("\n" * number + "descend(1, 1)", f"<made {number}>",
+                     "exec"))
+
+
 def in_subinterpreter():
     """Answers twice, first from there. 3.9 runs no callbacks in one."""
     try:
@@ -171,5 +207,7 @@ def in_subinterpreter():
 
 if __name__ == "__main__":
     orders.in_subinterpreter = in_subinterpreter
+    orders.backtraces = backtraces
+    orders.descend = lambda depth, times: descend(int(depth), int(times))
     orders.say(os.getpid())
     orders.obey()

@@ -8,5 +8,6 @@ int command_trace(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_list(int argc, char **argv);
 int command_inspect(int argc, char **argv);
+int command_heap(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_diff(int argc, char **argv);

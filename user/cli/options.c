@@ -10,6 +10,7 @@ enum {
 	OPTION_RING_SIZE,
 	OPTION_PROBE_FILES,
 	OPTION_STACKS,
+	OPTION_GARBAGE,
 	OPTION_LISTEN,
 	OPTION_AS_ROOT
 };
@@ -41,7 +42,9 @@ static const struct argp_option option_list[] = {
 	{ "min-pause", 'm', "TIME", 0, "Leave shorter pauses out of -e and -w",
 	  2 },
 	{ "stacks", OPTION_STACKS, NULL, 0,
-	  "Find the Python line behind each collection", 2 },
+	  "Find the stack behind each pause (Python, Ruby, PHP, Go)", 2 },
+	{ "garbage", OPTION_GARBAGE, NULL, 0,
+	  "Find the types of the cyclic garbage (Python)", 2 },
 	{ "json", OPTION_JSON, NULL, 0, "JSON Lines in place of text", 2 },
 	{ "quiet", 'q', NULL, 0, "No table and no summary", 2 },
 	{ NULL, 0, NULL, 0, "What to save (FILE may be -):", 3 },
@@ -70,6 +73,7 @@ static const char documentation[] =
 	"is traced\n"
 	"  gctrace inspect FILE     the probes that gctrace would place in a "
 	"binary\n"
+	"  gctrace heap -p PID      what fills the heap of a Python or a Ruby\n"
 	"  gctrace report FILE...   percentiles, causes and advice from saved "
 	"files\n"
 	"  gctrace diff OLD NEW     whether a change helped\n\n"
@@ -91,7 +95,9 @@ static const struct argp_option top_option_list[] = {
 	{ "interval", 'i', "TIME", 0,
 	  "Time between updates (1s); the view covers 60", 2 },
 	{ "stacks", OPTION_STACKS, NULL, 0,
-	  "Find the Python line behind each collection", 2 },
+	  "Find the stack behind each pause (Python, Ruby, PHP, Go)", 2 },
+	{ "garbage", OPTION_GARBAGE, NULL, 0,
+	  "Find the types of the cyclic garbage (Python)", 2 },
 	{ NULL, 0, NULL, 0, "What to save:", 3 },
 	{ "csv", OPTION_CSV, "FILE", 0, "Append a snapshot every interval", 3 },
 	{ "record", 'w', "FILE", 0,
@@ -118,26 +124,6 @@ static const char top_documentation[] =
 bool is_standard_output(const char *path)
 {
 	return path && !strcmp(path, "-");
-}
-
-static void add_pids(pid_list *pids, const char *list)
-{
-	/* Spaces and newlines too, for -p "$(pidof ruby)". */
-	static const char separators[] = ", \n";
-	const char *rest = list;
-
-	do {
-		int64_t pid;
-
-		rest = parse_pid(rest, &pid);
-		if (!rest || !pid || (*rest && !strchr(separators, *rest)))
-			usage_error("--pid: '%s' is not a list of process ids; "
-				    "give one like 1234 or 1234,1240, or use "
-				    "--match for a name",
-				    list);
-		VECTOR_PUSH(pids, (uint32_t)pid);
-		rest += strspn(rest, separators);
-	} while (*rest);
 }
 
 /* The kernel takes only powers of two, and at least a page. */
@@ -231,6 +217,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		break;
 	case OPTION_PROBE_FILES:
 		options->tracer.probe_files = true;
+		break;
+	case OPTION_GARBAGE:
+		options->tracer.wanted.garbage = true;
 		break;
 	case OPTION_STACKS:
 		options->tracer.stacks = true;

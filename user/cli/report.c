@@ -14,6 +14,7 @@ static const struct {
 	{ "text", text_report_new },	     { "json", json_report_new },
 	{ "markdown", markdown_report_new }, { "pystats", pystats_report_new },
 	{ "html", html_report_new },	     { "trace", trace_report_new },
+	{ "folded", folded_report_new },
 };
 
 struct reporting {
@@ -72,7 +73,8 @@ static const struct argp parser = {
 	.options =
 		(const struct argp_option[]){
 			{ "format", 'f', "FORMAT", 0,
-			  "text (default), json, markdown, html, trace or "
+			  "text (default), json, markdown, html, trace, folded "
+			  "or "
 			  "pystats",
 			  0 },
 			{ "pid", 'p', "PID", 0, "Only this process", 0 },

@@ -258,6 +258,26 @@ const char *parse_pid(const char *string, int64_t *pid)
 	return digits && digits <= max_digits ? string + digits : NULL;
 }
 
+void add_pids(pid_list *pids, const char *list)
+{
+	/* Spaces and newlines too, for -p "$(pidof ruby)". */
+	static const char separators[] = ", \n";
+	const char *rest = list;
+
+	do {
+		int64_t pid;
+
+		rest = parse_pid(rest, &pid);
+		if (!rest || !pid || (*rest && !strchr(separators, *rest)))
+			usage_error("--pid: '%s' is not a list of process ids; "
+				    "give one like 1234 or 1234,1240, or use "
+				    "--match for a name",
+				    list);
+		VECTOR_PUSH(pids, (uint32_t)pid);
+		rest += strspn(rest, separators);
+	} while (*rest);
+}
+
 int print_and_free(struct text *text)
 {
 	bool failed = fputs(text_string(text), stdout) < 0 || fflush(stdout);

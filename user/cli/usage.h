@@ -45,6 +45,8 @@ int64_t duration_of(const char *option, const char *value, int64_t bare_unit,
 /* Reads the process id at the start of a string. Returns what follows it, or
  * NULL if there is none. */
 const char *parse_pid(const char *string, int64_t *pid);
+/* Adds the value of -p. Exits if it is no list of process ids. */
+void add_pids(pid_list *pids, const char *list);
 
 /* Writes and frees the text. Returns 0, or 1 once it has said what failed. */
 int print_and_free(struct text *text);

@@ -116,7 +116,7 @@ const char *cell_name(struct table *table, enum column column, bool needed)
 	return name;
 }
 
-const char *cell_text(struct table *table, enum column column)
+char *cell_text(struct table *table, enum column column)
 {
 	char *cell = cell_of(table, column);
 

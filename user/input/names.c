@@ -80,7 +80,8 @@ static struct inferred_counter *infer_counter(const char *name)
 	struct inferred_counter *counter = xcalloc(1, sizeof(*counter));
 	const char *unit = strstr(name, "_ns_est") ? "_ns_est" : "_ns";
 	size_t stem = strlen(name) - strlen(unit);
-	bool is_time = strlen(name) > strlen(unit) && !strcmp(name + stem, unit);
+	bool is_time =
+		strlen(name) > strlen(unit) && !strcmp(name + stem, unit);
 
 	memcpy(counter->label, name, is_time ? stem : strlen(name));
 	counter->def = (struct counter_def){

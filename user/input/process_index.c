@@ -279,6 +279,7 @@ int process_index_add_event(struct process_index *index,
 	} else if (event->kind == EVENT_SAMPLE) {
 		counters_add(&process->run.sampled, event->counters,
 			     event->counter_count);
+		garbage_note(&process->details.garbage, event);
 		process_note_levels(process, event->time, event->counters,
 				    event->counter_count);
 	}

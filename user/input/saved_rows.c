@@ -4,6 +4,8 @@
 #include <sys/param.h>
 
 #include "input/readers.h"
+#include "model/stack_cell.h"
+#include "runtimes/runtime.h"
 
 /* Only attach rows say which process a PID stands for. */
 struct pid_owner {
@@ -21,6 +23,7 @@ struct reader {
 	/* Stands for any PID that the index has no room for. */
 	struct pid_owner unlisted;
 	struct histogram histogram;
+	struct stack_cell_reader stacks;
 };
 
 static int compare_owners(const void *one, const void *other)
@@ -182,6 +185,33 @@ static void read_pauses(struct table *table, struct gc_event *event)
 	event->where = cell_text(table, COLUMN_where);
 }
 
+/* Any row may define frames for later ones, so even unwanted rows are read. */
+static void read_stack(struct reader *reader)
+{
+	char *cell = cell_text(reader->table, COLUMN_stack);
+
+	reader->stacks.frames.count = 0;
+	if (cell && !stack_cell_read(&reader->stacks, cell))
+		cell_refuse(reader->table, COLUMN_stack,
+			    "a stack; use the file as gctrace wrote it");
+}
+
+static void set_stack(const struct reader *reader, const char *runtime_name,
+		      struct gc_event *event)
+{
+	const struct runtime *runtime;
+
+	event->origin = event->where;
+	if (!reader->stacks.frames.count)
+		return;
+	runtime = runtime_named(runtime_name);
+	event->frames = reader->stacks.frames.items;
+	event->depth = reader->stacks.frames.count;
+	event->origin =
+		stack_origin(runtime ? &runtime->stacks : NULL, event->frames, event->depth) ?:
+			event->where;
+}
+
 static int read_event(struct reader *reader, const struct identity *identity,
 		      int64_t time)
 {
@@ -198,6 +228,10 @@ static int read_event(struct reader *reader, const struct identity *identity,
 	if (event.kind == EVENT_PAUSE || event.kind == EVENT_LOST ||
 	    event.kind == EVENT_OMITTED)
 		read_pauses(table, &event);
+	if (event.kind == EVENT_PAUSE)
+		set_stack(reader, identity->runtime, &event);
+	if (event.kind == EVENT_SAMPLE)
+		event.type = cell_text(table, COLUMN_garbage_type);
 	event.counters = table->counters.items;
 	event.counter_count = table->counters.count;
 	saved = table->failed ? NULL :
@@ -275,6 +309,7 @@ static int read_row(struct reader *reader)
 							true) };
 
 	identity.runtime = cell_name(table, COLUMN_runtime, true);
+	read_stack(reader);
 	if (table->failed)
 		return -1;
 	process_index_source(reader->index)->rows++;
@@ -298,5 +333,6 @@ int read_saved_rows(struct table *table, struct process_index *index)
 		continue;
 	tdestroy(reader.owners.root, free);
 	histogram_free(&reader.histogram);
+	stack_cell_reader_free(&reader.stacks);
 	return result;
 }

@@ -18,7 +18,7 @@
 	X(cpu_ns) X(examined) X(collected) X(uncollectable) X(heap_bytes)    \
 	X(counters) X(where) X(host) X(started) X(version) X(method)         \
 	X(command) X(interval_ns) X(total_ns) X(min_ns)                      \
-	X(max_ns) X(lost) X(rss_bytes) X(histogram)
+	X(max_ns) X(lost) X(rss_bytes) X(histogram) X(stack) X(garbage_type)
 /* clang-format on */
 
 #define AS_CONSTANT(name) COLUMN_##name,
@@ -68,7 +68,7 @@ int64_t cell_time(struct table *table, enum column column, bool needed);
 const char *cell_name(struct table *table, enum column column, bool needed);
 /* Unescapes the cell in place, so call it only once for each cell. The text
  * lasts until the next row. */
-const char *cell_text(struct table *table, enum column column);
+char *cell_text(struct table *table, enum column column);
 /* Reads the counters into table->counters. */
 void cell_counters(struct table *table, const char *runtime);
 /* Adds the row's buckets to the histogram. */

@@ -81,6 +81,7 @@ void aggregate_add(struct aggregate *aggregate, const struct gc_event *event)
 	case EVENT_SAMPLE:
 		counters_add(&event->process->interval.sampled, event->counters,
 			     event->counter_count);
+		garbage_note(&event->process->details.garbage, event);
 		process_note_levels(event->process, event->time,
 				    event->counters, event->counter_count);
 		break;

@@ -40,6 +40,19 @@ const struct counter_def counter_untimed = {
 	.has_own_wording = true,
 	.help = "Collections that a new process made before it had its probes",
 };
+const struct counter_def counter_garbage_sampled = {
+	.name = "garbage_sampled",
+	.label = "garbage_sampled",
+	.has_own_wording = true,
+	.help = "Objects of cyclic garbage whose type was read",
+};
+const struct counter_def counter_garbage_est = {
+	.name = "garbage_est",
+	.label = "garbage_est",
+	.is_estimate = true,
+	.has_own_wording = true,
+	.help = "Objects of cyclic garbage that those stand for",
+};
 const struct counter_def counter_audit_gap = {
 	.name = "audit_gap_now",
 	.label = "audit_gap_now",
@@ -50,9 +63,15 @@ const struct counter_def counter_audit_gap = {
 };
 
 static const struct counter_def *const shared[] = {
-	&counter_examined_est, &counter_collected_est,	     &counter_total_ns,
-	&counter_max_ns,       &counter_runtime_collections, &counter_untimed,
+	&counter_examined_est,
+	&counter_collected_est,
+	&counter_total_ns,
+	&counter_max_ns,
+	&counter_runtime_collections,
+	&counter_untimed,
 	&counter_audit_gap,
+	&counter_garbage_sampled,
+	&counter_garbage_est,
 };
 const struct counter_defs shared_counters = { shared, ARRAY_SIZE(shared) };
 

@@ -81,6 +81,8 @@ extern const struct counter_def counter_total_ns, counter_max_ns;
 /* What the audit reports: see model/audit.h. */
 extern const struct counter_def counter_runtime_collections, counter_untimed,
 	counter_audit_gap;
+/* For --garbage: the objects that were read, and those that they stand for. */
+extern const struct counter_def counter_garbage_sampled, counter_garbage_est;
 /* All of the above. */
 extern const struct counter_defs shared_counters;
 

@@ -1,5 +1,7 @@
 #include "model/event.h"
 
+#include <string.h>
+
 struct gc_event gc_event_new(enum event_kind kind, struct process *process,
 			     int64_t time, int64_t clock)
 {
@@ -30,4 +32,19 @@ const char *gc_event_name(enum event_kind kind)
 	};
 
 	return names[kind];
+}
+
+bool frame_is_a_mark(const char *frame)
+{
+	return !strcmp(frame, FRAME_UNKNOWN) || !strcmp(frame, FRAME_CUT);
+}
+
+void frames_reverse(const char **frames, size_t depth)
+{
+	for (size_t i = 0; i < depth / 2; i++) {
+		const char *first = frames[i];
+
+		frames[i] = frames[depth - 1 - i];
+		frames[depth - 1 - i] = first;
+	}
 }

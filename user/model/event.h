@@ -17,6 +17,12 @@ enum event_kind {
 	EVENT_DETACH,
 };
 
+/* Go names several frames for one address, where it has inlined calls. */
+#define MAX_NAMED_FRAMES 1024
+/* What stands for a frame that has no name, and for outer ones left out. */
+#define FRAME_UNKNOWN "(unknown)"
+#define FRAME_CUT "(cut)"
+
 struct process;
 
 struct gc_event {
@@ -29,8 +35,13 @@ struct gc_event {
 	const char *generation;
 	const char *phase;
 	const char *cause;
-	const char
-		*where; /* The program's own text; good for this call only. */
+	/* These are the program's own text, and good for this call only. */
+	const char *where;	   /* The innermost frame. */
+	const char *const *frames; /* All of them, the outermost first. */
+	size_t depth;
+	/* The innermost of the application's own code, or else `where`. */
+	const char *origin;
+	const char *type; /* Of the garbage that a sample counts. */
 	int64_t collection;
 	int64_t collections;
 	int64_t pauses;
@@ -50,3 +61,6 @@ struct gc_event {
 struct gc_event gc_event_new(enum event_kind kind, struct process *process,
 			     int64_t time, int64_t clock);
 const char *gc_event_name(enum event_kind kind);
+
+bool frame_is_a_mark(const char *frame);
+void frames_reverse(const char **frames, size_t depth);

@@ -78,6 +78,7 @@ static void add_member(struct process *sum, const struct process *member)
 	breakdown_merge(&sum->details.causes, &member->details.causes);
 	breakdown_merge(&sum->details.phases, &member->details.phases);
 	breakdown_merge(&sum->details.places, &member->details.places);
+	breakdown_merge(&sum->details.origins, &member->details.origins);
 }
 
 static struct process *sum_described_as(const struct process *lead)

@@ -23,8 +23,12 @@ static void pause_details_free(struct pause_details *details)
 	breakdown_free(&details->phases);
 	breakdown_free(&details->causes);
 	breakdown_free(&details->places);
-	VECTOR_FOREACH(pause, &details->longest)
+	breakdown_free(&details->origins);
+	garbage_list_free(&details->garbage);
+	VECTOR_FOREACH(pause, &details->longest) {
 		free(pause->where);
+		free(pause->origin);
+	}
 	VECTOR_FREE(&details->longest);
 	VECTOR_FREE(&details->gaps_by_generation);
 }
@@ -53,6 +57,7 @@ static void note_if_long(struct pause_details *details,
 		return;
 	kept = details->longest.items;
 	free(kept[at].where);
+	free(kept[at].origin);
 	for (; at && kept[at - 1].ns < event->max_ns; at--)
 		kept[at] = kept[at - 1];
 	kept[at] = (struct long_pause){ event->max_ns,
@@ -61,8 +66,11 @@ static void note_if_long(struct pause_details *details,
 					event->generation,
 					event->phase,
 					event->cause,
-					event->where ? xstrdup(event->where) :
-						       NULL };
+					NULL,
+					NULL };
+	string_replace(&kept[at].where, event->where);
+	if (!same_string(event->origin, event->where))
+		string_replace(&kept[at].origin, event->origin);
 }
 
 static struct collection_gaps *gaps_of(const struct pause_details *details,
@@ -113,6 +121,7 @@ void process_note(struct process *process, const struct gc_event *event)
 	breakdown_add(&details->phases, event->generation, event->phase, event);
 	breakdown_add(&details->causes, event->generation, event->cause, event);
 	breakdown_add(&details->places, NULL, event->where, event);
+	breakdown_add(&details->origins, NULL, event->origin, event);
 	if (event->collections)
 		note_start(details, event);
 }

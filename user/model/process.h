@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "model/attributes.h"
 #include "model/breakdown.h"
+#include "model/garbage.h"
 #include "model/heap_trend.h"
 #include "model/stats.h"
 
@@ -28,6 +29,7 @@ struct long_pause {
 	const char *phase;
 	const char *cause;
 	char *where;
+	char *origin; /* NULL where it would be the same. */
 };
 
 /* The times from the start of one collection to that of the next. */
@@ -47,6 +49,8 @@ struct pause_details {
 	breakdown phases; /* Like the causes, by generation. */
 	breakdown causes;
 	breakdown places;
+	breakdown origins;
+	garbage_list garbage;
 	VECTOR(struct long_pause) longest; /* The longest first. */
 	VECTOR(struct collection_gaps) gaps_by_generation;
 };

@@ -109,6 +109,25 @@ static void name_what_else_it_is(struct binary *binary, uint32_t wanted,
 	analysis->untraceable = (uint32_t)(kind - untraceables);
 }
 
+static void plan_census(struct binary *binary, struct analysis *analysis)
+{
+	const struct runtime *runtime = runtimes[analysis->plan.runtime];
+	const struct segment *first = binary->segments.items;
+
+	if (!runtime->census.plan) {
+		problem_set(&analysis->reason,
+			    "its runtime is %s, and a census is only for "
+			    "CPython and CRuby",
+			    runtime->name);
+		analysis->verdict = VERDICT_REFUSED;
+	} else if (analysis->verdict == VERDICT_ACCEPTED) {
+		analysis->plan.first_address = first->address - first->offset;
+		if (runtime->census.plan(binary, &analysis->plan,
+					 &analysis->reason))
+			analysis->verdict = VERDICT_REFUSED;
+	}
+}
+
 static void analyse_binary(struct binary *binary,
 			   const struct analysis_request *request,
 			   struct analysis *analysis)
@@ -121,6 +140,7 @@ static void analyse_binary(struct binary *binary,
 			continue;
 		analysis->plan.runtime = i;
 		analysis->plan.deep = request->deep;
+		analysis->plan.garbage = request->garbage;
 		/* A loader gives one only to files that ask for it there. */
 		analysis->plan.allows_shadow_stack =
 			binary_section(binary, ".note.gnu.property") != NULL;
@@ -132,6 +152,8 @@ static void analyse_binary(struct binary *binary,
 			runtimes[i]->plan_count(binary, &analysis->plan);
 		problem_set(&analysis->reason, "%s", text_string(&reason));
 		text_free(&reason);
+		if (request->for_census)
+			plan_census(binary, analysis);
 		return;
 	}
 	name_what_else_it_is(binary, request->runtimes, analysis);
@@ -164,6 +186,7 @@ static bool sites_are_well_formed(const struct plan *plan, uint64_t file_size)
 {
 	if (!plan->site_count || plan->site_count > MAX_SITES ||
 	    plan->method == METHOD_BEST || plan->method >= METHOD_COUNT ||
+	    plan->symbols.size > MAX_SYMBOL_BYTES ||
 	    (plan->has_count && !runtimes[plan->runtime]->read_count) ||
 	    (plan->startup.only_workers &&
 	     !runtimes[plan->runtime]->worker_title))

@@ -16,8 +16,11 @@ struct analysis_request {
 	uint32_t runtimes; /* A bit for each that is wanted. */
 	uint32_t method;
 	uint32_t deep;
+	uint32_t garbage;
 	/* The plan is only to be shown, so it may be for another machine. */
 	uint32_t any_architecture;
+	/* A file whose heap cannot be counted is refused. */
+	uint32_t for_census;
 };
 
 struct analysis {

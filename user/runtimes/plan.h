@@ -8,6 +8,7 @@
 #define MAX_SITES 64
 #define COUNT_LAYOUT_WORDS 16
 #define MAX_PLAN_RANGES 12
+#define CENSUS_LAYOUT_WORDS 8
 
 enum method {
 	METHOD_BEST,
@@ -38,6 +39,15 @@ struct startup {
 	uint64_t flag;
 };
 
+#define MAX_SYMBOL_BYTES (256 << 20)
+
+/* The bytes of the file that name a compiled program's frames, if any do. */
+struct symbol_range {
+	uint64_t offset;
+	uint64_t size;
+	uint64_t layout[4]; /* The runtime's own structure. */
+};
+
 struct plan {
 	uint32_t runtime; /* Its place in the table of runtimes. */
 	uint32_t method;
@@ -45,6 +55,7 @@ struct plan {
 	/* It may yet load a library that collects in its place. */
 	uint32_t collector_is_pluggable;
 	uint32_t deep; /* Given to the planner: --deep's probes are wanted. */
+	uint32_t garbage; /* The same for --garbage. */
 	uint32_t
 		limitations; /* A bit for each of the runtime's that applies. */
 	uint32_t allows_shadow_stack;
@@ -58,6 +69,10 @@ struct plan {
 	uint64_t count_layout[COUNT_LAYOUT_WORDS];
 	/* For samples of stacks. Those that are not in use have no size. */
 	struct code_range gc_code[MAX_PLAN_RANGES];
+	/* The way to its objects and their names: see census/census.h. */
+	uint64_t census_layout[CENSUS_LAYOUT_WORDS];
+	struct symbol_range symbols;
+	uint64_t first_address; /* That of the file's first byte. */
 };
 
 const char *method_name(enum method method);

@@ -4,7 +4,9 @@
 #include "base/text.h"
 #include "model/counters.h"
 #include "runtimes/advice/advice.h"
+#include "runtimes/census/census.h"
 #include "runtimes/measure.h"
+#include "runtimes/stacks.h"
 
 struct names {
 	const char *const *items;
@@ -80,11 +82,7 @@ struct runtime {
 	/* A file that is loaded later may bring a copy of the collector. */
 	bool has_plugins;
 
-	/* Optional, for --stacks. Says where the program was, from the bytes
-	 * that follow a record's counters. They are the target's, and may be
-	 * anything. False if the place is not known. */
-	bool (*decode_location)(const void *extra, size_t size,
-				struct text *where);
+	struct stack_hooks stacks; /* Optional, for --stacks. */
 
 	/* Optional. The first is called about once an interval and when an
 	 * instance ends. The second, only when tracing stops. */
@@ -92,6 +90,7 @@ struct runtime {
 	poll_fn *last_poll;
 
 	struct measures measures;
+	struct census_taker census; /* Optional, for `gctrace heap`. */
 
 	/* Optional. Adds the advice that a process's figures have earned. */
 	void (*advise)(const struct process *process, advice_list *list);

@@ -6,12 +6,12 @@ static int open_kernel(struct layers *layers, struct problem *problem)
 {
 	const struct tracer_options *options = layers->setup.options;
 
-	layers->kernel =
-		kernel_open(&(struct kernel_settings){ options->ring_bytes,
-						       layers->setup.whole_host,
-						       options->wanted.deep,
-						       options->stacks },
-			    problem);
+	layers->kernel = kernel_open(
+		&(struct kernel_settings){
+			options->ring_bytes, layers->setup.whole_host,
+			options->wanted.deep, options->stacks,
+			options->wanted.garbage },
+		problem);
 	if (!layers->kernel)
 		return -1;
 	if (!options->survey)
@@ -70,6 +70,7 @@ static int make_instance_table(struct layers *layers, struct problem *problem)
 			.host = layers->host,
 			.ring_bytes = options->ring_bytes,
 			.stacks = options->stacks,
+			.garbage = options->wanted.garbage,
 			.survey = options->survey,
 			.has_command = options->command != NULL,
 			.woken = layers->setup.filling,

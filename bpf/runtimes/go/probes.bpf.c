@@ -10,8 +10,8 @@
  * can pass through several files. Libraries for C each have a whole runtime,
  * and their cycles overlap. The address of the sum tells which runtime a hit is
  * in. */
-#include "bpf/pause.bpf.h"
 #include "bpf/runtimes/go/abi.h"
+#include "bpf/runtimes/go/frames.bpf.h"
 
 #define FULL 0
 #define MAX_COPIES 12
@@ -75,6 +75,9 @@ static __always_inline void on_stop(const struct hit *hit, __u8 phase)
 		THREAD_STATE(hit)->live_at_stop = live_heap(hit);
 	THREAD_STATE(hit)->cause = 0;
 	pause_begin(hit, FULL)->phase = phase;
+	/* The goroutine that ends the marking is merely the last one at it. */
+	if (phase == GO_SWEEP_TERMINATION && wants_stacks(hit))
+		take_stack(hit);
 }
 
 static __always_inline void on_cause(const struct hit *hit)
@@ -176,22 +179,24 @@ static __always_inline void take_runtimes_time(const struct hit *hit,
 static __always_inline void on_resume(const struct hit *hit, bool ends_cycle)
 {
 	struct pause_record *record = pause_end(hit);
-	__u64 sum = ADDRESS_OF(hit, pause_sum);
+	__u64 sum = ADDRESS_OF(hit, pause_sum), stopped_at;
 
 	if (!record)
 		return;
+	stopped_at = record->start;
 	take_runtimes_time(hit, record, number_at(sum));
 	/* Other threads take part in stopping. */
 	record->cpu_ns = NOT_KNOWN;
 	record->collections = ends_cycle;
 	join_cycle(hit, record, sum);
-	pause_submit(hit, GO_COUNTERS);
+	if (!wants_stacks(hit) ||
+	    !submit_with_stack(hit, stopped_at, GO_COUNTERS))
+		pause_submit(hit, GO_COUNTERS);
 }
 
-SEC("uprobe")
-int probe(struct pt_regs *regs)
+static __always_inline int handle(struct pt_regs *regs, const bool stacks)
 {
-	struct hit hit;
+	struct hit hit = { .stacks = stacks };
 
 	if (!hit_start(&hit, regs, &own_threads))
 		return 0;
@@ -210,3 +215,5 @@ int probe(struct pt_regs *regs)
 	}
 	return 0;
 }
+
+DEFINE_BOTH_PROGRAMS(handle)

@@ -17,7 +17,19 @@ enum php_counter {
 	PHP_COUNTERS
 };
 enum php_check {
-	PHP_CHECK_COLLECTED
+	PHP_CHECK_COLLECTED,
+	PHP_CHECK_FRAMES
+};
+
+/* Each is 0 if it was not found. */
+struct php_layout {
+	__u64 globals; /* An address in the file, like the next. */
+	__u64 heap;    /* Of the pointer to the allocator's heap. */
+	__u64 used;    /* In that heap, like the next. */
+	__u64 limit;
+	/* Where a function keeps its file's name. It is 0 too if the exits have
+	 * no argument that leads to the current frame. */
+	unsigned short function_file;
 };
 
 /* The start of gc_globals, from the flag that gc_enabled() returns. It has not

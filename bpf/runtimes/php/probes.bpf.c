@@ -1,6 +1,5 @@
 /* PHP: brackets zend_gc_collect_cycles, which returns the number freed. */
-#include "bpf/pause.bpf.h"
-#include "bpf/runtimes/php/abi.h"
+#include "bpf/runtimes/php/frames.bpf.h"
 
 struct php_thread {
 	__u64 address; /* Of the globals; 0 in a thread-safe build. */
@@ -72,13 +71,13 @@ static __always_inline void on_exit(const struct hit *hit,
 	if (!read_runs(hit, thread, record))
 		return;
 	record->collection = next_collection(hit);
-	pause_submit(hit, PHP_COUNTERS);
+	if (!wants_stacks(hit) || !returns || !submit_with_stack(hit))
+		pause_submit(hit, PHP_COUNTERS);
 }
 
-SEC("uprobe")
-int probe(struct pt_regs *regs)
+static __always_inline int handle(struct pt_regs *regs, const bool stacks)
 {
-	struct hit hit;
+	struct hit hit = { .stacks = stacks };
 
 	if (!hit_start(&hit, regs, &own_threads))
 		return 0;
@@ -88,3 +87,5 @@ int probe(struct pt_regs *regs)
 		on_exit(&hit, THREAD_STATE(&hit), hit.site.role == PHP_EXIT);
 	return 0;
 }
+
+DEFINE_BOTH_PROGRAMS(handle)

@@ -15,7 +15,8 @@ enum python_role {
 	PYTHON_STOP_WORLD,
 	PYTHON_START_WORLD,
 	PYTHON_USDT_START,
-	PYTHON_USDT_DONE
+	PYTHON_USDT_DONE,
+	PYTHON_GARBAGE
 };
 enum python_phase {
 	PYTHON_MARK = 1
@@ -37,7 +38,7 @@ enum python_check {
 	PYTHON_CHECK_ARGUMENTS,
 	PYTHON_CHECK_LISTS,
 	PYTHON_CHECK_FRAMES,
-	PYTHON_CHECK_ROOM
+	PYTHON_CHECK_GARBAGE
 };
 
 enum python_line_format {
@@ -79,25 +80,7 @@ struct python_frames {
 
 	unsigned char line_format;
 	_Bool through_c_frame; /* `top` leads to one, in 3.11 and 3.12. */
-};
-
-struct python_part {
-	unsigned int start; /* From the start of the source_location. */
-	unsigned int bytes;
-};
-
-/* The content of a record's PART_LOCATION: this, and then the bytes that it
- * points to. */
-struct source_location {
-	struct python_part file;
-	struct python_part function;
-	struct python_part lines;
-	int first_line;
-	int instruction;	  /* In bytes. Negative before the first. */
-	unsigned char file_width; /* The bytes in a character. */
-	unsigned char function_width;
-	unsigned char line_format;
-	unsigned char lines_are_cut;
+	_Bool has_serial_numbers;
 };
 
 struct python_layout {

@@ -3,7 +3,7 @@
  * that was collected. */
 #include "bpf/runtimes/python/cause.bpf.h"
 #include "bpf/runtimes/python/counts.bpf.h"
-#include "bpf/runtimes/python/location.bpf.h"
+#include "bpf/runtimes/python/garbage.bpf.h"
 
 static __always_inline void on_entry(const struct hit *hit, struct call *call)
 {
@@ -30,8 +30,10 @@ static __always_inline void on_entry(const struct hit *hit, struct call *call)
 	call->plan = hit->site.plan;
 	call->trusted = trusted;
 	call->nested = call->stops = 0;
-	if (hit->stacks)
+	if (hit->stacks) {
 		call->thread = calling_thread(hit);
+		call->has_garbage = false;
+	}
 	check(hit, PYTHON_CHECK_LISTS, !trusted || call->lists_trusted);
 	read_request(hit, call);
 	if (layout->free_threaded)
@@ -44,7 +46,7 @@ static __always_inline void on_entry(const struct hit *hit, struct call *call)
 
 static __always_inline void submit(const struct hit *hit, struct call *call)
 {
-	if (!hit->stacks || !submit_with_location(hit, call))
+	if (!wants_stacks(hit) || !submit_with_stack(hit, call))
 		pause_submit(hit, PYTHON_COUNTERS);
 }
 
@@ -70,6 +72,8 @@ static __always_inline void end_collection(const struct hit *hit,
 		return;
 	}
 	submit(hit, call);
+	if (hit->stacks)
+		send_garbage(hit, call);
 }
 
 /* Only the thread that won the right to collect gets here. */
@@ -115,6 +119,8 @@ static __always_inline void on_exit(const struct hit *hit, struct call *call)
 		      read_outcome(call, layout, pause_record_of(hit)) ==
 			      COLLECTED);
 		submit(hit, call);
+		if (hit->stacks)
+			send_garbage(hit, call);
 	}
 }
 
@@ -165,17 +171,9 @@ static __always_inline int handle(struct pt_regs *regs, const bool stacks)
 		on_stop_world(&hit, call);
 	else if (hit.site.role == PYTHON_START_WORLD && !call->nested)
 		on_start_world(&hit, call);
+	else if (stacks && hit.site.role == PYTHON_GARBAGE && !call->nested)
+		note_garbage(&hit, call);
 	return 0;
 }
 
-SEC("uprobe")
-int probe(struct pt_regs *regs)
-{
-	return handle(regs, false);
-}
-
-SEC("uprobe")
-int probe_with_stacks(struct pt_regs *regs)
-{
-	return handle(regs, true);
-}
+DEFINE_BOTH_PROGRAMS(handle)

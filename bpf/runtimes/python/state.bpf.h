@@ -19,15 +19,14 @@ struct totals {
 	__u64 candidates;
 };
 
-/* A location whose parts are still in the target. */
-struct location_search {
-	struct source_location location;
+struct frame_walk {
 	__u64 frame; /* The next to look at. */
-	__u64 file;
-	__u64 function;
-	__u64 lines;
+	/* Of the last that was read. */
+	__u64 code;
+	__s64 instruction;
+	__u64 result;
 	TARGET_COPY(frame_copy, OBJECT_COPY_BYTES);
-	TARGET_COPY(object_copy, OBJECT_COPY_BYTES);
+	TARGET_COPY(code_copy, OBJECT_COPY_BYTES);
 };
 
 /* The call that this thread is in. */
@@ -55,12 +54,13 @@ struct call {
 	bool trusted;
 	bool lists_trusted;
 	bool marking;
+	bool has_garbage;
 	bool stats_have_moved; /* In any call on this thread. */
 	TARGET_COPY(copy, STATE_COPY_BYTES);
 	/* Neither is kept from one use to the next. */
 	union {
 		TARGET_COPY(rings, RINGS_COPY_BYTES);
-		struct location_search search;
+		struct frame_walk walk;
 	};
 };
 DEFINE_THREAD_STATE(struct call);

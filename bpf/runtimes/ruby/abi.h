@@ -37,7 +37,29 @@ enum ruby_check {
 	RUBY_CHECK_COUNTS,
 	RUBY_CHECK_POOLS,
 	RUBY_CHECK_TOTALS,
-	RUBY_CHECK_COVERAGE
+	RUBY_CHECK_COVERAGE,
+	RUBY_CHECK_FRAMES
+};
+
+/* A code's table of ranks has those of its first positions as they are, nine to
+ * a word, and then blocks of bits. */
+#define DIRECT_RANKS 54
+#define RANKS_PER_WORD 9
+#define DIRECT_RANK_BYTES 48
+#define BLOCK_POSITIONS 512
+#define RANK_TABLE_BYTES(positions)                                         \
+	((positions) <= DIRECT_RANKS ?                                      \
+		 ((positions) + RANKS_PER_WORD - 1) / RANKS_PER_WORD * 8 :  \
+		 DIRECT_RANK_BYTES +                                        \
+			 ((positions)-DIRECT_RANKS + BLOCK_POSITIONS - 1) / \
+				 BLOCK_POSITIONS * 80)
+
+/* For --stacks. All zeroes if it is not known. */
+struct ruby_frames {
+	unsigned char frame_bytes;
+	unsigned char line_bytes; /* Of an entry of the table of lines. */
+	/* Before 3.2. A code's fields also lie a word further on then. */
+	_Bool has_old_strings;
 };
 
 /* Offsets in objspace. From `marked` on, 0 where there is none. */
@@ -55,6 +77,7 @@ struct ruby_layout {
 	unsigned short freed; /* The first pool's, if pools count their own. */
 	unsigned short pool_slot_size;
 	unsigned short pool_stride;
+	struct ruby_frames frames;
 };
 
 /* As of the end of the last pause. */

@@ -1,8 +1,7 @@
 /* CRuby: reads objspace where the during_gc flag is set and where it is
  * cleared. A collection is many pauses, on any of the process's threads; the
  * VM lock keeps them apart. */
-#include "bpf/pause.bpf.h"
-#include "bpf/runtimes/ruby/abi.h"
+#include "bpf/runtimes/ruby/frames.bpf.h"
 
 #define POOLS 5
 #define SMALLEST_SLOT 40
@@ -28,6 +27,7 @@ struct ruby_thread {
 	struct reading before;
 	__u64 marked_at;
 	TARGET_COPY(copy, OBJSPACE_COPY_BYTES);
+	struct ruby_walk walk;
 };
 DEFINE_THREAD_STATE(struct ruby_thread);
 
@@ -257,7 +257,8 @@ static __always_inline void on_exit(const struct hit *hit,
 		split_time(hit, thread, &after, record);
 		count_changes(hit, &earlier, record);
 	}
-	pause_submit(hit, RUBY_COUNTERS);
+	if (!wants_stacks(hit) || !submit_with_stack(hit, &thread->walk))
+		pause_submit(hit, RUBY_COUNTERS);
 }
 
 /* There is one mark pair per collection. Before 3.3 sweep pairs nest in it. */
@@ -286,11 +287,10 @@ static __always_inline void on_usdt_end(const struct hit *hit, __u8 phase)
 		pause_submit(hit, RUBY_COUNTERS);
 }
 
-SEC("uprobe")
-int probe(struct pt_regs *regs)
+static __always_inline int handle(struct pt_regs *regs, const bool stacks)
 {
 	struct ruby_thread *thread;
-	struct hit hit;
+	struct hit hit = { .stacks = stacks };
 
 	if (!hit_start(&hit, regs, &own_threads))
 		return 0;
@@ -318,3 +318,5 @@ int probe(struct pt_regs *regs)
 	}
 	return 0;
 }
+
+DEFINE_BOTH_PROGRAMS(handle)

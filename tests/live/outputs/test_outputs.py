@@ -110,7 +110,7 @@ def test_verbose_ends_with_the_cost(python, start, trace):
 def test_columns_are_those_of_the_released_format(python, start, trace):
     tracer = trace("-p", start(python).pid).stop()
     for path in tracer.csv, tracer.record:
-        assert header(path) == header(SAMPLES / path.name)
+        assert header(path) == header(SAMPLES.with_name("2") / path.name)
         assert path.stat().st_mode & 0o777 == 0o600
 
 

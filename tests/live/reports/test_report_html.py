@@ -304,3 +304,19 @@ def test_it_is_readable(show, scheme, width):
         assert not any(left < other[1] and other[0] < right
                        and top < other[3] and other[2] < bottom
                        for other in boxes[:index])
+
+
+def test_the_flame_graph_weighs_stacks_by_time(show, folder):
+    inner = "<b>'\"&amp;.py:2 in sell".replace(";", "%3B")
+    rows = [attach(),
+            pause(1, 3000, stack=f"s2=s0;f0=shop.py:1 in main;f1={inner}"),
+            pause(2, 500, stack="s3=s1;f2=/lib/python3/json.py:3 in dump"),
+            pause(3, 500, stack="s3")]
+    path = folder / "stacks.csv"
+    path.write_text(saved.csv_text(rows, [*saved.COLUMNS, "stack"]))
+    page = show(path)
+
+    main, sell, dump = page.each(".flame p", "e.getBoundingClientRect().width")
+    assert [sell / main, dump / main] == pytest.approx([0.75, 0.25], abs=0.01)
+    assert "<b>'\"&amp;.py:2 in sell" in page.each(".flame p", "e.title")[1]
+    assert len(page.each(".flame .own")) == 2 and not page.each(".flame b")

@@ -35,6 +35,11 @@ void kernel_set_running(struct kernel *kernel, bool running)
 	kernel->running = running;
 }
 
+void kernel_forget_sent_codes(struct kernel *kernel)
+{
+	(void)kernel;
+}
+
 void kernel_next_epoch(struct kernel *kernel)
 {
 	kernel->epoch++;

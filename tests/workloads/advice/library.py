@@ -1,6 +1,6 @@
 """A Django service that keeps its catalogue in memory. Each request loads rows
 that refer to each other, and so leaves cycles. With FREEZE set, it follows the
-advice python-freeze."""
+advice python-freeze. With LEAK set, it keeps some rows of each request."""
 import gc
 import os
 
@@ -28,7 +28,12 @@ class Book(models.Model):
     author = models.ForeignKey(Author, models.CASCADE)
 
 
+VIEWED = []
+
+
 def shelf(request):
+    if os.environ.get("LEAK"):
+        VIEWED.append(list(Book.objects.all()[:200]))
     authors = Author.objects.filter(id__lte=40).prefetch_related("book_set")
     return JsonResponse({author.name: len(author.book_set.all())
                          for author in authors})

@@ -20,4 +20,5 @@ struct report_writer {
 typedef struct report_writer *report_writer_new_fn(FILE *out);
 
 report_writer_new_fn text_report_new, json_report_new, markdown_report_new,
-	pystats_report_new, html_report_new, trace_report_new;
+	pystats_report_new, html_report_new, trace_report_new,
+	folded_report_new;

@@ -72,14 +72,15 @@ static json_t *array_of_longest(const struct process *process)
 	VECTOR_FOREACH(pause, &process->details.longest)
 		json_array_append_new(
 			array,
-			json_pack("{so so sb so so so so}", "pause_ns",
+			json_pack("{so so sb so so so so so}", "pause_ns",
 				  json_count(pause->ns), "time",
 				  json_process_moment(process, pause->time),
 				  "time_is_approximate", pause->is_approximate,
 				  "generation", json_words(pause->generation),
 				  "phase", json_words(pause->phase), "cause",
 				  json_words(pause->cause), "where",
-				  json_words(pause->where)));
+				  json_words(pause->where), "origin",
+				  json_words(pause->origin ?: pause->where)));
 	return array;
 }
 
@@ -99,6 +100,19 @@ static json_t *array_of_breakdown(const breakdown *rows, const char *key)
 				  json_count(row->total_ns), "max_ns",
 				  json_count(row->max_ns)));
 	VECTOR_FREE(&ranked);
+	return array;
+}
+
+static json_t *array_of_garbage(const garbage_list *list)
+{
+	json_t *array = json_array();
+
+	VECTOR_FOREACH(type, list)
+		json_array_append_new(
+			array,
+			json_pack("{so so so}", "type", json_words(type->name),
+				  "objects_est", json_count(type->objects_est),
+				  "sampled", json_count(type->sampled)));
 	return array;
 }
 
@@ -187,6 +201,8 @@ static json_t *object_of_process(const struct process *process)
 		{ "max_ns", json_count(sum.max_ns) },
 		{ "gc_cpu_percent", gc_cpu_percent_of(process) },
 		{ "settings", object_of_settings(&counters) },
+		{ "origins", array_of_breakdown(&details->origins, "origin") },
+		{ "garbage", array_of_garbage(&details->garbage) },
 	};
 	json_t *object = json_object();
 

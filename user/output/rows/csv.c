@@ -71,6 +71,7 @@ static void add_cell(struct text *text, const struct cell *cell)
 {
 	switch (cell->kind) {
 	case CELL_UNKNOWN:
+	case CELL_FRAMES: /* A recording numbers them instead. */
 		break;
 	case CELL_NUMBER:
 		text_add_integer(text, cell->number);

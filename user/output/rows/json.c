@@ -53,6 +53,15 @@ json_t *json_counters(const struct counter *counters, size_t count)
 	return object;
 }
 
+static json_t *array_of_frames(const struct cell *cell)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < cell->depth; i++)
+		json_array_append_new(array, json_words(cell->frames[i]));
+	return array;
+}
+
 static json_t *value_of(const struct cell *cell)
 {
 	struct text text = { 0 };
@@ -69,6 +78,8 @@ static json_t *value_of(const struct cell *cell)
 		return json_words(cell->text);
 	case CELL_COUNTERS:
 		return json_counters(cell->counters, cell->counter_count);
+	case CELL_FRAMES:
+		return array_of_frames(cell);
 	case CELL_HISTOGRAM:
 		histogram_describe(cell->histogram, &text);
 		return string_from(&text);

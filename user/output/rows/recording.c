@@ -7,6 +7,8 @@
 #include "output/sink.h"
 
 #include "base/index.h"
+#include "model/stack_cell.h"
+#include "output/rows/csv.h"
 
 /* What a live process is owed in the file. */
 struct held_back {
@@ -23,6 +25,7 @@ struct recording {
 	row_format_fn *format;
 	int64_t min_pause_ns;
 	struct index held_back;
+	struct stack_tree stacks; /* Those that the file has defined. */
 	bool warned;
 };
 
@@ -47,8 +50,14 @@ static struct held_back *held_back_for(struct recording *recording,
 
 static void write_row(struct recording *recording, const struct gc_event *event)
 {
+	struct text stack = { 0 };
+
+	if (event->depth && recording->format == csv_add_row)
+		stack_cell_write(&stack, &recording->stacks, event->frames,
+				 event->depth);
 	row_of_event(stream_text(recording->sink.stream), recording->format,
-		     event);
+		     event, stack.data);
+	text_free(&stack);
 }
 
 static void write_waiting_attach(struct recording *recording,
@@ -172,7 +181,8 @@ static void add_measurement(struct recording *recording, struct held_back *held,
 	} else if (event->pauses && stream_congested(stream)) {
 		add_as_lost(recording, held, event);
 	} else if (event->kind == EVENT_SAMPLE &&
-		   (held->sampled.count || stream_congested(stream))) {
+		   ((held->sampled.count && !event->type) ||
+		    stream_congested(stream))) {
 		/* A sample must not overtake those that wait, since the last
 		 * value of a level wins. */
 		counters_add(&held->sampled, event->counters,
@@ -221,8 +231,15 @@ static void introduce(struct sink *sink, const struct interval_end *now,
 						      now->time, now->clock);
 
 		if (!process->detached)
-			row_of_event(text, recording_of(sink)->format, &attach);
+			row_of_event(text, recording_of(sink)->format, &attach,
+				     NULL);
 	}
+	stack_tree_free(&recording_of(sink)->stacks);
+}
+
+static void release_stacks(struct sink *sink)
+{
+	stack_tree_free(&recording_of(sink)->stacks);
 }
 
 struct sink *recording_sink_new(struct stream *stream, row_format_fn *format,
@@ -235,6 +252,7 @@ struct sink *recording_sink_new(struct stream *stream, row_format_fn *format,
 		.event = write_event,
 		.interval = end_interval,
 		.introduce = introduce,
+		.release = release_stacks,
 	};
 	recording->format = format;
 	recording->min_pause_ns = min_pause_ns;

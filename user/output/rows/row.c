@@ -9,11 +9,12 @@ static const char *const snapshot_columns[] = {
 };
 
 static const char *const event_columns[] = {
-	"time",		 "event",      "pid",	   "tid",	"runtime",
-	"generation",	 "collection", "phase",	   "cause",	"collections",
-	"pauses",	 "pause_ns",   "cpu_ns",   "examined",	"collected",
-	"uncollectable", "heap_bytes", "counters", "where",	"host",
-	"started",	 "version",    "method",   "container", "command",
+	"time",		 "event",	 "pid",	     "tid",	  "runtime",
+	"generation",	 "collection",	 "phase",    "cause",	  "collections",
+	"pauses",	 "pause_ns",	 "cpu_ns",   "examined",  "collected",
+	"uncollectable", "heap_bytes",	 "counters", "where",	  "host",
+	"started",	 "version",	 "method",   "container", "command",
+	"stack",	 "garbage_type",
 };
 
 const struct row_layout snapshot_layout = { snapshot_columns,
@@ -61,6 +62,12 @@ static struct cell histogram(const struct histogram *value)
 {
 	return (struct cell){ value->count ? CELL_HISTOGRAM : CELL_UNKNOWN,
 			      .histogram = value };
+}
+
+static struct cell frames_of(const struct gc_event *event)
+{
+	return (struct cell){ event->depth ? CELL_FRAMES : CELL_UNKNOWN,
+			      .frames = event->frames, .depth = event->depth };
 }
 
 #define DESCRIPTION_CELLS(process)                                        \
@@ -122,7 +129,7 @@ void rows_of_period(struct text *text, row_format_fn *format,
 
 static void format_event(struct text *text, row_format_fn *format,
 			 const struct gc_event *event, int64_t pause_ns,
-			 struct cell counter_cell)
+			 struct cell counter_cell, struct cell stack)
 {
 	static const struct process undescribed = { .started = UNKNOWN };
 	const struct process *described =
@@ -148,6 +155,8 @@ static void format_event(struct text *text, row_format_fn *format,
 		counter_cell,
 		words(event->where),
 		DESCRIPTION_CELLS(described),
+		stack,
+		words(event->type),
 	};
 
 	format(text, &(struct row){ gc_event_name(event->kind), &event_layout,
@@ -155,7 +164,7 @@ static void format_event(struct text *text, row_format_fn *format,
 }
 
 void row_of_event(struct text *text, row_format_fn *format,
-		  const struct gc_event *event)
+		  const struct gc_event *event, const char *stack)
 {
 	const struct counter times[] = { { &counter_total_ns, event->total_ns },
 					 { &counter_max_ns, event->max_ns } };
@@ -163,12 +172,13 @@ void row_of_event(struct text *text, row_format_fn *format,
 
 	if (event->kind != EVENT_LOST && event->kind != EVENT_OMITTED) {
 		format_event(text, format, event, event->total_ns,
-			     counters(event->counters, event->counter_count));
+			     counters(event->counters, event->counter_count),
+			     stack ? words(stack) : frames_of(event));
 		return;
 	}
 	counters_add(&all, times, ARRAY_SIZE(times));
 	counters_add(&all, event->counters, event->counter_count);
 	format_event(text, format, event, UNKNOWN,
-		     counters(all.items, all.count));
+		     counters(all.items, all.count), words(NULL));
 	VECTOR_FREE(&all);
 }

@@ -12,6 +12,7 @@ enum cell_kind {
 	CELL_TEXT,
 	CELL_COUNTERS,
 	CELL_HISTOGRAM,
+	CELL_FRAMES,
 };
 
 struct cell {
@@ -23,6 +24,10 @@ struct cell {
 		struct {
 			const struct counter *counters;
 			size_t counter_count;
+		};
+		struct {
+			const char *const *frames;
+			size_t depth;
 		};
 	};
 };
@@ -52,5 +57,6 @@ void rows_of_period(struct text *text, row_format_fn *format,
 		    const struct row_layout *layout, const char *type,
 		    const struct process *process, const struct period *period,
 		    int64_t time);
+/* `stack` is the cell that stands for its frames, or NULL to give them all. */
 void row_of_event(struct text *text, row_format_fn *format,
-		  const struct gc_event *event);
+		  const struct gc_event *event, const char *stack);

@@ -4,6 +4,7 @@
 
 #include "model/audit.h"
 #include "model/pool.h"
+#include "output/text/garbage_text.h"
 #include "output/text/terminal.h"
 #include "runtimes/runtime.h"
 
@@ -206,7 +207,8 @@ static void add_settings(struct text *text, const counter_list *counters)
 const char *cost_line_label(enum cost_line line)
 {
 	static const char *const labels[COST_LINES] = { "CPU in GC", "Stalls",
-							"Heap", "Settings" };
+							"Heap",	     "Settings",
+							"Garbage",   "Cycles" };
 
 	return labels[line];
 }
@@ -220,6 +222,10 @@ void cost_add_line(struct text *text, enum cost_line line,
 		add_cpu(text, process, &counters);
 	else if (line == COST_LINE_STALLS)
 		add_stalls(text, process);
+	else if (line == COST_LINE_GARBAGE)
+		garbage_add_types(text, process);
+	else if (line == COST_LINE_CULPRITS)
+		garbage_add_culprits(text, process);
 	else if (line == COST_LINE_HEAP)
 		add_heap(text, process);
 	else

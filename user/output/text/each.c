@@ -35,9 +35,10 @@ static void add_start(struct each *each, struct text *text,
 
 /* Never cut. A terminal would wrap it, so there it has a line of its own. */
 static void add_place(const struct each *each, struct text *text,
-		      const char *where)
+		      const char *lead, const char *where)
 {
-	text_add(text, each->terminal.is_real ? "\n             at " : "  at ");
+	text_addf(text, "%s  %s ",
+		  each->terminal.is_real ? "\n           " : "", lead);
 	text_add_escaped(text, where);
 }
 
@@ -67,8 +68,10 @@ static void add_pause(struct each *each, struct text *text,
 		terminal_add_command(text, event->process->command,
 				     event->process->runtime,
 				     each->terminal.columns - used);
-	if (event->where)
-		add_place(each, text, event->where);
+	if (event->origin)
+		add_place(each, text, "at", event->origin);
+	if (event->where && !same_string(event->where, event->origin))
+		add_place(each, text, "through", event->where);
 	text_add_char(text, '\n');
 	text_free(&cause);
 }

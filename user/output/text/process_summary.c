@@ -197,6 +197,14 @@ void process_summary_add_totals(struct text *text,
 	VECTOR_FREE(&counters);
 }
 
+static void add_place(struct text *text, const char *lead, const char *place)
+{
+	if (!place)
+		return;
+	text_addf(text, "\n           %s", lead);
+	text_add_escaped(text, place);
+}
+
 static void add_longest(struct text *text, const struct terminal *terminal,
 			const struct process *process)
 {
@@ -214,10 +222,8 @@ static void add_longest(struct text *text, const struct terminal *terminal,
 			text_addf(text, ", %s", pause->cause);
 		if (pause->phase)
 			text_addf(text, ", %s", pause->phase);
-		if (pause->where) {
-			text_add(text, "\n           ");
-			text_add_escaped(text, pause->where);
-		}
+		add_place(text, "", pause->origin);
+		add_place(text, pause->origin ? "through " : "", pause->where);
 		text_add_char(text, '\n');
 	}
 }
@@ -291,7 +297,7 @@ void process_summary_add_answers(struct text *text,
 {
 	advice_list list = advice_for(process);
 
-	add_breakdown(text, terminal, "SET OFF AT", &process->details.places,
+	add_breakdown(text, terminal, "SET OFF AT", &process->details.origins,
 		      places);
 	VECTOR_FOREACH(advice, &list)
 		add_advice(text, terminal, process, advice);

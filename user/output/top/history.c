@@ -108,7 +108,7 @@ static void note_if_long(struct slice *slice, const struct gc_event *pause)
 		.time = pause->time,
 		.generation = pause->generation,
 		.cause = pause->cause,
-		.where = pause->where ? xstrdup(pause->where) : NULL,
+		.where = pause->origin ? xstrdup(pause->origin) : NULL,
 	};
 }
 

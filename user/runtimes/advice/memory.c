@@ -45,6 +45,18 @@ static void add_forecast(struct text *text, const struct process *process,
 			  size_label(cost.heap_limit_bytes).text);
 }
 
+static const char *way_to_find_growth(const struct process *process)
+{
+	const struct runtime *runtime = runtime_named(process->runtime);
+
+	if (!runtime || !runtime->census.take)
+		return "Compare two heap profiles to find what grows.";
+	return runtime->census.finds_holders ?
+		       "`gctrace heap -p PID -d 1m --holders` shows which "
+		       "types grow, and who holds them." :
+		       "`gctrace heap -p PID -d 1m` shows which types grow.";
+}
+
 void advise_on_rising_heap(const struct process *process, advice_list *list)
 {
 	struct heap_trend trend = heap_trend_of(&process->heap);
@@ -71,12 +83,18 @@ void advise_on_rising_heap(const struct process *process, advice_list *list)
 			  duration_label(trend.span_ns).text,
 			  bytes_label(each_minute).text);
 	add_forecast(&evidence, process, trend);
-	advice_add(list, "heap-rising",
-		   "This is a leak, or a cache that is still filling. No "
-		   "setting of the collector cures a leak, and a higher limit "
-		   "only buys time. Record for longer to see whether it levels "
-		   "off, and compare two heap profiles to find what grows.",
-		   "%s", evidence.data);
+	advice_add(
+		list, "heap-rising",
+		remedy_of(
+			"This is a leak, or a cache that is still filling. No "
+			"setting of the collector cures a leak, and a higher "
+			"limit "
+			"only buys time. Record for longer to see whether it "
+			"levels "
+			"off. %s",
+			way_to_find_growth(process))
+			.text,
+		"%s", evidence.data);
 	text_free(&evidence);
 }
 

@@ -2,6 +2,7 @@
 #include "binary/symbols.h"
 #include "bpf/runtimes/go/abi.h"
 #include "runtimes/go/count.h"
+#include "runtimes/go/frames.h"
 #include "runtimes/go/locate.h"
 #include "runtimes/go/measure.h"
 #include "runtimes/go/version.h"
@@ -48,6 +49,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 
 	if (go_table_open(&table, binary, problem))
 		return -1;
+	go_plan_frames(&table, plan);
 	return go_locate(&table, plan, problem);
 }
 
@@ -81,6 +83,8 @@ static const char *const failed_checks[] = {
 	[GO_CHECK_FIGURES] = "the heap and the assists of some cycles could "
 			     "not be read, so they are left out",
 };
+static const char *const library_marks[] = { "/pkg/mod/", "@v", "/vendor/",
+					     NULL };
 static const char *const limitations[] = {
 	[GO_NO_CYCLE_FIGURES] = "the variables for its heap and its assists "
 				"were not found, so those figures are left "
@@ -114,6 +118,8 @@ const struct runtime go_runtime = {
 	.plan_count = go_plan_count,
 	.read_count = go_read_count,
 	.has_plugins = true,
+	.stacks = { go_name_frame, go_is_runtime_frame, library_marks,
+		    go_is_standard_frame },
 	.measures = { .gc_cpu = GC_CPU_SAMPLED,
 		      .sampled_parts = { counters + GO_COUNTERS, GO_PARTS },
 		      .measure = go_measure,

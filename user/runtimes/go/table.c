@@ -341,6 +341,7 @@ static int read_header(struct go_table *table, uint64_t address,
 	if (!header.signature.magic ||
 	    !lies_in_file(table->binary, address, &header))
 		return FAIL(problem, "its table of functions is damaged");
+	table->header = address;
 	table->count = (uint32_t)header.function_count;
 	table->names = address + header.names;
 	table->entries = address + header.entries;

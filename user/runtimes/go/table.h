@@ -6,6 +6,7 @@
 
 struct go_table {
 	struct binary *binary;
+	uint64_t header;
 	uint64_t text; /* What the functions' offsets count from. */
 	uint64_t names;
 	uint64_t entries; /* By address. One more marks the last one's end. */

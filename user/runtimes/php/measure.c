@@ -6,14 +6,6 @@
 
 #define NO_LIMIT INT64_MAX
 
-/* Each is 0 if it was not found. */
-struct php_layout {
-	uint64_t globals; /* An address in the file, like the next. */
-	uint64_t heap;	  /* Of the pointer to the allocator's heap. */
-	uint64_t used;	  /* In that heap, like the next. */
-	uint64_t limit;
-};
-
 static const struct value_word states[] = { { 0, "disabled" },
 					    { 1, "enabled" },
 					    { 0 } };
@@ -84,9 +76,11 @@ void php_plan_measures(struct binary *binary, uint64_t globals,
 		routine_named(binary, "zend_memory_usage");
 	const struct routine *setter =
 		routine_named(binary, "zend_set_memory_limit");
-	struct php_layout layout = { .globals = globals };
+	struct php_layout layout;
 	int64_t mapped;
 
+	memcpy(&layout, plan->layout, sizeof(layout));
+	layout.globals = globals;
 	if (globals && usage && setter && find_usage(usage, &layout, &mapped))
 		layout.limit = find_limit(setter, mapped);
 	PLAN_SET_LAYOUT(plan, layout);

@@ -108,7 +108,8 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	plan_startup(binary, &plan->startup);
 	if (plan_add_entry(plan, collector, PHP_ENTER, problem) ||
 	    plan_add_entry(plan, bailout, PHP_BAILOUT, problem) ||
-	    plan_add_exits(plan, collector, PHP_EXIT, true, problem))
+	    plan_add_exits(plan, collector, PHP_EXIT, true, problem) ||
+	    php_plan_frames(binary, plan, problem))
 		return -1;
 	php_plan_measures(binary, globals, plan);
 	if (globals)
@@ -139,7 +140,11 @@ static const char *const failed_checks[] = {
 	[PHP_CHECK_COLLECTED] =
 		"the collector's state is not where expected, so causes are "
 		"left empty and each call counts as one collection",
+	[PHP_CHECK_FRAMES] = "its frames were not found, as in a thread-safe "
+			     "build, so stacks are left empty",
 };
+static const char *const library_marks[] = { "/vendor/", "/usr/share/php/",
+					     "phar://", NULL };
 static const char *const limitations[] = {
 	[LIMIT_NO_GLOBALS] = "the collector's state was not found, as in a "
 			     "thread-safe build, so causes are left empty and "
@@ -162,6 +167,7 @@ const struct runtime php_runtime = {
 	.limitations = NAMES(limitations),
 	.plan_count = php_plan_count,
 	.read_count = php_read_count,
+	.stacks = { php_name_frame, .library_marks = library_marks },
 	/* It runs again after it has called destructors. */
 	.max_collections_per_pause = 2,
 	.measures = { .measure = php_measure, .note_pause = php_note_pause },

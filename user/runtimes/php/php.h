@@ -11,6 +11,11 @@
  * reaches them through a thread's own pointer: then 0. */
 uint64_t php_find_globals(struct binary *binary);
 
+/* frames.c. A build whose frames are not found is no failure. */
+int php_plan_frames(struct binary *binary, struct plan *plan,
+		    struct problem *problem);
+bool php_name_frame(const struct frame_query *query, struct text *names);
+
 /* count.c */
 /* COUNT_READ for a script on the command line, and COUNT_NONE for a server. */
 enum count_result php_runs_one_request(const struct count_query *query);

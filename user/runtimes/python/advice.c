@@ -75,17 +75,19 @@ static void advise_freezing(const struct process *process, advice_list *list)
 	    full.collections < MIN_FULL + (by_cause ? 0 : MAX_AT_EXIT) ||
 	    surviving_percent < LEAST_SURVIVING_PERCENT)
 		return;
-	advice_add(list, "python-freeze",
-		   "Call gc.freeze() once the long-lived data is loaded, and "
-		   "before any fork, so that collections pass it over. To "
-		   "spare the loading too, call gc.disable() before it and "
-		   "gc.enable() after the freeze. Cycles among frozen objects "
-		   "are never freed.",
-		   "%.0f %sfull collections took %s. Each walked about %.0f "
-		   "long-lived objects, %.0f%% of all that it examined.",
-		   full.collections, by_cause ? "automatic " : "",
-		   cost_phrase(process, full).text,
-		   ratio(survivors, full.collections), surviving_percent);
+	advice_add(
+		list, "python-freeze",
+		"Call gc.freeze() once the long-lived data is loaded, and "
+		"before any fork, so that collections pass it over. To "
+		"spare the loading too, call gc.disable() before it and "
+		"gc.enable() after the freeze. Cycles among frozen objects "
+		"are never freed. `gctrace heap -p PID --holders` shows what "
+		"the long-lived objects are.",
+		"%.0f %sfull collections took %s. Each walked about %.0f "
+		"long-lived objects, %.0f%% of all that it examined.",
+		full.collections, by_cause ? "automatic " : "",
+		cost_phrase(process, full).text,
+		ratio(survivors, full.collections), surviving_percent);
 }
 
 static struct tally automatic(const struct process *process,
@@ -152,14 +154,14 @@ static const char *place_of_calls(const struct process *process,
 		tally_generation(process, NULL).wall_ns - calls.wall_ns;
 	const struct breakdown_row *top = NULL;
 
-	VECTOR_FOREACH(place, &process->details.places)
+	VECTOR_FOREACH(place, &process->details.origins)
 		if (!top || place->total_ns > top->total_ns)
 			top = place;
 	if (top && known(top->total_ns) > others_ns)
 		return top->name;
 	VECTOR_FOREACH(pause, &process->details.longest)
 		if (pause->where && same_string(pause->cause, "explicit"))
-			return pause->where;
+			return pause->origin ?: pause->where;
 	return NULL;
 }
 

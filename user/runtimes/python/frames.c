@@ -62,6 +62,7 @@ static const struct python_frames frames_3_12 = {
 	.lines = 136,
 	.bytecode = 192,
 	.first_traceable = 176,
+	.has_serial_numbers = true,
 	.type = 8,
 	.ascii_text = 40,
 	.wide_text = 56,
@@ -102,6 +103,7 @@ static struct python_frames published_frames(const struct binary *binary,
 		.ascii_text = PUBLISHED(ascii_text, 0),
 		/* Those builds give the flag before it a byte of its own. */
 		.width_bit = has_copies ? 8 : 2,
+		.has_serial_numbers = true,
 		.line_format = PYTHON_LINES_3_11,
 	};
 #undef PUBLISHED

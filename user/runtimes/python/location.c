@@ -18,8 +18,8 @@ static void add_utf8(struct text *text, uint32_t code)
 		text_add_char(text, (char)(0x80 | (code >> 6 * more & 0x3f)));
 }
 
-static bool add_string(struct text *text, const uint8_t *bytes, size_t size,
-		       size_t width)
+bool python_add_characters(struct text *text, const uint8_t *bytes, size_t size,
+			   size_t width)
 {
 	if ((width != 1 && width != 2 && width != 4) || size % width)
 		return false;
@@ -38,39 +38,37 @@ static bool add_string(struct text *text, const uint8_t *bytes, size_t size,
 	return true;
 }
 
-static bool lies_within(struct python_part part, size_t size)
+static bool add_part(struct text *text, const struct text *part, size_t width)
 {
-	return part.start <= size && part.bytes <= size - part.start;
+	return python_add_characters(text, (const uint8_t *)part->data,
+				     part->length, width);
 }
 
-bool python_decode_location(const void *extra, size_t size, struct text *where)
+bool python_name_frame(const struct frame_query *query, struct text *names)
 {
-	const uint8_t *bytes = extra;
-	struct source_location place;
+	const struct sent_code *code = query->code;
 	int line;
 
-	if (size < sizeof(place))
+	if (!code)
 		return false;
-	memcpy(&place, extra, sizeof(place));
-	if (!lies_within(place.file, size) ||
-	    !lies_within(place.function, size) ||
-	    !lies_within(place.lines, size))
-		return false;
-	line = python_line_at(&(struct line_table){ place.line_format,
-						    bytes + place.lines.start,
-						    place.lines.bytes,
-						    place.lines_are_cut,
-						    place.first_line },
-			      place.instruction);
+	line = python_line_at(
+		&(struct line_table){
+			code->facts.line_format,
+			(const uint8_t *)code->parts[CODE_LINES].data,
+			code->parts[CODE_LINES].length,
+			code->facts.lines_are_cut, code->facts.first_line },
+		(int)query->frame.position);
 	if (line == LINE_UNKNOWN ||
-	    !add_string(where, bytes + place.file.start, place.file.bytes,
-			place.file_width))
+	    !add_part(names, &code->parts[CODE_FILE], code->facts.file_width))
 		return false;
 	if (line != LINE_NONE) {
-		text_add_char(where, ':');
-		text_add_integer(where, line);
+		text_add_char(names, ':');
+		text_add_integer(names, line);
 	}
-	text_add(where, " in ");
-	return add_string(where, bytes + place.function.start,
-			  place.function.bytes, place.function_width);
+	text_add(names, " in ");
+	if (!add_part(names, &code->parts[CODE_FUNCTION],
+		      code->facts.function_width))
+		return false;
+	text_add_char(names, '\0');
+	return true;
 }

@@ -13,6 +13,10 @@
 #define STOP_WAIT_STEP 1000000
 #define MAX_CLONES 4
 
+enum python_limit {
+	LIMIT_NO_GARBAGE
+};
+
 /* CPython's string goes on with dots, and the copy in gctrace does not. */
 static uint64_t find_anchor(const struct binary *binary, uint64_t after)
 {
@@ -194,6 +198,8 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 		result = add_collector(binary, collectors.items[i], &layout,
 				       plan, problem);
 	VECTOR_FREE(&collectors);
+	if (!result && plan->garbage && !python_plan_garbage(binary, plan))
+		plan->limitations |= 1U << LIMIT_NO_GARBAGE;
 	return result ?: pass_runtime(binary, &layout, plan, problem);
 }
 
@@ -214,6 +220,7 @@ static const char *const roles[] = {
 	[PYTHON_START_WORLD] = "start-world",
 	[PYTHON_USDT_START] = "gc__start",
 	[PYTHON_USDT_DONE] = "gc__done",
+	[PYTHON_GARBAGE] = "garbage",
 };
 static const char *const generations[] = { "0", "1", "2" };
 static const char *const phases[] = { [PYTHON_MARK] = "mark" };
@@ -244,9 +251,22 @@ static const char *const failed_checks[] = {
 				   "usual ones, so causes are left empty",
 	[PYTHON_CHECK_FRAMES] = "frames are not laid out as usual in this "
 				"version, so places are left empty",
-	[PYTHON_CHECK_ROOM] = "the ring buffer had no room for some places, so "
-			      "they are left empty; raise --ring-size",
+	[PYTHON_CHECK_GARBAGE] =
+		"the list of some collections' garbage was not "
+		"found, so --garbage leaves those out",
 };
+static const char *const limitations[] = {
+	[LIMIT_NO_GARBAGE] =
+		"its collector's list of garbage was not found, so "
+		"--garbage shows nothing; gc.DEBUG_SAVEALL keeps it",
+};
+static const char *const library_marks[] = { "/site-packages/",
+					     "/dist-packages/",
+					     "/lib/python3",
+					     "/lib64/python3",
+					     "<frozen ",
+					     "<string>:",
+					     NULL };
 
 const struct runtime python_runtime = {
 	.name = "python",
@@ -265,7 +285,10 @@ const struct runtime python_runtime = {
 	.failed_checks = NAMES(failed_checks),
 	.plan_count = python_plan_count,
 	.read_count = python_read_count,
-	.decode_location = python_decode_location,
+	.limitations = NAMES(limitations),
+	.stacks = { python_name_frame, .library_marks = library_marks },
 	.measures = { .measure = python_measure },
+	.census = { python_plan_census, python_take_census,
+		    .finds_holders = true },
 	.advise = python_advise,
 };

@@ -39,16 +39,28 @@ struct line_table {
 
 /* The instruction is an offset in bytes. The table may hold anything. */
 int python_line_at(const struct line_table *table, int instruction);
-bool python_decode_location(const void *extra, size_t size, struct text *where);
+/* Adds a string's characters, each `width` bytes wide, as UTF-8. */
+bool python_add_characters(struct text *text, const uint8_t *bytes, size_t size,
+			   size_t width);
+bool python_name_frame(const struct frame_query *query, struct text *names);
+
+/* garbage.c. Adds the sites for --garbage, and says whether there are any. */
+bool python_plan_garbage(struct binary *binary, struct plan *plan);
 
 /* count.c */
 bool python_plan_count(struct binary *binary, struct plan *plan);
 read_count_fn python_read_count;
+/* The address of the main interpreter's collector state, or 0. */
+uint64_t python_main_state(const struct count_query *query);
 
 /* advice.c */
 void python_advise(const struct process *process, advice_list *list);
-/* The address of the main interpreter's collector state, or 0. */
-uint64_t python_main_state(const struct count_query *query);
+
+/* census.c */
+int python_plan_census(struct binary *binary, struct plan *plan,
+		       struct problem *problem);
+int python_take_census(const struct census_query *query, struct census *result,
+		       struct problem *problem);
 
 /* measure.c */
 extern const struct counter_def python_thresholds[GENERATIONS], python_enabled;

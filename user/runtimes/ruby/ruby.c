@@ -122,6 +122,9 @@ static int complete_plan(struct binary *binary, int version,
 			 struct problem *problem)
 {
 	const struct known_version *known = find_known(version, anchors);
+	/* Only 2.7 has this. Later ones keep it in each thread's storage. */
+	uint64_t context =
+		binary_symbol(binary, "ruby_current_execution_context_ptr");
 	struct ruby_layout layout;
 
 	if (anchors->count < 0x100 ||
@@ -129,7 +132,11 @@ static int complete_plan(struct binary *binary, int version,
 		return FAIL(problem,
 			    "the collector's state has an unknown layout");
 	layout = layout_for(known, anchors);
+	layout.frames = ruby_frames_of(version);
 	PLAN_SET_LAYOUT(plan, layout);
+	if (context &&
+	    plan_pass_global(plan, binary, RUBY_EXIT, context, problem))
+		return -1;
 	if (known && known->version < FIRST_TO_SPLIT_ITS_TIME)
 		return ruby_find_end_of_marking(binary, anchors, holders, plan,
 						problem);
@@ -258,7 +265,12 @@ static const char *const failed_checks[] = {
 			      "it cannot, so it is left empty",
 	[RUBY_CHECK_COVERAGE] = "a collection began outside the probes, so "
 				"counts and times are lower bounds",
+	[RUBY_CHECK_FRAMES] = "frames are not laid out as usual in this "
+			      "version, so stacks are left empty",
 };
+static const char *const library_marks[] = { "/gems/",	     "/lib/ruby/",
+					     "/lib64/ruby/", "/share/ruby/",
+					     "<internal:",   NULL };
 
 const struct runtime ruby_runtime = {
 	.name = "ruby",
@@ -280,5 +292,8 @@ const struct runtime ruby_runtime = {
 	.read_count = ruby_read_count,
 	.last_poll = last_poll,
 	.measures = { .measure = ruby_measure },
+	.census = { ruby_plan_census, ruby_take_census,
+		    .finds_holders = false },
+	.stacks = { ruby_name_frame, .library_marks = library_marks },
 	.advise = ruby_advise,
 };

@@ -29,6 +29,16 @@ int ruby_find_end_of_marking(struct binary *binary,
 bool ruby_plan_count(struct binary *binary, struct plan *plan);
 read_count_fn ruby_read_count;
 
+/* census.c */
+int ruby_plan_census(struct binary *binary, struct plan *plan,
+		     struct problem *problem);
+int ruby_take_census(const struct census_query *query, struct census *result,
+		     struct problem *problem);
+
+/* frames.c */
+struct ruby_frames ruby_frames_of(int version);
+bool ruby_name_frame(const struct frame_query *query, struct text *names);
+
 /* advice.c */
 void ruby_advise(const struct process *process, advice_list *list);
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "trace/instances/gauge.h"
+#include "trace/instances/stack_namer.h"
 #include "trace/kernel/cgroup.h"
 
 static const struct runtime *runtime_of(const struct instance *instance)
@@ -38,6 +39,8 @@ static void deliver_pauses(const struct instance *instance,
 void instance_free(struct instance *instance)
 {
 	gauge_free(instance->gauge);
+	garbage_free(instance->garbage);
+	namer_free(instance->namer);
 	free(instance->overflows);
 	free(instance->memo);
 	free(instance);
@@ -116,19 +119,6 @@ static const struct record_header *find_part(const struct pause_record *record,
 	return NULL;
 }
 
-static const char *location_of(const struct runtime *runtime,
-			       const struct pause_record *record,
-			       struct text *where)
-{
-	const struct record_header *part = find_part(record, PART_LOCATION);
-
-	if (!part || !runtime->decode_location ||
-	    !runtime->decode_location(part + 1, part->length - sizeof(*part),
-				      where))
-		return NULL;
-	return text_string(where);
-}
-
 void instance_add_record(struct instance *instance,
 			 const struct reporter *reporter,
 			 const struct pause_record *record)
@@ -137,9 +127,8 @@ void instance_add_record(struct instance *instance,
 	struct gc_event event = event_at(instance, reporter, EVENT_UNFINISHED,
 					 (int64_t)record->start);
 	struct counter counters[MAX_COUNTERS];
-	struct text where = { 0 };
+	const struct record_header *stack = find_part(record, PART_STACK);
 
-	instance->received++;
 	event.tid = record->tid;
 	event.generation = name_at(&runtime->generations, record->generation);
 	event.total_ns = event.max_ns = record->pause_ns;
@@ -157,10 +146,11 @@ void instance_add_record(struct instance *instance,
 		event.heap_bytes = record->heap_bytes;
 		event.counters = counters;
 		event.counter_count = name_counters(runtime, record, counters);
-		event.where = location_of(runtime, record, &where);
+		if (stack && instance->namer)
+			namer_name_stack(instance->namer, (const void *)stack,
+					 &event);
 	}
 	deliver_pauses(instance, reporter, &event);
-	text_free(&where);
 }
 
 /* Returns the longest pause lost since the last read. BPF keeps two maxima and
@@ -227,6 +217,11 @@ static void warn_of_failed_checks(struct instance *instance,
 		if (unreported & 1U << i)
 			log_line("pid %u, %s: %s", instance->key.process.pid,
 				 file_path(instance->file), checks->items[i]);
+	if (unreported & 1U << CHECK_ROOM_FOR_STACKS)
+		log_line("pid %u: the ring buffer had no room for some stacks, "
+			 "so "
+			 "they are left empty; raise --ring-size",
+			 instance->key.process.pid);
 	notes->warned_checks |= unreported;
 }
 
@@ -247,6 +242,7 @@ void instance_read_state(struct instance *instance,
 	if (!process)
 		return;
 	warn_of_failed_checks(instance, state);
+	garbage_report(instance->garbage, now, false);
 	process->open_pause_ns = open_pause_ns(state, now);
 	process->open_pause_generation = name_at(
 		&runtime_of(instance)->generations, state->open_generation);
@@ -264,6 +260,18 @@ void instance_add_sample(struct instance *instance,
 		deliver(reporter, &event);
 }
 
+void instance_add_garbage(struct instance *instance,
+			  const struct reporter *reporter, const char *type,
+			  const struct counter counters[2], int64_t now)
+{
+	struct gc_event event = event_at(instance, reporter, EVENT_SAMPLE, now);
+
+	event.type = type;
+	event.counters = counters;
+	event.counter_count = 2;
+	deliver(reporter, &event);
+}
+
 void instance_close(struct instance *instance, const struct reporter *reporter,
 		    const struct instance_state *state)
 {
@@ -271,6 +279,7 @@ void instance_close(struct instance *instance, const struct reporter *reporter,
 
 	if (state)
 		instance_read_state(instance, reporter, state, instance->ended);
+	garbage_report(instance->garbage, instance->ended, true);
 	if (instance->gauge)
 		gauge_end(instance->gauge, state);
 	if (state && instance->process &&

@@ -43,6 +43,10 @@ struct instance {
 	bool probed_from_birth;
 	struct gauge *gauge; /* NULL until it is announced. */
 
+	/* These are NULL until --stacks or --garbage needs them. */
+	struct stack_namer *namer;
+	struct garbage_tally *garbage;
+
 	bool from_start;
 	bool being_polled;
 	int64_t next_poll;
@@ -65,6 +69,10 @@ void instance_read_state(struct instance *instance,
 void instance_add_sample(struct instance *instance,
 			 const struct reporter *reporter,
 			 const counter_list *counters, int64_t now);
+/* A sample with the two counters of one type of garbage. */
+void instance_add_garbage(struct instance *instance,
+			  const struct reporter *reporter, const char *type,
+			  const struct counter counters[2], int64_t now);
 /* The last events. The state is NULL if no probe was ever hit. */
 void instance_close(struct instance *instance, const struct reporter *reporter,
 		    const struct instance_state *state);

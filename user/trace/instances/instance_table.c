@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "trace/instances/gauge.h"
+#include "trace/instances/stack_namer.h"
 #include "trace/instances/subject.h"
 
 struct user {
@@ -190,22 +191,38 @@ static const char *version_of(const struct target *target,
 	return *version ? version : NULL;
 }
 
-static void tell_if_no_places(struct instance_table *table,
+static void tell_if_no_stacks(struct instance_table *table,
 			      const struct plan *plan)
 {
 	const struct runtime *runtime = runtimes[plan->runtime];
 
 	if (!table->setup.stacks ||
-	    table->told_of_no_places & 1U << plan->runtime ||
-	    (runtime->decode_location && plan->method == METHOD_CODE))
+	    table->told_of_no_stacks & 1U << plan->runtime ||
+	    (runtime->stacks.name_frame && plan->method == METHOD_CODE))
 		return;
-	table->told_of_no_places |= 1U << plan->runtime;
-	log_line("--stacks has no places for %s%s; its pauses are traced "
+	table->told_of_no_stacks |= 1U << plan->runtime;
+	log_line("--stacks has no stacks for %s%s; its pauses are traced "
 		 "without them",
 		 runtime->name,
-		 runtime->decode_location ?
+		 runtime->stacks.name_frame ?
 			 " that is traced by its USDT probes" :
-			 " yet");
+			 "");
+}
+
+static void tell_if_no_garbage(struct instance_table *table,
+			       const struct plan *plan)
+{
+	const char *runtime = runtimes[plan->runtime]->name;
+
+	if (!table->setup.garbage ||
+	    table->told_of_no_garbage & 1U << plan->runtime ||
+	    (same_string(runtime, "python") && plan->method == METHOD_CODE))
+		return;
+	table->told_of_no_garbage |= 1U << plan->runtime;
+	log_line(
+		"--garbage is only for Python that is traced by its code; this "
+		"%s is traced without it",
+		runtime);
 }
 
 void subject_announce(struct subject *subject, struct instance *instance)
@@ -218,7 +235,11 @@ void subject_announce(struct subject *subject, struct instance *instance)
 	    !target_passes_filters(target))
 		return;
 	target_keep(target);
-	tell_if_no_places(table, file_plan(instance->file));
+	tell_if_no_stacks(table, file_plan(instance->file));
+	tell_if_no_garbage(table, file_plan(instance->file));
+	/* Its symbols must be there by its first pause. */
+	if (table->setup.stacks && file_plan(instance->file)->symbols.size)
+		namer_of(subject, instance);
 	description = (struct description){ target->started, target->command,
 					    target->cgroups,
 					    version_of(target, instance) };

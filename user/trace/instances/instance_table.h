@@ -18,6 +18,7 @@ struct instance_table_setup {
 	const char *host;
 	uint32_t ring_bytes;
 	bool stacks;
+	bool garbage;
 	bool survey;	  /* Judge each process, but place no probes. */
 	bool has_command; /* New programs are held until they have probes. */
 	/* The ring of pauses is filling: call instance_table_drain. */

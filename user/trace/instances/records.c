@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "trace/instances/attachment.h"
 #include "trace/instances/gauge.h"
+#include "trace/instances/stack_namer.h"
 
 /* A process that collects is worth a fresh look at its title this often. */
 #define BUSY_LOOK_AGAIN (2 * SECOND)
@@ -48,24 +49,44 @@ static struct instance *instance_that_hit(struct subject *subject,
 	return instance;
 }
 
+static void add_record(struct subject *subject, struct instance *instance,
+		       const struct record_header *header)
+{
+	if (header->kind == RECORD_CODE)
+		namer_add_piece(namer_of(subject, instance),
+				(const void *)header);
+	else if (header->kind == RECORD_GARBAGE)
+		garbage_add(subject, instance, (const void *)header);
+	else
+		instance_add_record(instance, &subject->table->reporter,
+				    (const void *)header);
+	/* Counters that the runtime keeps are counted from the first poll. */
+	if (!instance->received++)
+		poll_if_due(subject, instance);
+}
+
 void records_on_pause(void *context, const struct record_header *header)
 {
-	const struct pause_record *record = (const void *)header;
-	struct instance_table *table = context;
-	struct instance_key key = { record->process, record->runtime, 0 };
-	int64_t start = (int64_t)record->start;
-	struct subject *subject = subject_that_hit(table, &key, start);
+	const struct pause_record *pause = (const void *)header;
+	bool is_pause =
+		header->kind != RECORD_CODE && header->kind != RECORD_GARBAGE;
+	struct instance_record head =
+		is_pause ?
+			(struct instance_record){
+				.key = { pause->process, pause->runtime, 0 },
+				.plan = pause->plan,
+				.pause_start = pause->start
+			} :
+			*(const struct instance_record *)header;
+	int64_t time = (int64_t)head.pause_start;
+	struct subject *subject = subject_that_hit(context, &head.key, time);
 	struct instance *instance =
-		subject ? instance_that_hit(subject, key.runtime, record->plan,
-					    start) :
+		subject ? instance_that_hit(subject, head.key.runtime,
+					    (uint32_t)head.plan, time) :
 			  NULL;
 
-	if (!instance)
-		return;
-	instance_add_record(instance, &table->reporter, record);
-	/* Counters that the runtime keeps are counted from the first poll. */
-	if (instance->received == 1)
-		poll_if_due(subject, instance);
+	if (instance)
+		add_record(subject, instance, header);
 }
 
 struct state_sweep {

@@ -182,7 +182,8 @@ void sampling_report(struct sampling *sampling, const struct subject *subject,
 	if (!taken && used_ns >= LONGEST_WITHOUT_A_SAMPLE) {
 		sampling_stop(sampling, kernel, &key->process);
 		give_up(sampling, subject,
-			"the kernel gave no samples; kernel.perf_event_max_stack "
+			"the kernel gave no samples; "
+			"kernel.perf_event_max_stack "
 			"may be 0, or the process's busy threads are pinned "
 			"to CPUs that its first thread cannot use");
 	}

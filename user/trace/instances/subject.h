@@ -62,7 +62,10 @@ struct instance_table {
 	int64_t busy_gauges;  /* Those that wanted a reading in the last sweep.
 			       */
 
-	uint32_t told_of_no_places; /* A bit for each runtime. */
+	struct index symbol_copies; /* For symbol_copy.c. */
+	/* A bit for each runtime. */
+	uint32_t told_of_no_stacks;
+	uint32_t told_of_no_garbage;
 	bool told_of_forks;
 	bool told_of_crowd;
 	bool told_of_no_sampling;

@@ -147,8 +147,13 @@ static int load_chosen_program(const struct kernel *kernel,
 			       enum handler_use use, struct bpf_object *object)
 {
 	struct bpf_program *chosen = chosen_program(object, kernel), *program;
+	struct bpf_map *map;
 	int error = 0;
 
+	bpf_object__for_each_map(map, object)
+		if (!strncmp(bpf_map__name(map), STACKS_MAPS,
+			     strlen(STACKS_MAPS)))
+			bpf_map__set_autocreate(map, kernel->stacks);
 	bpf_object__for_each_program(program, object)
 		bpf_program__set_autoload(program, program == chosen);
 	if (use == FOR_MULTI_LINKS)

@@ -108,8 +108,8 @@ struct kernel *kernel_open(const struct kernel_settings *settings,
 	uint32_t pid_namespace;
 	int error;
 
-	kernel->stacks = settings->stacks;
 	kernel->sampler = sampler_new();
+	kernel->stacks = settings->stacks || settings->garbage;
 	libbpf_set_print(print_libbpf);
 	if (find_pid_namespace(&pid_namespace, problem))
 		goto cleanup;
@@ -120,6 +120,7 @@ struct kernel *kernel_open(const struct kernel_settings *settings,
 			.whole_host = settings->whole_host,
 			.wakeup_bytes = settings->ring_bytes / 4,
 			.deep = settings->deep,
+			.stacks = settings->stacks,
 			.stopped = true,
 		};
 		error = process_bpf__attach(kernel->programs);
@@ -156,6 +157,11 @@ void kernel_set_running(struct kernel *kernel, bool running)
 void kernel_next_epoch(struct kernel *kernel)
 {
 	kernel->control->epoch++;
+}
+
+void kernel_forget_sent_codes(struct kernel *kernel)
+{
+	kernel->control->code_epoch++;
 }
 
 struct ring *kernel_open_ring(struct kernel *kernel, enum kernel_ring which,

@@ -14,6 +14,7 @@ struct kernel_settings {
 	bool whole_host;
 	bool deep;
 	bool stacks;
+	bool garbage;
 };
 
 struct kernel;
@@ -26,6 +27,8 @@ void kernel_close(struct kernel *kernel);
 void kernel_set_running(struct kernel *kernel, bool running);
 /* Call this before each read of the states: see overflow_totals. */
 void kernel_next_epoch(struct kernel *kernel);
+/* Makes the handlers send each code anew before they name it in a stack. */
+void kernel_forget_sent_codes(struct kernel *kernel);
 
 enum kernel_ring {
 	RING_OF_PAUSES,

@@ -17,8 +17,9 @@
 #include "trace/kernel/objects.h"
 #include "trace/kernel/shortage.h"
 
-/* In a virtual machine a timer's interrupt can take 50 us, so this is as many as
- * keep to a quarter of a percent. A prime stays out of step with other timers. */
+/* In a virtual machine a timer's interrupt can take 50 us, so this is as many
+ * as keep to a quarter of a percent. A prime stays out of step with other
+ * timers. */
 #define SAMPLES_PER_SECOND 47
 #define MAX_CPUS 8192
 

@@ -28,6 +28,7 @@ struct page {
 	struct report_writer writer;
 	struct plot_store store;
 	struct cost_store costs;
+	struct stack_tree stacks;
 	struct unfinished unfinished;
 };
 
@@ -39,6 +40,7 @@ static void see_event(struct report_listener *listener,
 	struct unfinished *unfinished = &page->unfinished;
 
 	plot_store_add_event(&page->store, event);
+	flame_add(&page->stacks, event);
 	if (event->kind == EVENT_SAMPLE)
 		cost_store_add(&page->costs, event->process, event->time,
 			       event->counters, event->counter_count);
@@ -293,7 +295,7 @@ static void write_footer(FILE *out)
 static int finish(struct report_writer *writer, const struct report *report,
 		  struct problem *problem)
 {
-	const struct page *page = CONTAINER_OF(writer, struct page, writer);
+	struct page *page = CONTAINER_OF(writer, struct page, writer);
 	FILE *out = writer->out;
 
 	(void)problem;
@@ -320,7 +322,8 @@ static int finish(struct report_writer *writer, const struct report *report,
 			html_process_section(
 				out, process,
 				plot_data_of(&page->store, process),
-				cost_data_of(&page->costs, process), i + 1);
+				cost_data_of(&page->costs, process),
+				&page->stacks, i + 1);
 	}
 	write_footer(out);
 	fputs("</main></html>\n", out);
@@ -333,6 +336,7 @@ static void release(struct report_writer *writer)
 
 	plot_store_free(&page->store);
 	cost_store_free(&page->costs);
+	stack_tree_free(&page->stacks);
 }
 
 struct report_writer *html_report_new(FILE *out)

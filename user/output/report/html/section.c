@@ -9,7 +9,7 @@
 #include "output/text/audit_note.h"
 #include "output/text/cost_text.h"
 #include "output/text/terminal.h"
-#include "runtimes/advice/advice.h"
+#include "runtimes/runtime.h"
 
 #define TITLE_COLUMNS 70
 #define MAX_SAVED_GENERATIONS 32
@@ -193,7 +193,7 @@ static void write_longest(FILE *out, const struct process *process)
 			html_text_cell(out, pause->cause);
 		if (has_places) {
 			fputs("<td class='text name'>", out);
-			html_words(out, pause->where);
+			html_words(out, pause->origin ?: pause->where);
 		}
 	}
 	html_close_table(out);
@@ -253,6 +253,7 @@ static void write_breakdown(FILE *out, const struct process *process,
 static void write_breakdowns(FILE *out, const struct process *process)
 {
 	const struct pause_details *details = &process->details;
+	const struct runtime *runtime = runtime_named(process->runtime);
 
 	write_breakdown(out, process, &details->causes,
 			(struct breakdown_section){ "Causes", "causes",
@@ -262,10 +263,10 @@ static void write_breakdowns(FILE *out, const struct process *process)
 			(struct breakdown_section){ "Phases", "phases",
 						    "<Phase|<Generation",
 						    true });
-	write_breakdown(out, process, &details->places,
+	write_breakdown(out, process, &details->origins,
 			(struct breakdown_section){ "Places", "places",
 						    "<Place", false });
-	if (!details->places.count && same_string(process->runtime, "python"))
+	if (!details->places.count && runtime && runtime->stacks.name_frame)
 		html_note(out, "Record with <code>--stacks</code> to see which "
 			       "lines set collections off.");
 }
@@ -314,7 +315,8 @@ static void write_advice(FILE *out, const struct process *process,
 
 void html_process_section(FILE *out, const struct process *process,
 			  const struct plot_data *data,
-			  const struct cost_data *costs, size_t number)
+			  const struct cost_data *costs,
+			  struct stack_tree *stacks, size_t number)
 {
 	struct stats sum = stats_list_sum(&process->run.generations);
 
@@ -333,6 +335,7 @@ void html_process_section(FILE *out, const struct process *process,
 		html_violins(out, data, process);
 		write_longest(out, process);
 		write_breakdowns(out, process);
+		html_flame(out, stacks, process);
 	} else {
 		html_note(out, "No pause ended while it was observed.");
 		html_cost_plots(out, costs);

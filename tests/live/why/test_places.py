@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from support import builds, elf
+from support import builds, elf, lua
 from support.rows import total
 
 
@@ -127,8 +127,8 @@ def test_a_full_ring_costs_places_but_no_totals(python, traced):
 
     assert total(tracer.snapshots(), "collections") == len(own) == 500
     assert 0 < total(tracer.snapshots(), "lost") < 500
-    assert set(places(tracer)) == {own[0], None}
-    assert tracer.stderr.count("no room for some places") == 1
+    assert set(places(tracer)) - {None} == {own[0]}
+    assert tracer.stderr.count("no room for some stacks") == 1
 
 
 def test_each_shows_the_place_as_text(python, traced):
@@ -157,14 +157,15 @@ def test_without_the_flag_there_are_none(python, start, trace):
     assert places(tracer.stop()) == [None] * 3
 
 
-def test_other_runtimes_are_said_once_to_have_none(ruby, start, trace):
-    one, other = start(ruby), start(ruby)
+def test_other_runtimes_are_said_once_to_have_none(folder, start, trace):
+    luajit = lua.private_copy("luajit", folder)
+    one, other = start(luajit), start(luajit)
     tracer = trace("-p", f"{one.pid},{other.pid}", "--stacks")
-    one.ask()
+    one.ask("full 3")
     tracer.stop()
 
     warning, = tracer.warnings
-    assert "--stacks has no places for ruby yet" in warning
+    assert "--stacks has no stacks for luajit" in warning
     assert {row["where"] for row in tracer.pauses()} == {None}
 
 
@@ -175,4 +176,4 @@ def test_usdt_is_said_to_give_none(python, traced):
     target.ask("repeat 3")
 
     assert places(tracer.stop()) == [None] * 3
-    assert tracer.stderr.count("no places for python that is traced by") == 1
+    assert tracer.stderr.count("no stacks for python that is traced by") == 1

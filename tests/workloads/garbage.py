@@ -1,0 +1,61 @@
+"""Adds orders that leave cycles and collect them.
+
+`leave` answers with the types that gc.DEBUG_SAVEALL kept.
+"""
+import collections
+import gc
+import os
+
+import orders
+
+
+class Order:
+    def __init__(self):
+        self.lines = [Line(self), Line(self)]
+
+
+class Line:
+    __slots__ = "order",
+
+    def __init__(self, order):
+        self.order = order
+
+
+def kept_exception():
+    try:
+        raise ValueError
+    except ValueError as error:
+        kept = error
+    return bool(kept)
+
+
+def recursive_closure():
+    def walk():
+        return walk
+    walk()
+
+
+def leave(maker, count):
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    for _ in range(int(count)):
+        globals()[maker]()
+    gc.collect()
+    gc.set_debug(0)
+    # What is kept stays, so that no collection finds it a second time.
+    return collections.Counter(type(each).__name__ for each in gc.garbage)
+
+
+def litter(count, times):
+    for _ in range(int(times)):
+        for _ in range(int(count)):
+            Order()
+        gc.collect(0)
+
+
+if __name__ == "__main__":
+    orders.leave, orders.litter = leave, litter
+    gc.disable()
+    gc.collect()
+    orders.say(os.getpid())
+    orders.obey()
