@@ -88,7 +88,8 @@ def percent_over_a_twin(lab, twins):
     for target in twins:
         tracer = sampled(lab, target)
         ratios.append(first_over_second(twins))
-        assert go_scenes.reported(tracer.stop())["gc_cpu_percent"] > 0
+        assert go_scenes.reported(tracer.stop())["generations"]
+        assert not tracer.warnings
     return 100 * ((ratios[0] / ratios[1]) ** 0.5 - 1)
 
 

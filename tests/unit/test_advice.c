@@ -139,6 +139,8 @@ TEST(without_causes_freeze_allows_for_the_collections_at_exit)
 	struct run run = large_heap;
 
 	run.snapshots = true;
+	assert_with(run, pauses[0].count = 7, "");
+	run.pauses[0].collected = 250;
 	assert_with(run, pauses[0].count = 6, "");
 	assert_with(run, pauses[0].count = 7, "python-freeze");
 	assert_null(strstr(given.evidence, "automatic"));

@@ -46,6 +46,9 @@ static void add_objects(struct breakdown_row *row, const struct gc_event *pause)
 		return;
 	row->examined += (double)examined;
 	row->collected += (double)pause->collected;
+	row->most_collected =
+		MAX(row->most_collected,
+		    (double)pause->collected / (double)MAX(examined, 1));
 }
 
 static void add_pause(struct breakdown_row *row, const struct gc_event *pause)
@@ -76,6 +79,8 @@ void breakdown_merge(breakdown *into, const breakdown *from)
 		row->max_ns = MAX(row->max_ns, added->max_ns);
 		row->examined += added->examined;
 		row->collected += added->collected;
+		row->most_collected =
+			MAX(row->most_collected, added->most_collected);
 	}
 }
 

@@ -16,6 +16,7 @@ struct breakdown_row {
 	/* Of the pauses that have both. The first may hold estimates. */
 	double examined;
 	double collected;
+	double most_collected; /* The largest share that one of them freed. */
 };
 
 /* All zeroes is empty. */

@@ -5,7 +5,10 @@
 
 #include "bpf/runtimes/python/frames.bpf.h"
 
-#define GARBAGE_SAMPLE 48
+#define LEAST_SAMPLE 48
+/* A long collection has a long list, whose ends say little about its middle.
+ * An object takes about 150 ns, so this adds under a tenth to such a pause. */
+#define PAUSE_NS_FOR_AN_OBJECT 2000
 /* The list's head is a local variable, somewhere in so many words. */
 #define STACK_WORDS_SEARCHED 64
 #define LINK_FLAGS 3ULL
@@ -156,6 +159,16 @@ VERIFIED_ONCE int name_types(struct garbage_record *record,
 	return 0;
 }
 
+static __always_inline __u64 sample_size(const struct hit *hit)
+{
+	__u64 affordable = (bpf_ktime_get_ns() - pause_record_of(hit)->start) /
+			   PAUSE_NS_FOR_AN_OBJECT;
+
+	if (hit->settings->deep || affordable > MAX_GARBAGE_SAMPLE)
+		return MAX_GARBAGE_SAMPLE;
+	return affordable > LEAST_SAMPLE ? affordable : LEAST_SAMPLE;
+}
+
 /* Where the list is complete. */
 static __always_inline void note_garbage(const struct hit *hit,
 					 struct call *call)
@@ -166,9 +179,7 @@ static __always_inline void note_garbage(const struct hit *hit,
 
 	call->has_garbage = true;
 	sample_garbage(record, &call->walk, stack_pointer(hit->regs),
-		       hit->settings->deep ? MAX_GARBAGE_SAMPLE :
-					     GARBAGE_SAMPLE,
-		       layout->free_threaded);
+		       sample_size(hit), layout->free_threaded);
 	if (record && record->sampled)
 		name_types(record, stack_open(hit), hit->instance,
 			   hit->settings, layout->frames.type + TYPE_NAME);

@@ -32,9 +32,11 @@ def test_table_and_summary(python, start, trace):
     assert [line.split()[1:5] for line in lines[1:4]] == [
         [str(target.pid), "python", generation, str(count)]
         for generation, count in PYTHON_GO.items()]
-    assert lines[5].endswith("1 process, 33 pauses, 0 lost")
-    assert lines[7].startswith(f"{target.pid} orders.py xxx")
-    assert [line.split()[:3] for line in lines[9:12]] == [
+    assert lines[5].startswith("orders.py") and "1 process" in lines[5]
+    assert "1 process, 33 pauses, 0 lost\n" in tracer.stdout
+    summary = tracer.stdout.split(f"\n{target.pid} orders.py ")[1]
+    assert [line.split()[:3]
+            for line in summary.split("  GEN ")[1].splitlines()[1:4]] == [
         [generation, str(count), str(count)]
         for generation, count in PYTHON_GO.items()]
     assert lines[-1].startswith("Longest: ") and "explicit" in lines[-1]
@@ -59,11 +61,11 @@ def test_each_with_a_minimum(python, start, trace):
     target.ask("young 5")
     target.ask("slow_finalizer 0.4")
     target.answer()
-    heading, line, blank, overview = tracer.stop().stdout.splitlines()[:4]
+    heading, line, blank = tracer.stop().stdout.splitlines()[:3]
 
     assert heading.split()[:4] == ["TIME", "PID", "GEN", "PAUSE"]
     assert re.match(rf"[\d:.]+ +{target.pid} 2 .* explicit +orders.py", line)
-    assert len(line) <= 80 and "6 pauses" in overview
+    assert len(line) <= 80 and not blank and "6 pauses" in tracer.stdout
 
 
 def test_json_has_the_fields_of_the_files(python, start, trace):

@@ -106,7 +106,7 @@ def test_a_pause_in_progress_shows_and_leaves_the_window(python, start,
     terminal.shows(r"[▇█] \(in progress\) orders.py")
     workload.ask()
     terminal.lacks("in progress")
-    terminal.shows(rf"{workload.pid} python +- +- +0.0 +0.0/s +orders.py")
+    terminal.shows(rf"{workload.pid} python +- +- +0.0 +0.0/s .* orders.py")
 
 
 def test_ended_processes_fade_unless_the_view_is_frozen(python, start,
@@ -158,6 +158,7 @@ def test_commands_stay_text(python, start, terminal, top, locale, shown,
     workload = start(python, "x" * 400)
     title = "店e\u0301".encode() + b"\x1b[2J\xff%n" + "店".encode() * 80
     workload.ask(f"retitle_hex {title.hex()}")
+    terminal.resize(130, 30)
     top(*pids_of(workload), env=[f"LC_ALL={locale}"])
     pause_for(workload, 0.12)
     text = terminal.shows(
@@ -207,7 +208,7 @@ def test_job_control(python, start, terminal, top):
     terminal.press("Right")
     terminal.shows(r"^0 +23 +23 ")
     terminal.press("q")
-    terminal.shows("33 pauses, 0 lost")
+    terminal.shows("^Longest: ")
     terminal.await_restored()
 
 

@@ -29,7 +29,8 @@ def test_heap_finds_the_cache_and_the_leak(python, spawn):
     while not census.has_answered():
         services.get(port)
     process, = json.loads(census.process.stdout.read())["processes"]
-    books, = (row for row in process["types"] if row["type"] == "Book")
+    books, = (row for row in process["types"]
+              if row["type"] == "library.Book")
 
     assert books in process["types"][:5] and books["objects_change"] >= 200
     assert {"library.CATALOGUE > list > Book",

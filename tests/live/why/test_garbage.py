@@ -5,7 +5,7 @@ import pytest
 
 from support import saved
 
-SAMPLE = 48
+SAMPLE, LARGEST_SAMPLE = 48, 900
 
 
 @pytest.fixture
@@ -39,8 +39,9 @@ def test_much_garbage_is_sampled_and_said_to_be(any_python, leave):
     own, tracer = leave(any_python, "Order 10000")
     everything = sum(own.values())
 
-    assert f"{SAMPLE} of {everything} objects sampled" in tracer.stdout
-    assert sum(garbage_in(tracer, "sampled").values()) == SAMPLE
+    sampled = sum(garbage_in(tracer, "sampled").values())
+    assert SAMPLE < sampled <= LARGEST_SAMPLE
+    assert f"{sampled} of {everything} objects sampled" in tracer.stdout
     assert set(garbage_in(tracer)) <= set(own)
     assert abs(sum(garbage_in(tracer).values()) - everything) <= len(own)
     # Without the GIL the list is in the order of memory, so by size.

@@ -142,18 +142,24 @@ static const struct root {
 _Static_assert(ARRAY_SIZE(roots) <= MAX_PLAN_RANGES, "too many");
 _Static_assert(GO_PARTS <= MAX_SAMPLED_PARTS, "too many");
 
-/* A share that lacked one of them would be too low, so it is all or none. */
-static void find_gc_code(const struct go_table *table, struct plan *plan)
+/* A share that lacked one of them would be too low, so it is all or none. But a
+ * plugin holds only the functions that it can reach, and its host has the rest.
+ */
+static void find_gc_code(const struct go_table *table, bool is_plugin,
+			 struct plan *plan)
 {
-	struct code_range ranges[ARRAY_SIZE(roots)];
+	struct code_range ranges[ARRAY_SIZE(roots)] = { 0 };
+	size_t found = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
 		uint64_t start;
 		uint32_t size;
 
-		if (!go_runtime_function(table, roots[i].name, &start, &size))
+		if (go_runtime_function(table, roots[i].name, &start, &size))
+			ranges[found++] = (struct code_range){ start, size,
+							       roots[i].part };
+		else if (!is_plugin)
 			return;
-		ranges[i] = (struct code_range){ start, size, roots[i].part };
 	}
 	COPY_INTO_PLAN(plan->gc_code, ranges);
 }
@@ -162,7 +168,7 @@ void go_find_figures(const struct go_table *table, struct go_layout *layout,
 		     struct plan *plan)
 {
 	find_variables(table, layout);
-	find_gc_code(table, plan);
+	find_gc_code(table, layout->pause_sum.pointer != 0, plan);
 	if (!layout->has_cycle_figures)
 		plan->limitations |= 1U << GO_NO_CYCLE_FIGURES;
 	if (!layout->has_settings)

@@ -11,6 +11,10 @@
 /* A freeze spares the objects that survive, so those must be most of the work.
  */
 #define LEAST_SURVIVING_PERCENT 60
+/* In a heap that each batch builds anew, two thirds survive too. It shows in a
+ * collection that frees nearly all. Snapshots hide those, so they need more. */
+#define NEARLY_ALL 0.75
+#define LEAST_SURVIVING_IN_SNAPSHOTS 75
 
 #define MIN_YOUNG_A_SECOND 100
 #define LEAST_YOUNG_PERCENT 5
@@ -42,6 +46,7 @@ static double examined_by(const struct stats *stats)
 struct objects {
 	double examined; /* 0 if either is not known. */
 	double freed;
+	double most_freed; /* By one collection, as a share. */
 };
 
 /* The automatic ones alone, if causes are known: the collections at exit free
@@ -54,11 +59,12 @@ static struct objects objects_of_full(const struct process *process)
 	VECTOR_FOREACH(row, &process->details.causes)
 		if (same_string(row->generation, "2") &&
 		    same_string(row->name, "threshold"))
-			return (struct objects){ row->examined,
-						 row->collected };
+			return (struct objects){ row->examined, row->collected,
+						 row->most_collected };
 	if (!stats || stats->collected < 0)
 		return (struct objects){ 0 };
-	return (struct objects){ examined_by(stats), known(stats->collected) };
+	return (struct objects){ examined_by(stats), known(stats->collected),
+				 0 };
 }
 
 static void advise_freezing(const struct process *process, advice_list *list)
@@ -73,7 +79,9 @@ static void advise_freezing(const struct process *process, advice_list *list)
 	/* Without the GIL, frozen objects are still visited, and more often. */
 	if (is_free_threaded(process) || !are_long(full) ||
 	    full.collections < MIN_FULL + (by_cause ? 0 : MAX_AT_EXIT) ||
-	    surviving_percent < LEAST_SURVIVING_PERCENT)
+	    surviving_percent < (by_cause ? LEAST_SURVIVING_PERCENT :
+					    LEAST_SURVIVING_IN_SNAPSHOTS) ||
+	    objects.most_freed >= NEARLY_ALL)
 		return;
 	advice_add(
 		list, "python-freeze",
