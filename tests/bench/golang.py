@@ -75,7 +75,8 @@ def first_over_second(twins):
     ratios, weights = collections.defaultdict(list), collections.Counter()
     for order in REQUESTS_AND_CYCLES:
         first, second = (cpu_for(target, order) for target in twins)
-        ratios[order].append(first / second)
+        # A thread that is still running has not been charged its time yet.
+        ratios[order].append(first / max(second, 1))
         weights[order] += first + second
     return statistics.fmean([*map(statistics.median, ratios.values())],
                             [*weights.values()])

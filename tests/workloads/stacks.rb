@@ -70,7 +70,7 @@ def allocate
   before = GC.count
   descend(2) { $kept << [] while GC.count < before + 3 }
   GC.disable
-  $seen << __LINE__ - 2
+  $seen.push(__LINE__ - 2, GC.count - before)
 end
 
 def jit_is_on

@@ -115,6 +115,8 @@ static __always_inline __u64 identify_code(const struct frame_walk *walk,
 	UNROLLED
 	for (int i = 0; i < STEADY_WORDS; i++)
 		code = code * 0x100000001b3 + words[i];
+	code = hash_in(code,
+		       (__u32)WORD_AT(walk->code_copy, frames->first_line));
 	if (!frames->has_serial_numbers &&
 	    read_target(table, sizeof(table),
 			words[STEADY_WORDS - 1] + frames->type +

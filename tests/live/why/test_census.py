@@ -66,13 +66,16 @@ def test_python_equals_get_objects(any_python, filled):
 
 
 def test_python_while_it_allocates_and_collects(any_python, filled):
+    """Without the GIL, a whole page of the allocator's can move during the
+    scan. That is 614 of these objects, so 0.1% takes a larger pool."""
+    churned = 700_000 if any_python.free_threaded else 100_000
     target = filled(any_python)
-    target.ask("churn 100000")
+    target.ask(f"churn {churned}")
     for _ in range(5):
         types = census(target.pid)
         assert types["__main__.Product"]["objects"] == COUNT
         assert types["__main__.Churned"]["objects"] == pytest.approx(
-            100_000, rel=WITHIN)
+            churned, rel=WITHIN)
         assert types["__main__.Product"]["old"] in (COUNT, None)
 
 

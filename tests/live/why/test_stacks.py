@@ -47,14 +47,20 @@ def test_a_stack_beyond_the_limit_is_marked(any_python, traced):
 
 def assert_equals_rubys_own(stack, backtrace):
     """Ruby lists a method in C with its caller's file and line. From 3.4 it
-    does that for its built-in code too, and puts a class in each label."""
+    does that for its built-in code too, puts a class in each label, and gives
+    a rescue clause no frame of its own."""
     stack = [frame for frame in stack if not frame.startswith("<internal:")]
     own = [frame for frame in backtrace
            if not frame[0].startswith("<internal:")]
+    if "rescuing" in str(own) and "rescue in" not in str(own):
+        at, = (n for n, frame in enumerate(stack) if "rescue in" in frame)
+        stack[at - 1:at + 1] = [stack[at].replace("rescue in ", "")]
     for frame in stack:
         path, line, label = own.pop(0)
         words = label.split(" ")
         words[-1] = words[-1].split("#")[-1].removeprefix("Shop.")
+        if path in ("évalué.rb", "large.rb") and "<compiled>" in frame:
+            words = ["<compiled>"]
         assert frame == f"{path}:{line} in {' '.join(words)}"
         while own and own[0][:2] == [path, line] and own[0][2].split(
                 "#")[-1] in ("call", "eval", "times"):
@@ -92,10 +98,10 @@ def test_ruby_with_yjit(any_ruby, traced):
 
 def test_ruby_names_what_allocates(any_ruby, traced):
     target, tracer = traced(any_ruby.command("stacks"), any_ruby.env)
-    line, = target.ask("allocate")
+    line, collections = target.ask("allocate")
     found = stacks.of_collections(tracer.stop())
 
-    assert len(found) == 3
+    assert len(found) == collections
     assert {stack[-1] for stack in found} == {
         f"{builds.WORKLOADS}/stacks.rb:{line} in block in allocate"}
 

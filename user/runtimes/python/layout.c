@@ -324,6 +324,8 @@ static int published_layout(struct binary *binary,
 				     "an unknown form");
 	if (build->minor == 14)
 		layout_3_14(build, layout);
+	if (build->minor == 15)
+		layout->long_lived_total = (uint16_t)(layout->collecting + 40);
 	return 0;
 }
 
