@@ -33,7 +33,7 @@ TEST(unknown_is_empty_or_null_and_zero_is_zero)
 	pause.counter_count = 2;
 	assert_row(csv_add_row, &pause,
 		   EPOCH
-		   ",pause,7,,python,2,,,,1,1,1500,,,0,,,a=1 b=-2,,,,,,,\n");
+		   ",pause,7,,python,2,,,,1,1,1500,,,0,,,a=1 b=-2,,,,,,,");
 	assert_row(json_add_row, &pause, "\"examined\":null,\"collected\":0,");
 	assert_row(json_add_row, &pause, "\"counters\":{\"a\":1,\"b\":-2}");
 	pause.kind = EVENT_LOST;
@@ -45,13 +45,13 @@ TEST(unknown_is_empty_or_null_and_zero_is_zero)
 TEST(a_command_cannot_become_a_formula_or_another_cell)
 {
 	const char *cases[][2] = {
-		{ "=cmd()", ",'=cmd()\n" },
-		{ "-bash", ",'-bash\n" },
-		{ "+1", ",'+1\n" },
-		{ "@x", ",'@x\n" },
-		{ "'q", ",''q\n" },
-		{ "a,\"b\"\r\n", ",\"a,\"\"b\"\"\\x0d\\x0a\"\n" },
-		{ "a;=b", ",\"a;=b\"\n" },
+		{ "=cmd()", ",'=cmd()," },
+		{ "-bash", ",'-bash," },
+		{ "+1", ",'+1," },
+		{ "@x", ",'@x," },
+		{ "'q", ",''q," },
+		{ "a,\"b\"\r\n", ",\"a,\"\"b\"\"\\x0d\\x0a\"," },
+		{ "a;=b", ",\"a;=b\"," },
 	};
 	struct gc_event attach =
 		gc_event_new(EVENT_ATTACH, example_process(7), 0, 0);

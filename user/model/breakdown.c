@@ -16,7 +16,7 @@ static struct breakdown_row *room_for_row(breakdown *rows)
 	VECTOR_FOREACH(row, rows)
 		if (row->total_ns < least->total_ns)
 			least = row;
-	free(least->name);
+	string_replace(&least->name, NULL);
 	return least;
 }
 

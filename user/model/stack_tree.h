@@ -38,7 +38,7 @@ bool stack_tree_is_full(const struct stack_tree *tree, size_t depth);
 /* The node for that frame below its caller, which is added if it is new.
  * Returns EMPTY_STACK if there is no room. */
 uint32_t stack_tree_step(struct stack_tree *tree, uint32_t caller,
-			 const char *frame);
+			 const char *text);
 /* Adds a pause's time along its frames, as far as the tree has room for them.
  */
 void stack_tree_add(struct stack_tree *tree, uint32_t caller,

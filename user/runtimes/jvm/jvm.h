@@ -58,9 +58,9 @@ extern const struct counter_def jvm_counter_sync, jvm_counter_out_of_heap;
 
 bool jvm_is_collector_thread(const char *name, size_t position);
 void jvm_measure(const struct measure_query *query, counter_list *sample);
-void jvm_note_pause(const struct gc_event *pause, void *memo,
+void jvm_note_pause(const struct gc_event *pause, void *kept,
 		    counter_list *sample);
-void jvm_note_state(const void *state, void *memo, counter_list *sample);
+void jvm_note_state(const void *state, void *kept, counter_list *sample);
 
 /* advice.c */
 

@@ -82,7 +82,9 @@ static struct known_code *find_in(const struct code_table *table, uint64_t id)
 {
 	uint32_t number = number_map_get(&table->numbers, id);
 
-	return number ? table->codes.items[number - 1] : NULL;
+	return number && number <= table->codes.count ?
+		       table->codes.items[number - 1] :
+		       NULL;
 }
 
 static struct known_code *find_code(const struct stack_namer *namer,
