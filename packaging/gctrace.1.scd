@@ -12,7 +12,8 @@ gctrace - time every garbage-collection pause in running programs
 *gctrace list* [_OPTION_...]++
 *gctrace inspect* [_OPTION_...] _FILE_++
 *gctrace report* [_OPTION_...] _FILE_...++
-*gctrace diff* [_OPTION_...] _BEFORE_ _AFTER_
+*gctrace diff* [_OPTION_...] _BEFORE_ _AFTER_++
+*gctrace check* [_OPTION_...] _FILE_... _LIMIT_...
 
 # DESCRIPTION
 
@@ -27,7 +28,8 @@ gets a line that starts "gctrace: tracing".
 A _pause_ is one unbroken stretch in which the collector held up the program. A
 _collection_ is one run of the collector, as the runtime counts them, and can
 have thousands of pauses. A _generation_ is the runtime's own name for the kind
-of collection.
+of collection. A _workload_ is a service's name, which survives restarts: that of
+its pod, container or systemd unit, or else its script, main class or module.
 
 # COMMANDS
 
@@ -52,7 +54,11 @@ of collection.
 	logs. It needs no root.
 
 *gctrace diff* _BEFORE_ _AFTER_
-	Compare two such files. It needs no root.
+	Compare two such files, workload by workload, and give a verdict. It needs
+	no root.
+
+*gctrace check* _FILE_... _LIMIT_...
+	Hold each workload in such files to a budget. It needs no root.
 
 # OPTIONS
 
@@ -71,6 +77,12 @@ milliseconds for *-m*. _FILE_ may be -, for standard output or input.
 
 *--match* _REGEX_
 	Only processes whose command line matches this extended regular expression.
+
+*--exclude* _REGEX_
+	Leave out the processes whose command line matches.
+
+*--container* _NAME_
+	Only processes in this container, given by its name, its pod or its id.
 
 *--cgroup* _PATH_
 	Only processes in this cgroup or below it.
@@ -112,6 +124,12 @@ milliseconds for *-m*. _FILE_ may be -, for standard output or input.
 *-w*, *--record* _FILE_
 	Write every pause. An existing file is first renamed to _FILE_.old.
 
+*--rotate* _SIZE_
+	With *-w*: append to _FILE_, and at this size rename it to _FILE_.1.
+
+*--keep* _COUNT_
+	With *--rotate*: keep so many older files. The default is 9.
+
 *--listen* [_HOST_:]_PORT_
 	Serve Prometheus metrics at /metrics, without authentication. A bare _PORT_
 	is on loopback, and :_PORT_ on every interface.
@@ -139,14 +157,27 @@ milliseconds for *-m*. _FILE_ may be -, for standard output or input.
 *--holders*
 	Show the paths from a module's globals to the largest types (Python).
 
+## For report, diff and check
+
+These also take *-p*, *-r*, *--match*, *--exclude* and *--container*.
+
+*--since* _WHEN_
+	Only what happened from then on. _WHEN_ is like 14:02, "2026-03-01 14:02:30",
+	2026-03-01T13:02:30Z, or -10m from the end of the input.
+
+*--until* _WHEN_
+	Only what happened before then.
+
+*--redact*
+	For *report* and *diff*: show workloads in place of command lines.
+
 ## For report
 
-*-f*, *--format* _FORMAT_
-	text (the default), json, markdown, html, folded (for flame graphs), trace
-	(for Perfetto) or pystats.
+It also takes *-e* and *-m*.
 
-*-p*, *--pid* _PID_
-	Only this process.
+*-f*, *--format* _FORMAT_
+	text (the default), summary, json, markdown, html, folded (for flame graphs), trace
+	(for Perfetto) or pystats.
 
 *-o*, *--output* _OUT_
 	Write to this file. It is replaced only once the report is whole.
@@ -155,6 +186,23 @@ milliseconds for *-m*. _FILE_ may be -, for standard output or input.
 
 *--long* _TIME_
 	Pauses from this length on are long. The default is 10ms.
+
+*--pair* _BEFORE_=_AFTER_
+	Compare these two workloads, although their names differ.
+
+## For check
+
+*--max-pause* _TIME_
+	No pause may be longer.
+
+*--max-p99* _TIME_
+	99 in 100 pauses may be no longer.
+
+*--max-paused* _PERCENT_
+	The most of its time that a workload may be paused.
+
+*--max-gc-cpu* _PERCENT_
+	The most of its CPU time that may go to GC.
 
 ## For every command
 
@@ -204,6 +252,9 @@ each event.
 *version*, *method*, *container*, *command*, *tid*
 	The runtime's version, how it is probed, the container's id, the command
 	line, and the collecting thread.
+
+*workload*, *parent*, *container_name*, *pod*, *namespace*, *image*
+	The service that the process belongs to, its parent's PID, and where it runs.
 
 *event*
 	attach, pause, omitted, lost, sample, unfinished or detach.
@@ -269,7 +320,8 @@ removes the probes.
 
 # EXIT STATUS
 
-0 for success, 1 for a failure, and 2 for bad usage. With _COMMAND_ it is the
+0 for success, 1 for a failure, and 2 for bad usage. *check* gives 3 if a limit
+does not hold. With _COMMAND_ it is the
 command's: 128+N after signal N, 127 if not found, 126 if it cannot run.
 
 # ENVIRONMENT

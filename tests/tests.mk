@@ -19,7 +19,7 @@ FUZZ_FLAGS ?= -max_total_time=$(FUZZ_SECONDS)
 BUILDS ?= matrix
 KERNELS ?= 6.1 6.12
 
-.PHONY: pins test test-pins test-unit test-live test-sanitized test-matrix test-kernels fuzz \
+.PHONY: pins test test-pins test-unit test-live test-sanitized test-matrix test-image test-kernels fuzz \
 	fuzz-seeds sanitized bench lint format
 
 test: test-unit test-pins test-live ## unit tests, pins and live tests, on distribution packages
@@ -55,7 +55,14 @@ test-sanitized: sanitized ## unit tests, and some live tests, under ASan and UBS
 
 test-matrix: all static deb $(BUILD)/tests/damaged_census ## live tests on every other build; needs micromamba
 	$(if $(filter matrix,$(BUILDS)),tests/tools/install-conda && tests/tools/unpack-roots)
+	tests/tools/make-image
 	$(LIVE) -m 'matrix or slow' --builds $(BUILDS)
+
+test-image: ## build the container image with Podman, and run it
+	tests/tools/make-image
+	tests/tools/with-podman sh -ec 'podman build --quiet --network host \
+		--build-arg BASE=localhost/base -f packaging/container/Containerfile -t gctrace .; \
+		podman run --rm -i --cgroups disabled gctrace report - <tests/formats/1/recording.csv | grep pauses'
 
 test-kernels: $(KERNELS:%=test-kernel-%) ## the core live tests in QEMU guests on Linux 6.1 and 6.12
 

@@ -15,7 +15,8 @@ int main(int argc, char **argv)
 	} commands[] = {
 		{ "top", command_top },		{ "list", command_list },
 		{ "inspect", command_inspect }, { "heap", command_heap },
-		{ "report", command_report },	{ "diff", command_diff }
+		{ "report", command_report },	{ "diff", command_diff },
+		{ "check", command_check }
 	};
 
 	/* Threads come and go, and each would leave an arena behind. */

@@ -31,7 +31,7 @@ _gctrace_value() {
 }
 
 _gctrace() {
-	local commands='top list inspect heap report diff'
+	local commands='top list inspect heap report diff check'
 	# shellcheck disable=SC2034
 	local cur prev words cword split command='' options line i
 	_init_completion -s || return
@@ -51,14 +51,14 @@ _gctrace() {
 			_gctrace_value "$line"
 			return
 		fi
-	done < <(grep -E '^.{6}--[a-z-]+=' <<<"$options")
+	done < <(grep -E '^.{6}--[a-z0-9-]+=' <<<"$options")
 
-	if [[ $cur != -* && $command =~ ^(inspect|report|diff)$ ]]; then
+	if [[ $cur != -* && $command =~ ^(inspect|report|diff|check)$ ]]; then
 		_filedir
 	elif [[ $cur != -* && $cword == 1 ]]; then
 		_gctrace_offer "$commands"
 	else
-		_gctrace_offer "$(sed -E 's/^.{6}(--[a-z-]+).*/\1/' <<<"$options")"
+		_gctrace_offer "$(sed -E 's/^.{6}(--[a-z0-9-]+).*/\1/' <<<"$options")"
 	fi
 }
 

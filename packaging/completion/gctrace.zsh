@@ -10,6 +10,7 @@ local -a match mbegin mend specs subcommands=(
 	'heap:count the objects in a running Python or Ruby'
 	'report:give percentiles, causes and advice from saved files'
 	'diff:say whether a change helped'
+	'check:hold saved files to a budget'
 )
 
 if (( CURRENT > 2 && ${subcommands[(I)${(b)words[2]}:*]} )); then
@@ -27,7 +28,7 @@ if [[ -z $command ]] && (( dashes < CURRENT )); then
 fi
 
 for line in ${(f)"$(ARGP_HELP_FMT=rmargin=500 $program $command --help 2>/dev/null)"}; do
-	[[ $line =~ '^  (-., |    )(--[a-z-]+)(=[^ ]+)? +(.*)' ]] || continue
+	[[ $line =~ '^  (-., |    )(--[a-z0-9-]+)(=[^ ]+)? +(.*)' ]] || continue
 	name=$match[2] text=$match[4]
 	case $name$match[3] in
 	--runtime=*) action=":runtime:_sequence compadd - ${${text##*: }//,/}" ;;
@@ -46,7 +47,7 @@ done
 
 case $command in
 inspect) specs+=(':binary:_files') ;;
-report) specs+=('*:saved file:_files') ;;
+report | check) specs+=('*:saved file:_files') ;;
 diff) specs+=(':before:_files' ':after:_files') ;;
 '') (( CURRENT == 2 )) && specs+=(':command:{_describe command subcommands}') ;;
 esac

@@ -1,47 +1,46 @@
-# Alert rules for gctrace's metrics. Adjust the limits to your latency budget;
-# `le` must be one of the histogram's bounds. They expect the job "gctrace".
+# Alert rules for gctrace's metrics. Adjust the limits to your latency budget.
+# They use neither `service`, which a ServiceMonitor takes for itself, nor a
+# value of `le`, which Prometheus 3 rewrites.
 groups:
   - name: gctrace
     rules:
       - alert: GcLongPause
-        expr: >
-          sum by (instance, runtime, service) (increase(gctrace_pause_seconds_count[5m]))
-          > sum by (instance, runtime, service) (increase(gctrace_pause_seconds_bucket{le="0.5"}[5m]))
+        expr: max by (instance, runtime, workload) (max_over_time(gctrace_longest_pause_seconds[5m])) > 0.5
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.service }} on {{ $labels.instance }} paused for over 500 ms"
+          summary: "{{ $labels.workload }} on {{ $labels.instance }} paused for over 500 ms"
 
       - alert: GcSlowPauses
         expr: >
           histogram_quantile(0.99,
-            sum by (instance, runtime, service, le) (rate(gctrace_pause_seconds_bucket[5m]))) > 0.1
+            sum by (instance, runtime, workload, le) (rate(gctrace_pause_seconds_bucket[5m]))) > 0.1
         for: 10m
         labels:
           severity: warning
         annotations:
-          summary: "Over 1% of the pauses of {{ $labels.service }} on {{ $labels.instance }} exceed 100 ms"
+          summary: "Over 1% of the pauses of {{ $labels.workload }} on {{ $labels.instance }} exceed 100 ms"
 
-      # The sum is over all of a service's processes on the host.
+      # The sum is over all of a workload's processes on the host.
       - alert: GcMuchTimePaused
         expr: >
-          sum by (instance, runtime, service) (
+          sum by (instance, runtime, workload) (
             rate(gctrace_pause_seconds_sum[5m]) + rate(gctrace_lost_pause_seconds_total[5m])) > 0.25
         for: 10m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.service }} on {{ $labels.instance }} is paused for over 250 ms of each second"
+          summary: "{{ $labels.workload }} on {{ $labels.instance }} is paused for over 250 ms of each second"
 
       - alert: GcPausesOffCpu
         expr: >
-          sum by (instance, runtime, service) (rate(gctrace_pause_cpu_seconds_total{runtime=~"python|ruby|luajit|php"}[5m]))
-          / (sum by (instance, runtime, service) (rate(gctrace_pause_seconds_sum[5m])) > 0.02) < 0.5
+          sum by (instance, runtime, workload) (rate(gctrace_pause_cpu_seconds_total{runtime=~"python|ruby|luajit|php"}[5m]))
+          / (sum by (instance, runtime, workload) (rate(gctrace_pause_seconds_sum[5m])) > 0.02) < 0.5
         for: 10m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.service }} on {{ $labels.instance }} spends most of its pauses waiting for a CPU"
+          summary: "{{ $labels.workload }} on {{ $labels.instance }} spends most of its pauses waiting for a CPU"
 
       # A service that is nearly idle may spend what it likes on GC.
       - alert: GcMuchCpu
@@ -52,7 +51,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.service }} on {{ $labels.instance }} spends over 30% of its CPU time on GC"
+          summary: "{{ $labels.workload }} on {{ $labels.instance }} spends over 30% of its CPU time on GC"
 
       - alert: GcStalls
         expr: rate(gctrace_stall_seconds_total[5m]) > 0.1
@@ -60,7 +59,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "Threads of {{ $labels.service }} on {{ $labels.instance }} stall on GC for over 100 ms of each second"
+          summary: "Threads of {{ $labels.workload }} on {{ $labels.instance }} stall on GC for over 100 ms of each second"
 
       # Runtimes fail, or thrash, well before the limit itself.
       - alert: GcHeapNearLimit
@@ -68,7 +67,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "The heap of {{ $labels.service }} on {{ $labels.instance }} stays above 75% of its limit"
+          summary: "The heap of {{ $labels.workload }} on {{ $labels.instance }} stays above 75% of its limit"
 
       - alert: GcHeapRising
         expr: >
@@ -78,7 +77,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "The heap of {{ $labels.service }} on {{ $labels.instance }} keeps rising, and will be near its limit within 4 hours"
+          summary: "The heap of {{ $labels.workload }} on {{ $labels.instance }} keeps rising, and will be near its limit within 4 hours"
 
       - alert: GctraceLosingPauses
         expr: sum by (instance) (rate(gctrace_lost_pauses_total[5m])) > 0
@@ -101,10 +100,13 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "The GC figures of {{ $labels.service }} on {{ $labels.instance }} are wrong; see gctrace's log"
+          summary: "The GC figures of {{ $labels.workload }} on {{ $labels.instance }} are wrong; see gctrace's log"
 
+      # Whatever its job is called, gctrace is a target that had its metrics.
       - alert: GctraceDown
-        expr: up{job="gctrace"} == 0
+        expr: >
+          up == 0 and on (job, instance)
+          (up{job="gctrace"} or on (job, instance) count_over_time(gctrace_processes[1d]))
         for: 5m
         labels:
           severity: warning

@@ -17,9 +17,19 @@ def remove(path):
     return True
 
 
+def remove_tree(top):
+    for folder, _, _ in os.walk(top, topdown=False):
+        group = pathlib.Path(folder)
+        for pid in (group / "cgroup.procs").read_text().split():
+            with contextlib.suppress(ProcessLookupError):
+                join(top.parent, pid)
+        wait_until(lambda: remove(group), "the cgroup to empty")
+
+
 @contextlib.contextmanager
-def cgroup(*names, controller="cpu"):
-    """A new group in the hierarchy that has that controller."""
+def cgroup(*names, controller="cpu", in_every_hierarchy=False):
+    """A new group in the hierarchy that has that controller. A container's
+    runtime makes the same group in the others, so those can be removed too."""
     hierarchy = ROOT if (ROOT / "cgroup.procs").exists() else ROOT / controller
     top = hierarchy / f"gctrace-test-{uuid.uuid4().hex[:8]}"
     leaf = top.joinpath(*names)
@@ -27,12 +37,9 @@ def cgroup(*names, controller="cpu"):
     try:
         yield leaf
     finally:
-        for folder, _, _ in os.walk(top, topdown=False):
-            group = pathlib.Path(folder)
-            for pid in (group / "cgroup.procs").read_text().split():
-                with contextlib.suppress(ProcessLookupError):
-                    join(hierarchy, pid)
-            wait_until(lambda: remove(group), "the cgroup to empty")
+        remove_tree(top)
+        for twin in ROOT.glob(f"*/{top.name}") if in_every_hierarchy else []:
+            remove_tree(twin)
 
 
 @contextlib.contextmanager

@@ -5,7 +5,8 @@ import datetime
 import io
 import os
 
-NUMBERS = {"pid", "tid", "collection", "collections", "pauses", "examined",
+NUMBERS = {"pid", "tid", "parent",
+           "collection", "collections", "pauses", "examined",
            "collected", "uncollectable", "lost"}
 
 

@@ -9,6 +9,8 @@ from support.processes import run_gctrace
 
 FORMATS = builds.TESTS / "formats"
 COLUMNS = (FORMATS / "1/recording.csv").read_text().split()[0].split(",")
+LATEST_COLUMNS = (FORMATS / "2/recording.csv").read_text().split()[0].split(
+    ",")
 START = datetime.datetime(2026, 3, 1, 12)
 
 

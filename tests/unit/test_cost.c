@@ -204,36 +204,33 @@ TEST(only_a_failure_with_a_full_heap_is_diagnosed)
 }
 
 /* Two long collections, one too few for the advice. */
-static struct process *worker(int64_t pid, const char *command, int64_t from)
+static struct process *worker(int64_t pid, const char *workload, int64_t from)
 {
 	struct process *process = example_process(pid);
 
-	string_replace(&process->command, command);
+	attribute_set(&process->attributes, ATTRIBUTE_WORKLOAD, workload);
 	process->run.observed_ns = 10 * SECOND;
 	pause_at(process, from, 300 * MILLISECOND);
 	pause_at(process, from + 9 * SECOND, 100 * MILLISECOND);
 	return process;
 }
 
-TEST(workers_are_judged_together_and_other_runs_apart)
+TEST(a_workloads_processes_are_judged_together)
 {
-	struct process *all[] = { worker(1, "worker 1", 0),
-				  worker(2, "worker 12", SECOND),
-				  worker(3, "worker 1", HOUR),
-				  worker(4, "mailer 1", 0) };
+	struct process *all[] = { worker(1, "web", 0), worker(2, "web", SECOND),
+				  worker(3, "mail", 0) };
 	pool_list pools = pools_make(all, ARRAY_SIZE(all));
 	struct text headline = { 0 };
 
-	assert_int_equal(pools.count, 1);
+	assert_int_equal(pools.count, 2);
 	for (size_t i = 0; i < 2; i++)
 		assert_contains(evidence_of(all[i], "python-freeze"),
-				"Over its service's 2 processes: 4 automatic");
+				"Over the workload's 2 processes: 4 automatic");
 	assert_string_equal(evidence_of(all[2], "python-freeze"), "");
-	assert_string_equal(evidence_of(all[3], "python-freeze"), "");
-	cost_add_headline(&headline, costliest_of(all, ARRAY_SIZE(all)));
+	cost_add_headline(&headline, costliest_of(&pools));
 	assert_string_equal(
 		headline.data,
-		"worker 1 (python 3.11.2), 2 processes, 10.0s: GC paused it "
+		"web (python 3.11.2), 2 processes, 10.0s: GC paused it "
 		"for 4.0% of the time, and its longest pause was 300ms.");
 	text_free(&headline);
 	pools_free(&pools);
@@ -246,12 +243,15 @@ static void assert_outlook(int64_t observed_ns, int pauses, int64_t ns,
 {
 	struct process *process = example_process(1);
 	struct text words = { 0 };
+	pool_list pools;
 
 	process->runtime = "ark";
 	process->run.observed_ns = observed_ns;
 	for (int i = 0; i < pauses; i++)
 		pause_at(process, 0, ns);
-	cost_add_outlook(&words, process);
+	pools = pools_make(&process, 1);
+	cost_add_outlook(&words, *pools.items);
+	pools_free(&pools);
 	assert_contains(words.data, expected);
 	text_free(&words);
 	process_free(process);
@@ -276,5 +276,5 @@ RUN_TESTS(cmocka_unit_test(a_steady_heap_is_never_rising),
 		  a_few_levels_show_a_leak_only_if_resident_memory_agrees),
 	  cmocka_unit_test(garbage_that_awaits_a_first_collection_is_no_leak),
 	  cmocka_unit_test(only_a_failure_with_a_full_heap_is_diagnosed),
-	  cmocka_unit_test(workers_are_judged_together_and_other_runs_apart),
+	  cmocka_unit_test(a_workloads_processes_are_judged_together),
 	  cmocka_unit_test(no_advice_has_its_reason))

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "events.h"
+#include "model/workload.h"
 #include "output/export/prometheus.h"
 #include "output/export/server.h"
 #include "output/export/service.h"
@@ -30,9 +31,10 @@ static void run_script(struct series_table *table, int script, int64_t ns,
 
 	snprintf(command, sizeof(command), "python3 job%d.py", script);
 	string_replace(&process->command, command);
+	workload_set(&process->attributes, command);
 	deliver(table, process, EVENT_ATTACH, clock);
 	series_table_add(table, &pause);
-	deliver(table, process, EVENT_DETACH, clock);
+	deliver(table, process, EVENT_DETACH, clock + MINUTE);
 	process_free(process);
 }
 
@@ -45,8 +47,9 @@ static const char *page_of(const struct series_table *table, struct text *page)
 	return page->data;
 }
 
-#define OF(service) \
-	"{runtime=\"python\",generation=\"2\",service=\"" service "\""
+#define OF(service)                                               \
+	"{runtime=\"python\",generation=\"2\",service=\"" service \
+	"\",workload=\"" service "\""
 
 TEST(a_bucket_holds_its_bound)
 {
@@ -75,8 +78,8 @@ TEST(services_beyond_the_limit_are_other_until_old_ones_are_long_gone)
 		run_script(table, script, 1, 0);
 	run_script(table, 0, 1, HOUR - 1);
 	assert_contains(page_of(table, &page),
-			"collections_total" OF("other") "} 7\n");
-	run_script(table, 9999, 1, HOUR);
+			"collections_total" OF("other") "} 6\n");
+	run_script(table, 9999, 1, HOUR + MINUTE);
 	assert_contains(page_of(table, &page),
 			"collections_total" OF("job9999.py") "} 1\n");
 	assert_contains(page.data, "collections_total" OF("job0.py") "} 2\n");

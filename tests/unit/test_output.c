@@ -73,10 +73,10 @@ TEST(an_idle_process_has_one_row_with_its_samples)
 		     &(struct counter){ COUNTER_DEF(.name = "n"), 5 }, 1);
 	rows_of_period(&text, csv_add_row, &snapshot_layout, "snapshot",
 		       process, &process->interval, 0);
-	assert_string_equal(
-		text.data, EPOCH
-		",99,7,python,,0,0,0,,,,,,,,0,,n=5,,web1," EPOCH
-		",3.11.2,code,,/usr/bin/python3 /usr/bin/gunicorn app:app\n");
+	assert_string_equal(text.data, EPOCH
+			    ",99,7,python,,0,0,0,,,,,,,,0,,n=5,,web1," EPOCH
+			    ",3.11.2,code,,/usr/bin/python3 /usr/bin/gunicorn "
+			    "app:app,,,,,,\n");
 	text_free(&text);
 	process_free(process);
 }
@@ -95,7 +95,7 @@ TEST(commands_lose_their_interpreter_and_folders)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct text text = { 0 };
 
-		terminal_add_command(&text, cases[i][0], "python", 80);
+		terminal_add_command(&text, cases[i][0], "python", NULL, 80);
 		assert_string_equal(text.data, cases[i][1]);
 		text_free(&text);
 	}

@@ -41,8 +41,7 @@ TEST(every_engine_names_its_container)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(listings); i++)
-		assert_string_equal(cgroup_container(listings[i]).text,
-				    "3f4e8a9b2c1d");
+		assert_string_equal(cgroup_container(listings[i]).text, ID);
 }
 
 TEST(the_host_and_monitors_are_no_container)

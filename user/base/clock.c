@@ -147,6 +147,27 @@ struct label time_of_day_label(int64_t wall_ns, int decimals)
 	return label;
 }
 
+struct label zone_label(int64_t wall_ns)
+{
+	time_t second = wall_ns / SECOND;
+	struct label label = { "" };
+	struct tm parts;
+
+	if (localtime_r(&second, &parts))
+		strftime(label.text, sizeof(label.text), "%Z", &parts);
+	return label;
+}
+
+struct label time_with_zone_label(int64_t wall_ns, int decimals)
+{
+	struct label label;
+
+	snprintf(label.text, sizeof(label.text), "%.15s %.15s",
+		 time_of_day_label(wall_ns, decimals).text,
+		 zone_label(wall_ns).text);
+	return label;
+}
+
 /* Reads "Z" or an offset such as "+01:00", which must end the string. */
 static bool parse_zone(const char *string, int64_t *offset_ns)
 {

@@ -23,5 +23,8 @@ void sleep_for(int64_t ns);
 void text_add_timestamp(struct text *text, int64_t wall_ns);
 /* RFC 3339 in any zone, also with a space for the T, from 1970 to 2199. */
 bool parse_timestamp(const char *string, int64_t *wall_ns);
+/* The local zone's name at that moment, such as "UTC" or "CEST". */
+struct label zone_label(int64_t wall_ns);
 /* The local time of day, with 0, 3 or 6 decimals. */
 struct label time_of_day_label(int64_t wall_ns, int decimals);
+struct label time_with_zone_label(int64_t wall_ns, int decimals);

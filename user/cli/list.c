@@ -5,7 +5,6 @@
 #include "cli/usage.h"
 #include "output/rows/json.h"
 #include "output/text/terminal.h"
-#include "trace/kernel/cgroup.h"
 
 struct listing {
 	struct tracer_options tracer;
@@ -72,24 +71,26 @@ static const char *method_of(const struct process_status *status)
 	return status->reason ? NULL : method_name(status->plan->method);
 }
 
+static json_t *object_of(const struct process_status *status)
+{
+	json_t *object =
+		json_pack("{sI ss? so ss? so so so}", "pid",
+			  (json_int_t)status->pid, "runtime", status->runtime,
+			  "version", json_words(version_of(status)), "method",
+			  method_of(status), "file", json_words(status->path),
+			  "reason", json_words(status->reason), "command",
+			  json_words(status->command));
+
+	json_set_attributes(object, status->attributes);
+	return object;
+}
+
 static void add_json(struct text *text, const struct listing *listing)
 {
 	json_t *processes = json_array();
 
 	VECTOR_FOREACH(status, &listing->statuses)
-		json_array_append_new(
-			processes,
-			json_pack(
-				"{sI ss? so ss? so so so so}", "pid",
-				(json_int_t)status->pid, "runtime",
-				status->runtime, "version",
-				json_words(version_of(status)), "method",
-				method_of(status), "file",
-				json_words(status->path), "reason",
-				json_words(status->reason), "container",
-				json_words(
-					cgroup_container(status->cgroups).text),
-				"command", json_words(status->command)));
+		json_array_append_new(processes, object_of(status));
 	json_add_line(text, json_pack("{so}", "processes", processes));
 }
 
@@ -106,6 +107,7 @@ static void add_line(struct text *text, const struct terminal *terminal,
 	text_free(&version);
 	terminal_add_command(text, status->command,
 			     name_or_dash(status->runtime),
+			     status->attributes->values[ATTRIBUTE_WORKLOAD],
 			     terminal->columns - (int)(text->length - start));
 	text_add_char(text, '\n');
 	if (!status->reason)

@@ -3,6 +3,9 @@
 #include <string.h>
 
 #define SHORTEST_INTERVAL (10 * MILLISECOND)
+#define SMALLEST_ROTATION (64 * KIB)
+#define USUALLY_KEPT 9
+#define MOST_KEPT 999
 #define LARGEST_RING_BYTES (1024 * MIB)
 
 enum {
@@ -12,6 +15,8 @@ enum {
 	OPTION_STACKS,
 	OPTION_GARBAGE,
 	OPTION_LISTEN,
+	OPTION_ROTATE,
+	OPTION_KEEP,
 	OPTION_AS_ROOT
 };
 
@@ -51,6 +56,10 @@ static const struct argp_option option_list[] = {
 	{ "csv", OPTION_CSV, "FILE", 0, "Append a snapshot every interval", 3 },
 	{ "record", 'w', "FILE", 0,
 	  "Write every pause; an old FILE becomes FILE.old", 3 },
+	{ "rotate", OPTION_ROTATE, "SIZE", 0,
+	  "With -w: append, and start a new FILE at this size", 3 },
+	{ "keep", OPTION_KEEP, "COUNT", 0,
+	  "With --rotate: keep FILE.1 to FILE.COUNT (9)", 3 },
 	{ "listen", OPTION_LISTEN, "[HOST:]PORT", 0,
 	  "Serve Prometheus metrics; a bare PORT is loopback", 3 },
 	{ NULL, 0, NULL, 0, "How to probe:", 4 },
@@ -76,7 +85,9 @@ static const char documentation[] =
 	"  gctrace heap -p PID      what fills the heap of a Python or a Ruby\n"
 	"  gctrace report FILE...   percentiles, causes and advice from saved "
 	"files\n"
-	"  gctrace diff OLD NEW     whether a change helped\n\n"
+	"  gctrace diff OLD NEW     whether a change helped\n"
+	"  gctrace check FILE...    whether saved files keep to a budget, for "
+	"CI\n\n"
 	"Examples:\n"
 	"  sudo gctrace                        every process on the host\n"
 	"  sudo gctrace -p 1234                a service and its workers\n"
@@ -102,6 +113,10 @@ static const struct argp_option top_option_list[] = {
 	{ "csv", OPTION_CSV, "FILE", 0, "Append a snapshot every interval", 3 },
 	{ "record", 'w', "FILE", 0,
 	  "Write every pause; an old FILE becomes FILE.old", 3 },
+	{ "rotate", OPTION_ROTATE, "SIZE", 0,
+	  "With -w: append, and start a new FILE at this size", 3 },
+	{ "keep", OPTION_KEEP, "COUNT", 0,
+	  "With --rotate: keep FILE.1 to FILE.COUNT (9)", 3 },
 	{ "min-pause", 'm', "TIME", 0, "Leave shorter pauses out of -w", 3 },
 	{ "listen", OPTION_LISTEN, "[HOST:]PORT", 0,
 	  "Serve Prometheus metrics; a bare PORT is loopback", 3 },
@@ -141,6 +156,29 @@ static uint32_t ring_size_of(const char *value)
 	return size;
 }
 
+static int64_t rotation_size_of(const char *value)
+{
+	int64_t bytes;
+
+	if (!parse_size(value, &bytes) || bytes < SMALLEST_ROTATION)
+		usage_error("--rotate: '%s' is not a size of 64K or more; give "
+			    "one like 100M",
+			    value);
+	return bytes;
+}
+
+static int keep_count_of(const char *value)
+{
+	char *rest;
+	long count = strtol(value, &rest, 10);
+
+	if (*rest || count < 1 || count > MOST_KEPT)
+		usage_error("--keep: '%s' is not a number of files from 1 to "
+			    "%d; give one like 9",
+			    value, MOST_KEPT);
+	return (int)count;
+}
+
 static void take_command(struct options *options, struct argp_state *state)
 {
 	char **words = state->argv + state->next - 1;
@@ -168,6 +206,13 @@ static void check_combination(const struct options *options,
 	if (options->tracer.command && options->tracer.pids.count)
 		usage_error("-p and -- COMMAND exclude each other; give one of "
 			    "them");
+	if (options->rotate_bytes &&
+	    (!options->record_path || is_standard_output(options->record_path)))
+		usage_error(
+			"--rotate is for a recording in a file; add -w FILE");
+	if (options->keep && !options->rotate_bytes)
+		usage_error("--keep is for a recording that is rotated; add "
+			    "--rotate SIZE");
 	if (on_standard_output > 1)
 		usage_error("only one of --csv -, --record - and --json can "
 			    "have standard output; give the others a file");
@@ -208,6 +253,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 			usage_error("--listen: '%s' is not an address; give "
 				    "one like 9464, 0.0.0.0:9464 or [::1]:9464",
 				    value);
+		break;
+	case OPTION_ROTATE:
+		options->rotate_bytes = rotation_size_of(value);
+		break;
+	case OPTION_KEEP:
+		options->keep = keep_count_of(value);
 		break;
 	case OPTION_RING_SIZE:
 		options->tracer.ring_bytes = ring_size_of(value);
@@ -286,6 +337,7 @@ static void parse_with(const struct argp *parser, const char *name,
 	*options = (struct options){ .interval_ns = SECOND };
 	selection_options_init(&options->selection, &options->tracer);
 	parse_arguments(parser, name, argc, argv, options);
+	options->keep = options->keep ?: USUALLY_KEPT;
 	sudo_user_find(&options->sudo_user);
 	options->tracer.run_as = options->as_root ? NULL : &options->sudo_user;
 }

@@ -13,6 +13,8 @@ struct options {
 	int64_t min_pause_ns;
 	const char *csv_path;
 	const char *record_path;
+	int64_t rotate_bytes; /* 0 for no rotation. */
+	int keep;
 	struct endpoint endpoint; /* Without a port if --listen is not given. */
 	bool full_screen;
 	bool each;

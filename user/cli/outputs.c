@@ -66,6 +66,56 @@ static const struct row_layout *layout_to_append(const struct options *options)
 	return layout ? layout : &snapshot_layout;
 }
 
+/* A restart goes on in the same file, so that no number of restarts can push an
+ * incident out. A file in another release's columns is rotated instead. */
+static int prepare_rotation(struct outputs *outputs,
+			    const struct options *options,
+			    struct problem *problem)
+{
+	const char *path = options->record_path;
+	struct stat status = { .st_mode = S_IFREG };
+	int result = 0;
+
+	if (sudo_user_enter(&options->sudo_user, problem))
+		return -1;
+	if (!stat(path, &status) && !S_ISREG(status.st_mode))
+		result = FAIL(problem,
+			      "--rotate needs a regular file, and %s is none; "
+			      "give -w another path",
+			      path);
+	else if (csv_file_has_header(path, outputs->event_header.data))
+		outputs->rotation.bytes_at_start = status.st_size;
+	else if (status.st_size)
+		result = csv_file_rotate(path, options->keep, problem);
+	sudo_user_leave(&options->sudo_user);
+	outputs->rotation.bytes = options->rotate_bytes;
+	outputs->rotation.keep = options->keep;
+	return result;
+}
+
+static int open_recording(struct outputs *outputs,
+			  const struct options *options,
+			  struct problem *problem)
+{
+	bool rotates = options->rotate_bytes;
+	struct stream *stream;
+	struct sink *sink;
+
+	csv_add_header(&outputs->event_header, &event_layout);
+	if (rotates && prepare_rotation(outputs, options, problem))
+		return -1;
+	stream =
+		open_csv(outputs, options, options->record_path,
+			 outputs->event_header.data,
+			 rotates ? csv_file_append : csv_file_replace, problem);
+	if (!stream)
+		return -1;
+	sink = recording_sink_new(stream, csv_add_row, options->min_pause_ns);
+	VECTOR_PUSH(&outputs->sinks, sink);
+	outputs->rotation.sink = rotates ? sink : NULL;
+	return 0;
+}
+
 /* The recording is opened last, because that moves the previous one aside. */
 static int open_files(struct outputs *outputs, const struct options *options,
 		      struct problem *problem)
@@ -91,15 +141,7 @@ static int open_files(struct outputs *outputs, const struct options *options,
 			    "--csv and --record both name %s; give each a file "
 			    "of its own",
 			    options->record_path);
-	csv_add_header(&outputs->event_header, &event_layout);
-	stream =
-		open_csv(outputs, options, options->record_path,
-			 outputs->event_header.data, csv_file_replace, problem);
-	if (!stream)
-		return -1;
-	VECTOR_PUSH(&outputs->sinks, recording_sink_new(stream, csv_add_row,
-							options->min_pause_ns));
-	return 0;
+	return open_recording(outputs, options, problem);
 }
 
 static void add_display(struct outputs *outputs, const struct options *options)
@@ -311,11 +353,35 @@ static void give_memory_back(struct outputs *outputs)
 	malloc_trim(0);
 }
 
+static void reopen(struct outputs *outputs, struct sink *sink, int keep)
+{
+	struct interval_end now = interval_end_now(outputs);
+	struct text introduction = { 0 };
+
+	if (sink->introduce)
+		sink->introduce(sink, &now, &introduction);
+	stream_reopen(sink->stream, &introduction, keep);
+	text_free(&introduction);
+	outputs->rotation.bytes_at_start = 0;
+}
+
+static void rotate_if_due(struct outputs *outputs)
+{
+	const struct rotation *rotation = &outputs->rotation;
+
+	if (rotation->sink &&
+	    rotation->bytes_at_start + stream_bytes_since_opening(
+					       rotation->sink->stream) >=
+		    rotation->bytes)
+		reopen(outputs, rotation->sink, rotation->keep);
+}
+
 void outputs_flush(struct outputs *outputs)
 {
 	if (outputs->aggregate.detached_count >= AGGREGATE_DETACHED_KEPT)
 		end_interval_of_detached(outputs);
 	flush_streams(outputs);
+	rotate_if_due(outputs);
 	if (outputs->forgotten >= TRIM_AFTER_PROCESSES)
 		give_memory_back(outputs);
 }
@@ -343,18 +409,9 @@ void outputs_end_run(struct outputs *outputs, bool with_summary)
 
 void outputs_reopen(struct outputs *outputs)
 {
-	struct interval_end now = interval_end_now(outputs);
-
-	VECTOR_FOREACH(sink, &outputs->sinks) {
-		struct text introduction = { 0 };
-
-		if (!(*sink)->stream)
-			continue;
-		if ((*sink)->introduce)
-			(*sink)->introduce(*sink, &now, &introduction);
-		stream_reopen((*sink)->stream, &introduction);
-		text_free(&introduction);
-	}
+	VECTOR_FOREACH(sink, &outputs->sinks)
+		if ((*sink)->stream)
+			reopen(outputs, *sink, 0);
 }
 
 bool outputs_are_gone(struct outputs *outputs)

@@ -4,6 +4,14 @@
 #include "cli/options.h"
 #include "output/sink.h"
 
+/* Of the recording, with --rotate. */
+struct rotation {
+	struct sink *sink; /* NULL without the option. */
+	int64_t bytes;
+	int keep;
+	int64_t bytes_at_start; /* From earlier runs, in the first file. */
+};
+
 struct outputs {
 	struct aggregate aggregate;
 	VECTOR(struct sink *) sinks;
@@ -13,6 +21,7 @@ struct outputs {
 	struct text snapshot_header;
 	struct text event_header;
 	int64_t began;
+	struct rotation rotation;
 	int forgotten; /* Processes, since the heap was last trimmed. */
 	bool told_of_loss;
 	bool run_has_ended;

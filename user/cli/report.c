@@ -2,8 +2,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/usage.h"
-#include "input/input.h"
+#include "cli/saved_options.h"
 #include "output/io/atomic_file.h"
 #include "output/report/format.h"
 
@@ -14,12 +13,14 @@ static const struct {
 	{ "text", text_report_new },	     { "json", json_report_new },
 	{ "markdown", markdown_report_new }, { "pystats", pystats_report_new },
 	{ "html", html_report_new },	     { "trace", trace_report_new },
-	{ "folded", folded_report_new },
+	{ "folded", folded_report_new },     { "summary", summary_report_new },
 };
 
 struct reporting {
 	size_t format;
-	int64_t pid;
+	struct saved_options saved;
+	bool each;
+	int64_t min_pause_ns;
 	const char *out;
 	VECTOR(char *) paths;
 };
@@ -37,26 +38,33 @@ static size_t format_named(const char *name)
 		    known.data);
 }
 
-static int64_t pid_of(const char *value)
+static void check_combination(const struct reporting *reporting)
 {
-	int64_t pid;
-	const char *rest = parse_pid(value, &pid);
-
-	if (!rest || *rest)
-		usage_error(
-			"--pid: '%s' is not a process id; give one like 1234",
-			value);
-	return pid;
+	if (reporting->each && reporting->format)
+		usage_error("--each gives lines of text; leave --format out, "
+			    "or read the recording itself, which is CSV");
+	if (reporting->min_pause_ns && !reporting->each)
+		usage_error("--min-pause chooses the lines of --each; add "
+			    "that, or leave it out");
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct reporting *reporting = state->input;
 
-	if (key == 'f')
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = &reporting->saved;
+	else if (key == 'f')
 		reporting->format = format_named(value);
-	else if (key == 'p')
-		reporting->pid = pid_of(value);
+	else if (key == 'e')
+		reporting->each = true;
+	else if (key == 'm')
+		reporting->min_pause_ns =
+			duration_of("min-pause", value, MILLISECOND, 0);
+	else if (key == OPTION_REDACT)
+		reporting->saved.choice.redact = true;
+	else if (key == ARGP_KEY_END)
+		check_combination(reporting);
 	else if (key == 'o')
 		reporting->out = value;
 	else if (key == ARGP_KEY_ARG)
@@ -73,22 +81,27 @@ static const struct argp parser = {
 	.options =
 		(const struct argp_option[]){
 			{ "format", 'f', "FORMAT", 0,
-			  "text (default), json, markdown, html, trace, folded "
-			  "or "
-			  "pystats",
+			  "text (default), summary, json, html, trace, folded, "
+			  "markdown or pystats",
 			  0 },
-			{ "pid", 'p', "PID", 0, "Only this process", 0 },
+			{ "each", 'e', NULL, 0, "A line for each pause", 0 },
+			{ "min-pause", 'm', "TIME", 0,
+			  "Leave shorter pauses out of -e", 0 },
+			REDACT_OPTION,
 			{ "output", 'o', "OUT", 0,
 			  "Write to this file, not to standard output", 0 },
 			{ 0 },
 		},
 	.parser = parse_option,
+	.children = saved_children,
 	.args_doc = "FILE...",
 	.doc = "Reports on recordings, snapshot files and ArkCompiler GC logs. "
 	       "Needs no root.\v"
 	       "A FILE may be -, for standard input.\n\n"
 	       "Examples:\n"
 	       "  gctrace report gc.csv\n"
+	       "  gctrace report --since 14:02 --until 14:03 -e -m 10ms "
+	       "gc.csv\n"
 	       "  gctrace report --format html -o gc.html gc.csv\n"
 	       "  gctrace report --format markdown ark-*.log\n"
 	       "  zcat gc.csv.*.gz | gctrace report -",
@@ -98,13 +111,20 @@ static int write_report(const struct reporting *reporting, FILE *out,
 			struct problem *problem)
 {
 	struct report_writer *writer =
-		formats[reporting->format].new_writer(out);
-	struct input_request request = { reporting->paths.items,
-					 reporting->paths.count, reporting->pid,
-					 &writer->listener };
+		reporting->each ?
+			each_report_new(out, reporting->min_pause_ns) :
+			formats[reporting->format].new_writer(out);
+	struct input_request request = {
+		reporting->paths.items, reporting->paths.count,
+		&writer->listener, saved_options_choice(&reporting->saved)
+	};
 	struct report report;
-	int result = input_read(&request, &report, problem);
+	int result;
 
+	/* That format is for one process, so there -p names just one. */
+	request.choice.without_descendants =
+		formats[reporting->format].new_writer == pystats_report_new;
+	result = input_read(&request, &report, problem);
 	if (!result)
 		result = writer->finish(writer, &report, problem);
 	if (writer->release)
@@ -116,7 +136,7 @@ static int write_report(const struct reporting *reporting, FILE *out,
 
 int command_report(int argc, char **argv)
 {
-	struct reporting reporting = { .pid = UNKNOWN, .out = "-" };
+	struct reporting reporting = { .out = "-" };
 	struct problem problem;
 	struct atomic_file output;
 	int result;
@@ -138,5 +158,6 @@ int command_report(int argc, char **argv)
 	if (result)
 		log_line("%s", problem.text);
 	VECTOR_FREE(&reporting.paths);
+	saved_options_free(&reporting.saved);
 	return result != 0;
 }

@@ -72,22 +72,34 @@ static void add_runtimes(uint32_t *wanted, const char *list)
 	} while (*list++);
 }
 
-static void set_match(struct selection_options *selection, const char *pattern)
+static void set_pattern(const regex_t **slot, regex_t *compiled,
+			const char *option, const char *pattern)
 {
 	char reason[128];
 	int error;
 
-	if (selection->tracer->match)
-		usage_error("--match is given twice; join the patterns with |");
-	error = regcomp(&selection->match, pattern, MATCH_FLAGS);
+	if (*slot)
+		usage_error("--%s is given twice; join the patterns with |",
+			    option);
+	error = regcomp(compiled, pattern, MATCH_FLAGS);
 	if (error) {
-		regerror(error, &selection->match, reason, sizeof(reason));
-		usage_error("--match: '%s' is not an extended regular "
-			    "expression: %s",
-			    pattern, reason);
+		regerror(error, compiled, reason, sizeof(reason));
+		usage_error(
+			"--%s: '%s' is not an extended regular expression: %s",
+			option, pattern, reason);
 	}
-	selection->tracer->match = &selection->match;
-	selection->tracer->pattern = pattern;
+	*slot = compiled;
+}
+
+static void set_container(struct process_filter *filter, const char *name)
+{
+	if (filter->container)
+		usage_error("--container is given twice; give one, or choose "
+			    "with --match");
+	if (!*name)
+		usage_error("--container: the name is empty; give a "
+			    "container's name, its pod or its id");
+	filter->container = name;
 }
 
 static void set_cgroup(struct selection_options *selection, const char *given)
@@ -97,7 +109,7 @@ static void set_cgroup(struct selection_options *selection, const char *given)
 	if (selection->cgroup)
 		usage_error("--cgroup is given twice; name a cgroup that holds "
 			    "both");
-	selection->tracer->cgroup = selection->cgroup =
+	selection->tracer->filter.cgroup = selection->cgroup =
 		cgroup_resolve(given, &problem);
 	if (!selection->cgroup)
 		usage_error("--cgroup: %s", problem.text);
@@ -114,14 +126,33 @@ static enum method method_named(const char *name)
 	return METHOD_USDT;
 }
 
-static error_t parse_selection(int key, char *value, struct argp_state *state)
+static error_t parse_common_filter(int key, char *value,
+				   struct argp_state *state)
 {
 	struct selection_options *selection = state->input;
+	struct process_filter *filter = &selection->tracer->filter;
 
 	if (key == 'r')
 		add_runtimes(&selection->tracer->wanted.runtimes, value);
 	else if (key == OPTION_MATCH)
-		set_match(selection, value);
+		set_pattern(&filter->match, &selection->match, "match",
+			    filter->pattern = value);
+	else if (key == OPTION_EXCLUDE)
+		set_pattern(&filter->exclude, &selection->exclude, "exclude",
+			    value);
+	else if (key == OPTION_CONTAINER)
+		set_container(filter, value);
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static error_t parse_selection(int key, char *value, struct argp_state *state)
+{
+	struct selection_options *selection = state->input;
+
+	if (key == ARGP_KEY_INIT && state->child_inputs)
+		state->child_inputs[0] = selection;
 	else if (key == OPTION_CGROUP)
 		set_cgroup(selection, value);
 	else if (key == OPTION_METHOD)
@@ -140,19 +171,34 @@ static char *complete_help(int key, const char *help, void *input)
 	return key == 'r' ? runtime_names_after(help) : (char *)help;
 }
 
-const struct argp filter_parser = {
+const struct argp common_filter_parser = {
 	.options =
 		(const struct argp_option[]){
 			{ "runtime", 'r', "LIST", 0,
 			  "Only these, with commas between: ", 1 },
 			{ "match", OPTION_MATCH, "REGEX", 0,
 			  "Only processes whose command line matches", 1 },
+			{ "exclude", OPTION_EXCLUDE, "REGEX", 0,
+			  "Leave out those whose command line matches", 1 },
+			{ "container", OPTION_CONTAINER, "NAME", 0,
+			  "Only this container: its name, pod or id", 1 },
+			{ 0 },
+		},
+	.parser = parse_common_filter,
+	.help_filter = complete_help,
+};
+
+const struct argp filter_parser = {
+	.options =
+		(const struct argp_option[]){
 			{ "cgroup", OPTION_CGROUP, "PATH", 0,
 			  "Only processes in this cgroup or below it", 1 },
 			{ 0 },
 		},
 	.parser = parse_selection,
-	.help_filter = complete_help,
+	.children =
+		(const struct argp_child[]){ { .argp = &common_filter_parser },
+					     { 0 } },
 };
 
 const struct argp method_parser = {
@@ -178,8 +224,10 @@ void selection_options_init(struct selection_options *selection,
 
 void selection_options_free(struct selection_options *selection)
 {
-	if (selection->tracer->match)
+	if (selection->tracer->filter.match)
 		regfree(&selection->match);
+	if (selection->tracer->filter.exclude)
+		regfree(&selection->exclude);
 	free(selection->cgroup);
 	VECTOR_FREE(&selection->tracer->pids);
 }

@@ -16,7 +16,12 @@ enum {
 	OPTION_METHOD,
 	OPTION_DEEP,
 	OPTION_MATCH,
+	OPTION_EXCLUDE,
+	OPTION_CONTAINER,
 	OPTION_CGROUP,
+	OPTION_SINCE,
+	OPTION_UNTIL,
+	OPTION_REDACT,
 	FIRST_OWN_OPTION
 };
 
@@ -24,11 +29,13 @@ enum {
 struct selection_options {
 	struct tracer_options *tracer;
 	regex_t match;
+	regex_t exclude;
 	char *cgroup;
 };
 
-/* Children for a command's parser. Their input is a selection_options. */
-extern const struct argp filter_parser, method_parser;
+/* Children for a command's parser. Their input is a selection_options. The
+ * first is the part of the second that saved files have too. */
+extern const struct argp common_filter_parser, filter_parser, method_parser;
 
 void selection_options_init(struct selection_options *selection,
 			    struct tracer_options *tracer);

@@ -301,14 +301,20 @@ static struct saved_process *process_of_log(struct log_reader *reader,
 	struct identity identity = { UNKNOWN, (int64_t)index->source,
 				     names_keep(index->report->names, "ark"),
 				     NULL };
+	struct process described = { .pid = UNKNOWN,
+				     .runtime = identity.runtime,
+				     .command = (char *)reader->lines->name };
 	struct saved_process *saved =
 		identity.runtime ?
-			process_index_find(index, &identity, SOURCE_LOG, time,
-					   reader->problem) :
+			process_index_find(index, &identity, &described,
+					   SOURCE_LOG, time, reader->problem) :
 			NULL;
 
-	if (!saved)
-		return NULL;
+	if (!saved || !saved->process)
+		return saved;
+	saved->process->is_seen_from_start = false;
+	attribute_set(&saved->process->attributes, ATTRIBUTE_WORKLOAD,
+		      reader->lines->name);
 	saved->process->started = UNKNOWN;
 	saved->process->has_written_times = true;
 	string_replace(&saved->process->command, reader->lines->name);
@@ -380,9 +386,7 @@ static int read_line(struct log_reader *reader)
 		return 0;
 	}
 	source->rows++;
-	return process_index_wants(reader->index, UNKNOWN) ?
-		       add_entry(reader, &entry) :
-		       0;
+	return add_entry(reader, &entry);
 }
 
 int read_ark_log(struct lines *lines, struct process_index *index,

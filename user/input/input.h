@@ -3,16 +3,29 @@
 #pragma once
 
 #include "base/log.h"
+#include "input/window.h"
+#include "model/filter.h"
 #include "model/report.h"
 
-/* Further processes are pooled, in one for each runtime. */
+/* Beyond this many processes, each workload gets only a few more of its own, up
+ * to twice this many in all. The rest are added up, as one for each runtime. */
 #define MAX_REPORTED_PROCESSES 10000
+
+/* All zeroes chooses everything. */
+struct input_choice {
+	VECTOR(uint32_t) pids;
+	bool without_descendants;
+	uint32_t runtimes; /* A bit for each. */
+	struct process_filter filter;
+	struct when since, until;
+	bool redact; /* Workloads take the place of command lines. */
+};
 
 struct input_request {
 	char *const *paths; /* "-" is standard input. */
 	size_t path_count;
-	int64_t pid;			  /* UNKNOWN for every process. */
 	struct report_listener *listener; /* May be NULL. */
+	struct input_choice choice;
 };
 
 /* Free the report whether or not this fails. */

@@ -9,6 +9,7 @@
 
 /* Below these, no sum or percentile overflows. The first is 146 years. */
 #define MAX_TIME (INT64_C(1) << 62)
+#define SEEN_FROM_START_WITHIN (500 * MILLISECOND)
 #define MAX_COUNTED (INT64_C(1) << 50)
 
 static int compare_numbers(int64_t one, int64_t other)
@@ -32,12 +33,15 @@ static int compare_identities(const void *one, const void *other)
 
 void process_index_init(struct process_index *index,
 			const struct input_request *request,
-			struct report *report)
+			struct window window, struct report *report)
 {
 	*index = (struct process_index){ .report = report,
 					 .request = request,
+					 .window = window,
+					 .unwanted.open_since = UNKNOWN,
 					 .processes.compare =
 						 compare_identities };
+	admission_init(&index->admission, &request->choice);
 }
 
 /* A level belongs to the process, whichever generation's row carried it. */
@@ -59,8 +63,27 @@ static int compare_longest(const void *one, const void *other)
 	return order ? order : compare_numbers(first->started, second->started);
 }
 
+static void set_aside_those_outside(struct process_index *index)
+{
+	process_vector *all = &index->report->processes;
+	size_t kept = 0;
+
+	if (index->window.since == INT64_MIN &&
+	    index->window.until == INT64_MAX)
+		return;
+	VECTOR_FOREACH(process, all)
+		if ((*process)->run.observed_ns ||
+		    (*process)->longest_ns != UNKNOWN)
+			all->items[kept++] = *process;
+		else
+			VECTOR_PUSH(&index->report->outside, *process);
+	all->count = kept;
+}
+
 void process_index_finish(struct process_index *index)
 {
+	set_aside_those_outside(index);
+	admission_free(&index->admission);
 	tdestroy(index->processes.root, free);
 	VECTOR_SORT(&index->report->processes, compare_longest);
 	index->report->pools = pools_make(index->report->processes.items,
@@ -93,11 +116,14 @@ static void observe_for(struct saved_process *saved, int64_t ns)
 }
 
 /* After an exec, the new program's attach can precede the old one's detach. */
-static void stop_observing(struct saved_process *saved, int64_t time)
+static void stop_observing(struct window window, struct saved_process *saved,
+			   int64_t time)
 {
 	if (saved->open_since == UNKNOWN)
 		return;
-	observe_for(saved, time - saved->open_since);
+	observe_for(saved,
+		    MIN(time, window.until) -
+			    MIN(MAX(saved->open_since, window.since), time));
 	saved->closed_at = MAX(saved->closed_at, time);
 	saved->open_since =
 		saved->attached_at >= time &&
@@ -109,10 +135,11 @@ static void stop_observing(struct saved_process *saved, int64_t time)
 static void stop_at_end_of_file(const void *node, VISIT visit, void *argument)
 {
 	struct saved_process *saved = *(struct saved_process *const *)node;
+	const struct process_index *index = argument;
 
 	if (visit != postorder && visit != leaf)
 		return;
-	stop_observing(saved, ((struct process_index *)argument)->latest_time);
+	stop_observing(index->window, saved, index->latest_time);
 	saved->open_since = saved->attached_at = UNKNOWN;
 	saved->closed_at = 0;
 }
@@ -120,11 +147,6 @@ static void stop_at_end_of_file(const void *node, VISIT visit, void *argument)
 void process_index_end_source(struct process_index *index)
 {
 	twalk_r(index->processes.root, stop_at_end_of_file, index);
-}
-
-bool process_index_wants(const struct process_index *index, int64_t pid)
-{
-	return index->request->pid == UNKNOWN || index->request->pid == pid;
 }
 
 static struct saved_process *add_saved_process(struct process_index *index,
@@ -149,6 +171,11 @@ static struct saved_process *add_saved_process(struct process_index *index,
 	process->pid = identity->pid;
 	process->started = identity->started;
 	process->runtime = identity->runtime;
+	process->is_seen_from_start =
+		identity->started > 0 &&
+		time - identity->started < SEEN_FROM_START_WITHIN &&
+		identity->started >= index->window.since &&
+		index->window.until == INT64_MAX;
 	process->host = saved->identity.host;
 	index_add(&index->processes, saved);
 	VECTOR_PUSH(&index->report->processes, process);
@@ -164,28 +191,35 @@ static struct saved_process *pool_for(struct process_index *index,
 	struct saved_process *pool = index_find(&index->processes, &identity);
 
 	if (!index->told_of_pooling)
-		log_line("there are over %d processes, so the later ones are "
-			 "added up as one; choose one with -p",
-			 MAX_REPORTED_PROCESSES);
+		log_line(
+			"there are over %d processes, so some later ones are "
+			"added up as one; choose among them with -p or --match",
+			MAX_REPORTED_PROCESSES);
 	index->told_of_pooling = true;
 	if (pool)
 		return pool;
 	pool = add_saved_process(index, &identity, kind, UNKNOWN);
 	pool->process->pid = pool->process->started = UNKNOWN;
 	pool->process->command = xstrdup("(further processes)");
+	attribute_set(&pool->process->attributes, ATTRIBUTE_WORKLOAD,
+		      pool->process->command);
 	return pool;
 }
 
 struct saved_process *process_index_find(struct process_index *index,
 					 const struct identity *identity,
+					 const struct process *description,
 					 enum source_kind kind, int64_t time,
 					 struct problem *problem)
 {
 	struct saved_process *saved = index_find(&index->processes, identity);
 	const struct source *sources = index->report->sources.items;
 
+	if (!saved && !admission_wants(&index->admission, description))
+		return &index->unwanted;
 	if (!saved)
-		return index->processes.count < MAX_REPORTED_PROCESSES ?
+		return admission_has_room(&index->admission,
+					  index->processes.count, description) ?
 			       add_saved_process(index, identity, kind, time) :
 			       pool_for(index, identity->runtime, kind);
 	if (saved->source != index->source && saved->kind == kind &&
@@ -245,18 +279,34 @@ static void follow_observation(struct process_index *index,
 			       struct saved_process *saved,
 			       const struct gc_event *event)
 {
-	bool has_span =
-		event->kind == EVENT_PAUSE || event->kind == EVENT_UNFINISHED;
-
-	index->latest_time =
-		MAX(index->latest_time,
-		    event->time + (has_span ? event->total_ns : 0));
 	if (event->kind == EVENT_ATTACH)
 		saved->attached_at = event->time;
 	if (event->kind == EVENT_DETACH)
-		stop_observing(saved, event->time);
+		stop_observing(index->window, saved, event->time);
 	else if (begins_observation(saved, event))
 		saved->open_since = event->time;
+}
+
+/* Even the rows that are left out show how long the file goes on. */
+static void note_times(struct process_index *index, int64_t from, int64_t to)
+{
+	struct report *report = index->report;
+
+	index->latest_time = MAX(index->latest_time, to);
+	report->first_time =
+		report->last_time ? MIN(report->first_time, from) : from;
+	report->last_time = MAX(report->last_time, to);
+}
+
+/* A level is written only now and then, so one from before the window counts.
+ */
+static void keep_earlier_levels(const struct process_index *index,
+				struct process *process, int64_t time,
+				const struct counter *counters, size_t count)
+{
+	for (size_t i = 0; time < index->window.since && i < count; i++)
+		if (counters[i].def->kind == COUNTER_LEVEL)
+			counters_add(&process->run.sampled, &counters[i], 1);
 }
 
 int process_index_add_event(struct process_index *index,
@@ -265,14 +315,25 @@ int process_index_add_event(struct process_index *index,
 {
 	struct report_listener *listener = index->request->listener;
 	struct process *process = saved->process;
+	bool has_span =
+		event->kind == EVENT_PAUSE || event->kind == EVENT_UNFINISHED;
 
-	if (is_counted_already(index, saved, false))
+	if (process && is_counted_already(index, saved, false))
 		return 0;
 	if (add_to_sums(index, event->total_ns,
 			event->pauses + event->collections, problem))
 		return -1;
+	note_times(index, event->time,
+		   event->time + (has_span ? event->total_ns : 0));
+	if (!process)
+		return 0;
 	event->process = process;
 	follow_observation(index, saved, event);
+	if (!window_holds(index->window, event->time)) {
+		keep_earlier_levels(index, process, event->time,
+				    event->counters, event->counter_count);
+		return 0;
+	}
 	if (event->pauses) {
 		stats_list_add(&process->run.generations, event);
 		process_note(process, event);
@@ -295,12 +356,22 @@ int process_index_add_snapshot(struct process_index *index,
 {
 	struct report_listener *listener = index->request->listener;
 	const struct stats *stats = snapshot->stats;
+	int64_t middle = snapshot->time - snapshot->interval_ns / 2;
 	struct process *process = saved->process;
 	struct gc_event longest = gc_event_new(EVENT_LOST, process,
 					       snapshot->time, snapshot->time);
 
-	if (is_counted_already(index, saved, true))
+	note_times(index, MAX(snapshot->time - snapshot->interval_ns, 0),
+		   snapshot->time);
+	if (!process || is_counted_already(index, saved, true))
 		return 0;
+	/* An interval cannot be split, so it goes by its middle. */
+	if (!window_holds(index->window, middle)) {
+		keep_earlier_levels(index, process, middle,
+				    stats->counters.items,
+				    stats->counters.count);
+		return 0;
+	}
 	if (add_to_sums(index, stats->total_ns,
 			stats->pauses + stats->collections, problem))
 		return -1;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/index.h"
-#include "input/input.h"
+#include "input/admission.h"
 #include "input/lines.h"
 
 struct identity {
@@ -29,6 +29,9 @@ struct saved_process {
 struct process_index {
 	struct report *report;
 	const struct input_request *request;
+	struct admission admission;
+	struct window window;
+	struct saved_process unwanted; /* Stands for those that are left out. */
 	struct index processes;
 	size_t source;
 	int64_t latest_time; /* In this file. */
@@ -40,7 +43,7 @@ struct process_index {
 
 void process_index_init(struct process_index *index,
 			const struct input_request *request,
-			struct report *report);
+			struct window window, struct report *report);
 /* Hands the processes to the report, in its order. */
 void process_index_finish(struct process_index *index);
 
@@ -50,10 +53,12 @@ void process_index_begin_source(struct process_index *index, const char *name,
 void process_index_end_source(struct process_index *index);
 struct source *process_index_source(const struct process_index *index);
 
-bool process_index_wants(const struct process_index *index, int64_t pid);
-/* For a row of that time. NULL, with the problem, if it was read before. */
+/* For a row of that time and description. Returns index->unwanted for a process
+ * that the filters leave out, and NULL, with the problem, if it was read
+ * before. */
 struct saved_process *process_index_find(struct process_index *index,
 					 const struct identity *identity,
+					 const struct process *description,
 					 enum source_kind kind, int64_t time,
 					 struct problem *problem);
 

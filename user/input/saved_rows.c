@@ -5,7 +5,10 @@
 
 #include "input/readers.h"
 #include "model/stack_cell.h"
+#include "model/workload.h"
 #include "runtimes/runtime.h"
+
+#define MAX_OWNERS 100000
 
 /* Only attach rows say which process a PID stands for. */
 struct pid_owner {
@@ -24,6 +27,7 @@ struct reader {
 	struct pid_owner unlisted;
 	struct histogram histogram;
 	struct stack_cell_reader stacks;
+	struct process described; /* Owns only its attributes. */
 };
 
 static int compare_owners(const void *one, const void *other)
@@ -44,27 +48,53 @@ static int blame_row(const struct table *table)
 	return FAIL_AT(table->lines, table->problem, "%s", cause.text);
 }
 
+/* Reads the row's description into reader->described. It is the same for each
+ * of a process's rows, so this allocates little. */
+static void read_description(struct reader *reader,
+			     const struct identity *identity)
+{
+	struct process *described = &reader->described;
+	struct table *table = reader->table;
+
+	described->pid = identity->pid;
+	described->runtime = identity->runtime;
+	described->parent = cell_number(table, COLUMN_parent, false);
+	described->method = cell_name(table, COLUMN_method, false);
+	described->version = cell_text(table, COLUMN_version);
+	described->command = cell_text(table, COLUMN_command);
+	for (int i = 0; i < ATTRIBUTE_COUNT; i++)
+		attribute_set(&described->attributes, i,
+			      cell_text(table, COLUMN_ATTRIBUTES + i));
+	/* Format 1 has no workloads. */
+	if (!described->attributes.values[ATTRIBUTE_WORKLOAD])
+		workload_set(&described->attributes, described->command);
+}
+
 static void replace_if_given(char **slot, const char *text)
 {
 	if (text)
 		string_replace(slot, text);
 }
 
-static void describe(struct table *table, struct process *process)
+static void describe(const struct reader *reader, struct process *process)
 {
-	const char *method = cell_name(table, COLUMN_method, false);
+	const struct process *described = &reader->described;
 
 	/* A row without its line end may have only part of the command. */
-	if (process->pid == UNKNOWN ||
-	    (process->command && !table->lines->is_whole))
+	if (!process || process->pid == UNKNOWN ||
+	    (process->command && !reader->table->lines->is_whole))
 		return;
-	if (method)
-		process->method = method;
-	replace_if_given(&process->version, cell_text(table, COLUMN_version));
+	process->method = described->method ?: process->method;
+	process->parent = described->parent;
+	replace_if_given(&process->version, described->version);
 	for (int i = 0; i < ATTRIBUTE_COUNT; i++)
 		replace_if_given(&process->attributes.values[i],
-				 cell_text(table, COLUMN_ATTRIBUTES + i));
-	replace_if_given(&process->command, cell_text(table, COLUMN_command));
+				 described->attributes.values[i]);
+	replace_if_given(
+		&process->command,
+		reader->index->request->choice.redact ?
+			described->attributes.values[ATTRIBUTE_WORKLOAD] :
+			described->command);
 }
 
 static struct saved_process *identify(struct reader *reader,
@@ -75,12 +105,13 @@ static struct saved_process *identify(struct reader *reader,
 
 	identity.host = cell_text(table, COLUMN_host);
 	identity.started = cell_time(table, COLUMN_started, false);
+	read_description(reader, &identity);
 	if (table->failed)
 		return NULL;
-	saved = process_index_find(reader->index, &identity, table->kind, time,
-				   table->problem);
+	saved = process_index_find(reader->index, &identity, &reader->described,
+				   table->kind, time, table->problem);
 	if (saved)
-		describe(table, saved->process);
+		describe(reader, saved->process);
 	else
 		table->failed = blame_row(table);
 	return table->failed ? NULL : saved;
@@ -94,7 +125,7 @@ static struct pid_owner *owner_of(struct reader *reader,
 	struct pid_owner *owner = index_find(&reader->owners, &key);
 
 	if (!owner) {
-		bool has_room = reader->owners.count <= MAX_REPORTED_PROCESSES;
+		bool has_room = reader->owners.count < MAX_OWNERS;
 
 		owner = has_room ? xcalloc(1, sizeof(*owner)) :
 				   &reader->unlisted;
@@ -126,6 +157,21 @@ static struct saved_process *saved_process_for(struct reader *reader,
 	    event->time < owner->since + (event->kind == EVENT_DETACH))
 		return owner->previous;
 	return owner->current;
+}
+
+/* Otherwise ended processes would leave no room for those that start later. */
+static void forget_owner_if_crowded(struct reader *reader,
+				    const struct identity *identity,
+				    const struct saved_process *ended)
+{
+	struct pid_owner *owner = owner_of(reader, identity);
+
+	if (reader->owners.count < MAX_OWNERS / 2 ||
+	    owner == &reader->unlisted || owner->current != ended ||
+	    owner->previous)
+		return;
+	index_remove(&reader->owners, owner);
+	free(owner);
 }
 
 static enum event_kind kind_of(struct table *table)
@@ -238,6 +284,8 @@ static int read_event(struct reader *reader, const struct identity *identity,
 				saved_process_for(reader, identity, &event);
 	if (!saved)
 		return -1;
+	if (event.kind == EVENT_DETACH)
+		forget_owner_if_crowded(reader, identity, saved);
 	return process_index_add_event(reader->index, saved, &event,
 				       table->problem) ?
 		       blame_row(table) :
@@ -293,7 +341,7 @@ static int read_snapshot(struct reader *reader, const struct identity *identity,
 	saved = identify(reader, *identity, time);
 	if (!saved)
 		return -1;
-	if (rss_bytes != UNKNOWN)
+	if (rss_bytes != UNKNOWN && saved->process)
 		saved->process->rss_bytes = rss_bytes;
 	return process_index_add_snapshot(reader->index, saved, &snapshot,
 					  table->problem) ?
@@ -313,8 +361,6 @@ static int read_row(struct reader *reader)
 	if (table->failed)
 		return -1;
 	process_index_source(reader->index)->rows++;
-	if (!process_index_wants(reader->index, identity.pid))
-		return 0;
 	return (table->kind == SOURCE_RECORDING ? read_event : read_snapshot)(
 		reader, &identity, time);
 }
@@ -333,6 +379,7 @@ int read_saved_rows(struct table *table, struct process_index *index)
 		continue;
 	tdestroy(reader.owners.root, free);
 	histogram_free(&reader.histogram);
+	attributes_free(&reader.described.attributes);
 	stack_cell_reader_free(&reader.stacks);
 	return result;
 }

@@ -18,7 +18,8 @@
 	X(cpu_ns) X(examined) X(collected) X(uncollectable) X(heap_bytes)    \
 	X(counters) X(where) X(host) X(started) X(version) X(method)         \
 	X(command) X(interval_ns) X(total_ns) X(min_ns)                      \
-	X(max_ns) X(lost) X(rss_bytes) X(histogram) X(stack) X(garbage_type)
+	X(max_ns) X(lost) X(rss_bytes) X(histogram) X(stack)             \
+	X(garbage_type) X(parent)
 /* clang-format on */
 
 #define AS_CONSTANT(name) COLUMN_##name,

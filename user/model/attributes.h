@@ -1,14 +1,18 @@
-/* Attributes: texts that say where a process runs, such as its container. The
- * source of events fills them in, and the outputs loop over their definitions.
- */
+/* Attributes: texts that say what a process is and where it runs, such as its
+ * workload and its container. The source of events fills them in, and the
+ * outputs loop over their definitions. */
 #pragma once
 
 #include <stdbool.h>
 
-/* The most specific comes first. */
 enum attribute {
-	ATTRIBUTE_CONTAINER,
-	ATTRIBUTE_UNIT, /* The systemd service. */
+	ATTRIBUTE_CONTAINER, /* Its short id. */
+	ATTRIBUTE_UNIT,	     /* The systemd service. */
+	ATTRIBUTE_WORKLOAD,  /* See workload.h. */
+	ATTRIBUTE_CONTAINER_NAME,
+	ATTRIBUTE_POD,
+	ATTRIBUTE_NAMESPACE,
+	ATTRIBUTE_IMAGE,
 	ATTRIBUTE_COUNT
 };
 
@@ -28,6 +32,11 @@ struct attributes {
  * empty. Returns true if that changed it. */
 bool attribute_set(struct attributes *attributes, enum attribute attribute,
 		   const char *value);
+/* Sets every attribute. Returns true if any of them changed. */
+bool attributes_copy(struct attributes *into, const struct attributes *from);
 /* Returns what the process runs in: its container, else its unit, else NULL. */
 const char *attributes_owner(const struct attributes *attributes);
+/* Whether that is its container's name, its pod or its container's id. */
+bool attributes_have_container(const struct attributes *attributes,
+			       const char *wanted);
 void attributes_free(struct attributes *attributes);

@@ -4,6 +4,15 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "model/stats.h"
+
+static int64_t standing_of(const struct breakdown_row *row)
+{
+	int64_t standing = row->total_ns;
+
+	add_if_known(&standing, row->credit_ns);
+	return standing;
+}
 
 static struct breakdown_row *room_for_row(breakdown *rows)
 {
@@ -14,7 +23,7 @@ static struct breakdown_row *room_for_row(breakdown *rows)
 		return &rows->items[rows->count - 1];
 	}
 	VECTOR_FOREACH(row, rows)
-		if (row->total_ns < least->total_ns)
+		if (standing_of(row) < standing_of(least))
 			least = row;
 	string_replace(&least->name, NULL);
 	return least;
@@ -31,7 +40,8 @@ static struct breakdown_row *row_of(breakdown *rows, const char *generation,
 			return row;
 	added = room_for_row(rows);
 	*added = (struct breakdown_row){ .generation = generation,
-					 .name = xstrdup(name) };
+					 .name = xstrdup(name),
+					 .credit_ns = standing_of(added) };
 	return added;
 }
 
@@ -77,6 +87,7 @@ void breakdown_merge(breakdown *into, const breakdown *from)
 		row->pauses += added->pauses;
 		row->total_ns += added->total_ns;
 		row->max_ns = MAX(row->max_ns, added->max_ns);
+		add_if_known(&row->credit_ns, added->credit_ns);
 		row->examined += added->examined;
 		row->collected += added->collected;
 		row->most_collected =

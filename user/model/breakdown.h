@@ -3,7 +3,10 @@
 
 #include "model/event.h"
 
-/* Beyond this many, a new name takes the place of the one with least time. */
+/* Beyond this many, a new name takes the place of the one with the least time.
+ * It is credited with that time too, so that it is not the next to go before it
+ * could add up any of its own. A name with over 1/256 of all time always stays.
+ */
 #define MAX_BREAKDOWN_ROWS 256
 
 struct breakdown_row {
@@ -13,6 +16,9 @@ struct breakdown_row {
 	int64_t pauses;
 	int64_t total_ns;
 	int64_t max_ns;
+	/* The most that it may have had before it got this row. Where that is
+	 * not 0, its figures are lower bounds. */
+	int64_t credit_ns;
 	/* Of the pauses that have both. The first may hold estimates. */
 	double examined;
 	double collected;

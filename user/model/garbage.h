@@ -17,6 +17,7 @@ typedef VECTOR(struct garbage_type) garbage_list;
 
 /* Does nothing for a sample without a type. */
 void garbage_note(garbage_list *list, const struct gc_event *sample);
+void garbage_merge(garbage_list *into, const garbage_list *from);
 /* 0 if the type is not there. */
 int64_t garbage_objects(const garbage_list *list, const char *name);
 void garbage_list_free(garbage_list *list);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "model/audit.h"
 
 /* Every heap rises while its program loads. */
 #define START_UP_NS (3 * SECOND)
@@ -12,6 +13,7 @@ struct process *process_new(void)
 {
 	struct process *process = xcalloc(1, sizeof(*process));
 
+	process->parent = UNKNOWN;
 	process->rss_bytes = UNKNOWN;
 	process->open_pause_ns = UNKNOWN;
 	process->longest_ns = UNKNOWN;
@@ -45,32 +47,59 @@ void process_free(struct process *process)
 	free(process);
 }
 
-static void note_if_long(struct pause_details *details,
-			 const struct gc_event *event)
+const char *process_workload(const struct process *process)
+{
+	return process->attributes.values[ATTRIBUTE_WORKLOAD] ?: "unknown";
+}
+
+bool process_is_idle_one_shot(const struct process *process)
+{
+	return process->was_brief && process->longest_ns == UNKNOWN &&
+	       !audit_differs(process);
+}
+
+/* Keeps a copy. */
+static void keep_if_long(struct pause_details *details, struct long_pause pause,
+			 const char *where, const char *origin)
 {
 	size_t at = details->longest.count;
 	struct long_pause *kept;
 
 	if (at < LONGEST_KEPT)
 		VECTOR_PUSH(&details->longest, (struct long_pause){ 0 });
-	else if (event->max_ns <= details->longest.items[--at].ns)
+	else if (pause.ns <= details->longest.items[--at].ns)
 		return;
 	kept = details->longest.items;
 	free(kept[at].where);
 	free(kept[at].origin);
-	for (; at && kept[at - 1].ns < event->max_ns; at--)
+	for (; at && kept[at - 1].ns < pause.ns; at--)
 		kept[at] = kept[at - 1];
-	kept[at] = (struct long_pause){ event->max_ns,
-					event->time,
-					event->kind != EVENT_PAUSE,
-					event->generation,
-					event->phase,
-					event->cause,
-					NULL,
-					NULL };
-	string_replace(&kept[at].where, event->where);
-	if (!same_string(event->origin, event->where))
-		string_replace(&kept[at].origin, event->origin);
+	pause.where = where ? xstrdup(where) : NULL;
+	pause.origin =
+		origin && !same_string(origin, where) ? xstrdup(origin) : NULL;
+	kept[at] = pause;
+}
+
+static void note_if_long(struct process *process, const struct gc_event *event)
+{
+	keep_if_long(&process->details,
+		     (struct long_pause){
+			     event->max_ns, event->time, process->pid,
+			     event->kind != EVENT_PAUSE, event->generation,
+			     event->phase, event->cause, NULL, NULL },
+		     event->where, event->origin);
+}
+
+void pause_details_merge(struct pause_details *into,
+			 const struct pause_details *from)
+{
+	breakdown_merge(&into->causes, &from->causes);
+	breakdown_merge(&into->phases, &from->phases);
+	breakdown_merge(&into->places, &from->places);
+	breakdown_merge(&into->origins, &from->origins);
+	garbage_merge(&into->garbage, &from->garbage);
+	VECTOR_FOREACH(pause, &from->longest)
+		keep_if_long(into, *pause, pause->where, pause->origin);
 }
 
 static struct collection_gaps *gaps_of(const struct pause_details *details,
@@ -113,9 +142,8 @@ void process_note(struct process *process, const struct gc_event *event)
 
 	if (process->longest_ns == UNKNOWN || event->time < process->first_time)
 		process->first_time = event->time;
-	process->last_time = MAX(process->last_time, event->time);
 	process->longest_ns = MAX(process->longest_ns, event->max_ns);
-	note_if_long(details, event);
+	note_if_long(process, event);
 	if (event->kind != EVENT_PAUSE)
 		return;
 	breakdown_add(&details->phases, event->generation, event->phase, event);
@@ -164,8 +192,10 @@ struct label process_time_label(const struct process *process, int64_t time)
 	length = strftime(label.text, sizeof(label.text),
 			  process->has_written_times ? "%b %d %T" : "%F %T",
 			  &parts);
-	snprintf(label.text + length, sizeof(label.text) - length, ".%03d",
-		 (int)(time % SECOND / MILLISECOND));
+	snprintf(label.text + length, sizeof(label.text) - length,
+		 ".%03d%s%.6s", (int)(time % SECOND / MILLISECOND),
+		 process->has_written_times ? "" : " ",
+		 process->has_written_times ? "" : parts.tm_zone);
 	return label;
 }
 

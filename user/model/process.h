@@ -18,10 +18,12 @@ struct period {
 };
 
 #define LONGEST_KEPT 5
+#define BRIEF_LIFE SECOND
 
 struct long_pause {
 	int64_t ns;
 	int64_t time;
+	int64_t pid;
 	/* The time is not its start, but the end of the interval that had
 	 * it. */
 	bool is_approximate;
@@ -58,6 +60,7 @@ struct pause_details {
 struct process {
 	/* The source fills these. */
 	int64_t pid;
+	int64_t parent;
 	int64_t started; /* Since 1970. */
 	const char *host;
 	const char *runtime;
@@ -69,6 +72,9 @@ struct process {
 	/* Its times are a log's, which has no year and no zone. They are kept
 	 * as if they were UTC. */
 	bool has_written_times;
+	/* It started and ended within a second, as helpers such as runc do. */
+	bool was_brief;
+	bool is_seen_from_start; /* Known only for saved files. */
 	/* A pause that has begun and not ended; UNKNOWN if there is none. */
 	int64_t open_pause_ns;
 	const char *open_pause_generation;
@@ -84,9 +90,7 @@ struct process {
 	int64_t rank;		      /* Among those that have ended. */
 	struct pause_details details; /* Of the whole run, like the rest. */
 	struct heap_history heap;
-	/* When its first and its last pause began, since 1970. */
-	int64_t first_time;
-	int64_t last_time;
+	int64_t first_time;	 /* When its first pause began, since 1970. */
 	const struct pool *pool; /* Its fellow workers: see pool.h. */
 };
 
@@ -94,6 +98,11 @@ TAILQ_HEAD(process_list, process);
 
 struct process *process_new(void);
 void process_free(struct process *process);
+
+/* Never NULL. */
+const char *process_workload(const struct process *process);
+/* A brief process that never paused is of no interest to anybody. */
+bool process_is_idle_one_shot(const struct process *process);
 
 /* Notes the details of a pause, or of a stand-in for several. */
 void process_note(struct process *process, const struct gc_event *event);
@@ -104,7 +113,11 @@ void process_note_levels(struct process *process, int64_t time,
  * were not seen singly, the mean comes from their rate, without a range. */
 struct collection_gaps process_collection_gaps(const struct process *process,
 					       const struct stats *stats);
-/* A moment in its life, for people: local time, or as its log has it. */
+/* Adds all but the times between collections. */
+void pause_details_merge(struct pause_details *into,
+			 const struct pause_details *from);
+/* A moment in its life, for people: local time with its zone, or as its log has
+ * it. */
 struct label process_time_label(const struct process *process, int64_t time);
 
 void period_merge(struct period *into, const struct period *from);

@@ -37,7 +37,11 @@ struct report_listener {
 
 struct report {
 	VECTOR(struct source) sources;
-	VECTOR(struct process *) processes; /* The longest pause first. */
+	process_vector processes; /* The longest pause first. */
 	pool_list pools;
+	process_vector outside; /* Of the window. A listener may know them. */
+	/* When the first and the last row were written, whatever the window. */
+	int64_t first_time;
+	int64_t last_time;
 	struct names_pool *names; /* All that the processes borrow. */
 };

@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "trace/status.h"
 
 #include <string.h>
@@ -23,7 +24,7 @@ static struct process_status status_of_process(const struct target *target)
 {
 	return (struct process_status){ .pid = target->key.pid,
 					.command = target->command,
-					.cgroups = target->cgroups,
+					.attributes = &target->attributes,
 					.reason = target->obstacle };
 }
 
@@ -175,7 +176,7 @@ int status_check_roots(const struct status *status, struct problem *problem)
 		    "%s or its descendants%s; `gctrace list` shows what can be "
 		    "traced",
 		    text.data,
-		    options->match || options->cgroup ?
+		    filter_is_set(&options->filter) ?
 			    " that passes the filters" :
 			    "");
 	text_free(&text);
@@ -217,7 +218,8 @@ void status_announce(const struct status *status)
 			  status->options->command[0]);
 	else
 		text_add(&line, "; Ctrl-C to stop");
-	log_line("tracing %s", line.data);
+	log_line("tracing %s; times are %s", line.data,
+		 zone_label(clock_read(CLOCK_REALTIME)).text);
 	text_free(&line);
 	text_free(&tally.versions);
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <event2/event.h>
-#include <regex.h>
 
 #include "base/sudo_user.h"
 #include "base/text.h"
@@ -19,9 +18,7 @@ struct tracer_options {
 	const struct sudo_user *run_as; /* For the command; may be NULL. */
 
 	struct analysis_request wanted;
-	const regex_t *match; /* NULL for any, like the cgroup. */
-	const char *pattern;  /* What that was compiled from. */
-	const char *cgroup;
+	struct process_filter filter;
 	uint32_t ring_bytes;
 	bool stacks;
 	bool probe_files;
@@ -67,7 +64,7 @@ uint64_t tracer_probe_hits(const struct tracer *tracer,
 struct process_status {
 	uint32_t pid;
 	const char *command;
-	const char *cgroups;
+	const struct attributes *attributes;
 	const char *path;    /* NULL if its files could not be listed. */
 	const char *runtime; /* NULL if it could not be examined. */
 	/* NULL then too, and for what untraceable.h names. */

@@ -173,7 +173,8 @@ def test_a_leak_is_told_from_a_steady_heap(python, start, trace, folder):
         assert "a minute" in found[leaky.pid]["heap-rising"]["evidence"]
         assert "heap-rising" not in found[steady.pid]
     assert "objects after GC, rising" in tracer.stdout
-    assert "objects after GC, steady" in tracer.stdout
+    assert "objects after GC, steady" in run_gctrace(
+        "report", "-p", steady.pid, tracer.record).stdout
     run_gctrace("report", "--format", "html", "-o", folder / "page.html",
                 tracer.record)
     page = (folder / "page.html").read_text()

@@ -79,6 +79,9 @@ def test_prometheus_adds_up_two_hosts(python, ruby, folder, start, spawn,
         assert absent or wait_until(lambda: server.query(query), query)
         for name in re.findall(r"gctrace_\w+?(?=(?:_bucket|_sum)?{)", query):
             assert f"# TYPE {name} " in scrape(hosts[0])
+    manual = (PACKAGING.parent / "docs/metrics.md").read_text()
+    for query in re.findall(r"^    (.*gctrace_.*)", manual, re.M):
+        wait_until(lambda: server.query(query), query)
     for host in hosts:
         prometheus.promtool("check", "metrics", input=scrape(host))
 

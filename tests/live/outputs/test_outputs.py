@@ -5,6 +5,7 @@ import pty
 import re
 import signal
 import termios
+import time
 
 import pytest
 
@@ -42,17 +43,18 @@ def test_table_and_summary(python, start, trace):
     assert lines[-1].startswith("Longest: ") and "explicit" in lines[-1]
     assert max(map(len, lines)) == 80 and "\x1b" not in tracer.stdout
     assert tracer.stderr == (f"gctrace: tracing {target.pid} (python "
-                             f"{python.version}); Ctrl-C to stop\n")
+                             f"{python.version}); Ctrl-C to stop; "
+                             f"times are {time.strftime('%Z')}\n")
 
 
-def test_summary_shows_the_worst_and_counts_the_rest(python, start, trace):
+def test_summary_adds_up_more_workers_than_it_keeps(python, start, trace):
     master = start(python)
     tracer = trace("-p", master.pid, "-e", "-m", "1h")
     master.ask("fork_many 300")
     tracer.stop()
     assert "301 processes (1 idle), 900 pauses" in tracer.stdout
-    assert tracer.stdout.count(": paused ") == 10
-    assert "290 more with shorter pauses: 870 pauses" in tracer.stdout
+    assert "orders.py (python 3.11.2), 300 processes: paused" in tracer.stdout
+    assert re.search(r"^  0 +900 +900 ", tracer.stdout, re.M)
 
 
 def test_each_with_a_minimum(python, start, trace):

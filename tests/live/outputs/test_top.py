@@ -70,7 +70,7 @@ def test_sorting_filtering_and_grouping(python, start, terminal, top):
     terminal.press("Escape")
     terminal.shows(r"^ +1 python .* busy")
     terminal.press("?")
-    terminal.shows("Group by command")
+    terminal.shows("Group by workload")
 
 
 def test_one_process_has_the_runtimes_own_counts(python, start, terminal, top,
@@ -85,7 +85,7 @@ def test_one_process_has_the_runtimes_own_counts(python, start, terminal, top,
     terminal.press("Enter")
     for generation, count in counts.items():
         terminal.shows(rf"^{generation} +{count} +{count} ")
-    text = terminal.shows(r"PLACE\n[\d:.]{12} +(\d+)ms 2 +explicit "
+    text = terminal.shows(r"PLACE\n[\d:.]{12} \S+ +(\d+)ms 2 +explicit "
                           r".*orders.py:\d+").string
     bands = re.findall(r"^(?:\S+s-\S+|[<>]=? \S+) +(\d+)", text, re.M)
     assert sum(map(int, bands)) == sum(counts.values())
@@ -93,7 +93,7 @@ def test_one_process_has_the_runtimes_own_counts(python, start, terminal, top,
     assert f"{sum(counts.values())} pauses, 0 lost" in terminal.ended()
     longest = max(row["pause_ns"] or 0
                   for row in rows.read_csv(folder / "pauses.csv"))
-    assert re.search(rf"PLACE\n\S+ +{longest / 1e6:.0f}ms", text)
+    assert re.search(rf"PLACE\n\S+ \S+ +{longest / 1e6:.0f}ms", text)
     assert sum(row["collections"] or 0 for row in rows.read_csv(
         folder / "gc.csv")) == sum(counts.values())
 
@@ -239,7 +239,7 @@ def test_a_stalled_terminal_stalls_nothing(start, terminal, top, folder):
     wait_until(lease_is_given_up, "the lease")
     forced = pathlib.Path("/proc/sys/fs/lease-break-time").read_text()
     assert time.monotonic() - asked < int(forced), "the kernel took the lease"
-    assert "Group by command" not in terminal.text(), "it was not stalled"
+    assert "Group by workload" not in terminal.text(), "it was not stalled"
     os.kill(pid, signal.SIGTERM)
     assert "33 pauses, 0 lost" in terminal.ended()
 

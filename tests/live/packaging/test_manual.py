@@ -45,7 +45,7 @@ SHELLS = {"bash": ("bash --noprofile --rcfile .zshrc -i", BASH),
 
 def options_of(*command):
     text = run_gctrace(*command, "--help").stdout
-    found = re.findall(r"^  (?:(-.), |    )(--[a-z-]+)", text, re.MULTILINE)
+    found = re.findall(r"^  (?:(-.), |    )(--[a-z0-9-]+)", text, re.MULTILINE)
     assert ("-h", "--help") in found
     return found
 

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from support import advice, builds, node, php, services
+from support import advice, builds, node, php, saved, services
 from support.advice import node_options_in
 from support.processes import Tracer
 
@@ -108,7 +108,8 @@ def test_a_leaking_service_is_told_from_a_steady_one(build, spawn, trace):
     assert ("a minute. At that rate it is in trouble in about"
             in found[leaky]["heap-rising"]["evidence"])
     assert "heap-rising" not in found[steady]
-    assert "after GC, steady" in tracer.stdout
+    assert "after GC, steady" in saved.output("report", "-p", steady,
+                                              tracer.record)
 
 
 @pytest.mark.parametrize("name", PHPS)

@@ -100,7 +100,7 @@ def test_the_answers_in_text(service):
     words = " ".join(text.split())
     for part in ("7 app (python 3.11.2): paused 1.2% of 10",
                  "2 3 3 120ms 50% 40ms 60ms 60ms -",
-                 "60ms 2026-03-01 12:00:03.000 2, explicit b.py:2 in g",
+                 "60ms 2026-03-01 12:00:03.000 UTC 2, explicit b.py:2 in g",
                  "2 60ms 30ms 40ms 2, threshold", "2 3.50s 2.00s 5.00s",
                  "3 61ms 20ms 40ms a.py:1 in f", "seen 2"):
         assert part in words
@@ -151,7 +151,7 @@ def test_totals_hold_beyond_the_limit_on_processes(folder):
         row for pid in range(1, 10_104)
         for row in (attach(pid=pid), pause(1, pid, pid=pid))])
     found = saved.processes(path)
-    assert len(found) == 10_001 and found[0]["pid"] is None
+    assert len(found) == 10_033 and found[0]["pid"] is None
     assert sum(each["generations"][0]["pauses"] for each in found) == 10_103
     assert saved.processes("-p", 10_103, path)[0]["pid"] == 10_103
 
@@ -213,9 +213,13 @@ def test_a_command_stays_text(folder):
                                               pause(1, 5, where=cell)])
     process, = saved.processes(path)
     assert process["command"] == process["places"][0]["where"] == cell[1:]
-    for words in ["report"], ["diff", path]:
-        text = saved.output(*words, path, env={"COLUMNS": "200"})
-        assert cell[1:] in text and "\x1b" not in text
+    text = saved.output("report", path, env={"COLUMNS": "200"})
+    assert cell[1:] in text and "\x1b" not in text
+    named = saved.write(folder / "named.csv", [attach(command="\\x1b[2J"),
+                                               pause(1, 5)])
+    for words in ["report"], ["diff", named], ["check", "--max-pause=1"]:
+        text = saved.output(*words, named)
+        assert "\\x1b[2J" in text and "\x1b" not in text
     assert "a\\|\\<b\\>.csv" in saved.output("report", "-f", "markdown", path)
 
 

@@ -182,7 +182,7 @@ def test_tables_hold_causes_phases_places_and_counters(show):
     assert [(r["Place"], r["Total"]) for r in page.table(".places")] == \
         [("b.py:2", "6.0ms"), ("a.py:1", "2.0ms")]
     assert page.table(".phases")[0]["Total"] == "8.0ms"
-    assert page.table(".longest")[0]["Began"] == "2026-03-01 12:00:00.100"
+    assert page.table(".longest")[0]["Began"] == "2026-03-01 12:00:00.100 UTC"
     assert page.each(".counters dt, .counters dd") == ["steps", "1,800"]
 
 

@@ -21,6 +21,17 @@ uint32_t procfs_other_thread(uint32_t pid)
 	return 0;
 }
 
+struct parentage procfs_parentage(uint32_t tid)
+{
+	(void)tid;
+	return (struct parentage){ 0 };
+}
+
+bool procfs_same_program(uint32_t tid, uint32_t other)
+{
+	return tid == other;
+}
+
 char *procfs_command(uint32_t tid)
 {
 	const struct host_process *process = host_find(tid);

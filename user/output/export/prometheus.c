@@ -15,15 +15,33 @@ static void add_seconds(struct text *text, int64_t ns)
 		text_add_char(text, (char)('0' + ns / place));
 }
 
-static void add_service_label(struct text *text, const struct service *service)
+/* The value has been through text_add_escaped(). */
+static void add_label(struct text *text, const char *name, const char *value)
 {
-	text_add(text, "service=\"");
-	for (const char *at = service->name; *at; at++) {
+	text_addf(text, "%s=\"", name);
+	for (const char *at = value; *at; at++) {
 		if (*at == '"' || *at == '\\')
 			text_add_char(text, '\\');
 		text_add_char(text, *at);
 	}
 	text_add_char(text, '"');
+}
+
+static void add_attribute(struct text *text, const struct service *service,
+			  enum attribute attribute)
+{
+	struct text escaped = { 0 };
+
+	text_add_escaped(&escaped, service->attributes.values[attribute] ?: "");
+	text_add_char(text, ',');
+	add_label(text, attribute_defs[attribute].name, text_string(&escaped));
+	text_free(&escaped);
+}
+
+static void add_service_label(struct text *text, const struct service *service)
+{
+	add_label(text, "service", service->name);
+	add_attribute(text, service, ATTRIBUTE_WORKLOAD);
 }
 
 /* Leaves out the closing brace, so that more labels can follow. */
@@ -185,6 +203,25 @@ static void add_service_family(struct text *text,
 	text_free(&labels);
 }
 
+static void add_workload_info(struct text *text,
+			      const struct series_table *table)
+{
+	text_add(text, "# HELP gctrace_workload_info Where a workload runs "
+		       "now.\n# TYPE gctrace_workload_info gauge\n");
+	VECTOR_FOREACH(service, &table->services) {
+		if (!(*service)->processes)
+			continue;
+		text_addf(text, "gctrace_workload_info{runtime=\"%s\",",
+			  (*service)->runtime);
+		add_service_label(text, *service);
+		for (int i = 0; i < ATTRIBUTE_COUNT; i++)
+			if (attribute_defs[i].is_saved &&
+			    i != ATTRIBUTE_WORKLOAD)
+				add_attribute(text, *service, i);
+		text_add(text, "} 1\n");
+	}
+}
+
 void prometheus_write(const struct series_table *table,
 		      const struct process_counts *processes, struct text *text)
 {
@@ -195,6 +232,7 @@ void prometheus_write(const struct series_table *table,
 		add_family(text, table, family);
 	for (size_t family = 0; family < ARRAY_SIZE(service_families); family++)
 		add_service_family(text, table, family);
+	add_workload_info(text, table);
 	text_add(text, "# HELP gctrace_processes Processes that have a "
 		       "collector.\n# TYPE gctrace_processes gauge\n");
 	for (size_t runtime = 0; runtime < runtime_count; runtime++)

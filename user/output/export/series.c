@@ -8,12 +8,11 @@
 #include "output/export/service.h"
 #include "runtimes/runtime.h"
 
-/* Prometheus's rate() misses what a series holds when it first appears. So a
- * new service starts with empty series for this many generations. */
-#define GENERATIONS_AHEAD 3
 /* At the limit of label sets, a service that has had no process for this long
  * is dropped to make room, since containers come and go. */
 #define FORGOTTEN_AFTER HOUR
+/* One that ran for less than this, such as a script, makes room at once. */
+#define ONE_SHOT_WITHIN MINUTE
 /* A short process's audit may differ only as it exits. A scrape must still see
  * that. */
 #define DIFFERENCE_SHOWN_FOR (5 * MINUTE)
@@ -49,6 +48,7 @@ static void service_free(struct service *service)
 {
 	VECTOR_FREE(&service->series);
 	free(service->name);
+	attributes_free(&service->attributes);
 	free(service);
 }
 
@@ -78,44 +78,64 @@ static struct series *series_of(struct series_table *table,
 	return &service->series.items[service->series.count - 1];
 }
 
+static bool may_be_dropped(const struct service *service, int64_t now)
+{
+	return !service->processes &&
+	       (now - service->vacated >= FORGOTTEN_AFTER ||
+		service->vacated - service->added < ONE_SHOT_WITHIN);
+}
+
+/* Those that have been empty the longest go first. */
 static bool make_room(struct series_table *table, int64_t now)
 {
-	for (size_t i = table->services.count;
-	     i-- > 0 && table->label_sets >= MAX_LABEL_SETS;) {
-		struct service *service = table->services.items[i];
+	while (table->label_sets >= MAX_LABEL_SETS) {
+		struct service **oldest = NULL;
 
-		if (service->processes ||
-		    now - service->vacated < FORGOTTEN_AFTER)
-			continue;
-		table->label_sets -= service->series.count;
-		table->services.items[i] =
-			table->services.items[--table->services.count];
-		service_free(service);
+		VECTOR_FOREACH(service, &table->services)
+			if (may_be_dropped(*service, now) &&
+			    (!oldest ||
+			     (*service)->vacated < (*oldest)->vacated))
+				oldest = service;
+		if (!oldest)
+			return false;
+		table->label_sets -= (*oldest)->series.count;
+		service_free(*oldest);
+		*oldest = table->services.items[--table->services.count];
 	}
-	return table->label_sets < MAX_LABEL_SETS;
+	return true;
 }
 
 static struct service *find_service(const struct series_table *table,
-				    const char *runtime, const char *name)
+				    const char *runtime, const char *name,
+				    const char *workload)
 {
 	VECTOR_FOREACH(service, &table->services)
 		if (same_string((*service)->runtime, runtime) &&
-		    same_string((*service)->name, name))
+		    same_string((*service)->name, name) &&
+		    same_string(
+			    (*service)->attributes.values[ATTRIBUTE_WORKLOAD],
+			    workload))
 			return *service;
 	return NULL;
 }
 
+/* Prometheus's rate() misses what a series holds when it first appears. So a
+ * new service starts with an empty series for each generation. */
 static struct service *add_service(struct series_table *table,
-				   const char *runtime, const char *name)
+				   const struct gc_event *event,
+				   const char *name, const char *workload)
 {
+	const char *runtime = event->process->runtime;
 	const struct names *generations = &runtime_named(runtime)->generations;
 	struct service *service = xcalloc(1, sizeof(*service));
 
-	*service =
-		(struct service){ .runtime = runtime, .name = xstrdup(name) };
+	*service = (struct service){ .runtime = runtime,
+				     .name = xstrdup(name),
+				     .added = event->clock };
+	attribute_set(&service->attributes, ATTRIBUTE_WORKLOAD, workload);
 	service_costs_init(&service->costs);
 	VECTOR_PUSH(&table->services, service);
-	for (size_t i = 0; i < MIN(generations->count, GENERATIONS_AHEAD); i++)
+	for (size_t i = 0; i < generations->count; i++)
 		series_of(table, service, generations->items[i]);
 	return service;
 }
@@ -125,12 +145,19 @@ static struct service *service_named(struct series_table *table,
 				     const struct gc_event *event)
 {
 	const char *runtime = event->process->runtime;
-	struct service *service = find_service(table, runtime, name);
+	const char *workload = process_workload(event->process);
+	struct service *service = find_service(table, runtime, name, workload);
 
 	if (service)
 		return service;
-	if (make_room(table, event->clock))
-		return add_service(table, runtime, name);
+	if (make_room(table, event->clock)) {
+		service = add_service(table, event, name, workload);
+		attributes_copy(&service->attributes,
+				&event->process->attributes);
+		attribute_set(&service->attributes, ATTRIBUTE_WORKLOAD,
+			      workload);
+		return service;
+	}
 	if (!table->told_of_limit)
 		log_line(
 			"the metrics have reached their limit of %d sets of "
@@ -138,8 +165,8 @@ static struct service *service_named(struct series_table *table,
 			"narrow the run with -r, --match or --cgroup",
 			MAX_LABEL_SETS);
 	table->told_of_limit = true;
-	service = find_service(table, runtime, "other");
-	return service ? service : add_service(table, runtime, "other");
+	service = find_service(table, runtime, "other", "other");
+	return service ?: add_service(table, event, "other", "other");
 }
 
 static void leave(struct series_table *table, struct membership *membership,

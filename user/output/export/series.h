@@ -1,5 +1,6 @@
 /* The running totals behind the metrics. A series holds those of one runtime,
- * generation and service, and outlives the processes that it counts. */
+ * generation, service and workload, and outlives the processes that it counts.
+ */
 #pragma once
 
 #include "base/index.h"
@@ -7,7 +8,7 @@
 #include "output/sink.h"
 
 /* Once there are this many series, further services are counted as "other". */
-#define MAX_LABEL_SETS 600
+#define MAX_LABEL_SETS 1000
 #define BUCKET_BOUNDS 21
 
 enum total {
@@ -30,6 +31,8 @@ struct series {
 struct service {
 	const char *runtime;
 	char *name;
+	struct attributes attributes; /* Of its first process. */
+	int64_t added;
 	VECTOR(struct series) series;
 	int processes;
 	int64_t vacated; /* When a process last left, on the event clock. */

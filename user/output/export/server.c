@@ -231,9 +231,13 @@ static struct evconnlistener *listen_at(struct event_base *base,
 	freeaddrinfo(found);
 	if (!listener)
 		problem_set(problem,
-			    "cannot listen on port %s of %s: %s; give --listen "
-			    "another address or port",
-			    port, host, strerror(error));
+			    "cannot listen on port %s of %s: %s%s; give "
+			    "--listen another address or port",
+			    port, host, strerror(error),
+			    error == EADDRINUSE && !strcmp(port, "9464") ?
+				    " (OpenTelemetry's exporters also use 9464 "
+				    "by default)" :
+				    "");
 	return listener;
 }
 

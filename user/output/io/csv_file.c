@@ -156,3 +156,27 @@ int csv_file_replace(const char *path, const char *header,
 		return -1;
 	return csv_file_append(path, header, problem);
 }
+
+static bool rename_older(const char *path, int age, struct problem *problem)
+{
+	struct text from = { 0 }, to = { 0 };
+	bool failed;
+
+	text_addf(&from, age ? "%s.%d" : "%s", path, age);
+	text_addf(&to, "%s.%d", path, age + 1);
+	failed = rename(from.data, to.data) && errno != ENOENT;
+	if (failed)
+		problem_set(problem, "cannot rename %s to %s: %s", from.data,
+			    to.data, strerror(errno));
+	text_free(&from);
+	text_free(&to);
+	return !failed;
+}
+
+int csv_file_rotate(const char *path, int keep, struct problem *problem)
+{
+	for (int age = keep - 1; age >= 0; age--)
+		if (!rename_older(path, age, problem))
+			return -1;
+	return 0;
+}

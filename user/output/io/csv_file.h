@@ -15,6 +15,10 @@ int csv_file_append(const char *path, const char *header,
 int csv_file_replace(const char *path, const char *header,
 		     struct problem *problem);
 
+/* Renames PATH to PATH.1, that to PATH.2, and so on. PATH.`keep` is replaced.
+ */
+int csv_file_rotate(const char *path, int keep, struct problem *problem);
+
 /* A tracer holds the file's lock while it appends or trims, so a torn row that
  * the holder finds is one that nobody will finish. Returns false if another
  * process has the lock. On a file system without locks it returns true. */

@@ -20,6 +20,7 @@
 struct chunk {
 	TAILQ_ENTRY(chunk) link;
 	bool reopen; /* Then the bytes are only for a new file. */
+	int keep;    /* If not 0, the file is rotated first. */
 	size_t length;
 	char bytes[];
 };
@@ -36,6 +37,7 @@ struct stream {
 
 	/* The event loop's own. */
 	struct text text;
+	int64_t since_opening;
 	int64_t dropped; /* Rows of data, not yet told. */
 	bool lost_data;
 };
@@ -68,8 +70,8 @@ static void *write_chunks(void *argument)
 	writer_begin(&stream->writer);
 	while ((chunk = take_chunk(stream))) {
 		if (chunk->reopen)
-			writer_reopen(&stream->writer, chunk->bytes,
-				      chunk->length);
+			writer_reopen(&stream->writer, chunk->keep,
+				      chunk->bytes, chunk->length);
 		else
 			writer_write(&stream->writer, chunk->bytes,
 				     chunk->length);
@@ -107,11 +109,12 @@ const char *stream_name(const struct stream *stream)
 }
 
 static void enqueue(struct stream *stream, const char *bytes, size_t length,
-		    bool reopens)
+		    bool reopens, int keep)
 {
 	struct chunk *chunk = xrealloc(NULL, sizeof(*chunk) + length);
 
 	chunk->reopen = reopens;
+	chunk->keep = keep;
 	chunk->length = length;
 	memcpy(chunk->bytes, bytes, length);
 	stream->backlog += size_of(chunk);
@@ -128,8 +131,10 @@ struct text *stream_text(struct stream *stream)
 
 void stream_flush(struct stream *stream)
 {
+	stream->since_opening += (int64_t)stream->text.length;
 	if (stream->text.length)
-		enqueue(stream, stream->text.data, stream->text.length, false);
+		enqueue(stream, stream->text.data, stream->text.length, false,
+			0);
 	/* A buffer is slow to fault in again, so only an outsized one goes. */
 	if (stream->text.capacity > LARGEST_KEPT_BUFFER)
 		text_free(&stream->text);
@@ -139,17 +144,25 @@ void stream_flush(struct stream *stream)
 void stream_post(struct stream *stream, const char *lines, size_t length)
 {
 	if (stream->backlog < MAX_BYTES_FOR_MESSAGES)
-		enqueue(stream, lines, length, false);
+		enqueue(stream, lines, length, false, 0);
 	else
 		stream->skipped++;
 }
 
-void stream_reopen(struct stream *stream, const struct text *introduction)
+void stream_reopen(struct stream *stream, const struct text *introduction,
+		   int keep)
 {
 	if (!stream->writer.target.reopen)
 		return;
 	stream_flush(stream);
-	enqueue(stream, text_string(introduction), introduction->length, true);
+	enqueue(stream, text_string(introduction), introduction->length, true,
+		keep);
+	stream->since_opening = 0;
+}
+
+int64_t stream_bytes_since_opening(const struct stream *stream)
+{
+	return stream->since_opening;
 }
 
 /* A large ring can be drained in one go, with no flush in between. */

@@ -31,8 +31,12 @@ void stream_flush(struct stream *stream);
 void stream_post(struct stream *stream, const char *lines, size_t length);
 
 /* After what is queued, goes on in the file that now has the path. If that is
- * new, the introduction follows its header. */
-void stream_reopen(struct stream *stream, const struct text *introduction);
+ * new, the introduction follows its header. Unless `keep` is 0, the file is
+ * rotated first. */
+void stream_reopen(struct stream *stream, const struct text *introduction,
+		   int keep);
+/* What has been queued since the stream was last opened. */
+int64_t stream_bytes_since_opening(const struct stream *stream);
 
 /* 16 MiB are waiting: sinks should add up what they can, and skip lines that
  * are only for people. */

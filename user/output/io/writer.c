@@ -233,12 +233,13 @@ void writer_begin(struct writer *writer)
 		writer_write(writer, "", 0);
 }
 
-void writer_reopen(struct writer *writer, const char *introduction,
+void writer_reopen(struct writer *writer, int keep, const char *introduction,
 		   size_t length)
 {
 	const struct stream_target *target = &writer->target;
 	struct problem problem;
-	int fd = enter_sudo_user(writer, &problem) ?
+	int fd = enter_sudo_user(writer, &problem) ||
+				 csv_file_rotate(target->name, keep, &problem) ?
 			 -1 :
 			 target->reopen(target->name, target->header, &problem);
 

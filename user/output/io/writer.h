@@ -31,5 +31,5 @@ void writer_begin(struct writer *writer);
 void writer_write(struct writer *writer, const char *bytes, size_t length);
 /* Goes on in the file that now has the target's path. If that is new, the
  * introduction follows its header. */
-void writer_reopen(struct writer *writer, const char *introduction,
+void writer_reopen(struct writer *writer, int keep, const char *introduction,
 		   size_t length);

@@ -21,4 +21,6 @@ typedef struct report_writer *report_writer_new_fn(FILE *out);
 
 report_writer_new_fn text_report_new, json_report_new, markdown_report_new,
 	pystats_report_new, html_report_new, trace_report_new,
-	folded_report_new;
+	folded_report_new, summary_report_new;
+/* A line for each pause of at least that length. */
+struct report_writer *each_report_new(FILE *out, int64_t min_pause_ns);

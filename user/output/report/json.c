@@ -72,7 +72,7 @@ static json_t *array_of_longest(const struct process *process)
 	VECTOR_FOREACH(pause, &process->details.longest)
 		json_array_append_new(
 			array,
-			json_pack("{so so sb so so so so so}", "pause_ns",
+			json_pack("{so so sb so so so so so so}", "pause_ns",
 				  json_count(pause->ns), "time",
 				  json_process_moment(process, pause->time),
 				  "time_is_approximate", pause->is_approximate,
@@ -80,7 +80,8 @@ static json_t *array_of_longest(const struct process *process)
 				  "phase", json_words(pause->phase), "cause",
 				  json_words(pause->cause), "where",
 				  json_words(pause->where), "origin",
-				  json_words(pause->origin ?: pause->where)));
+				  json_words(pause->origin ?: pause->where),
+				  "pid", json_count(pause->pid)));
 	return array;
 }
 
@@ -92,13 +93,14 @@ static json_t *array_of_breakdown(const breakdown *rows, const char *key)
 	VECTOR_FOREACH(row, &ranked)
 		json_array_append_new(
 			array,
-			json_pack("{so so so so so so}", key,
+			json_pack("{so so so so so so sb}", key,
 				  json_words(row->name), "generation",
 				  json_words(row->generation), "collections",
 				  json_count(row->collections), "pauses",
 				  json_count(row->pauses), "total_ns",
 				  json_count(row->total_ns), "max_ns",
-				  json_count(row->max_ns)));
+				  json_count(row->max_ns), "is_lower_bound",
+				  row->credit_ns > 0));
 	VECTOR_FREE(&ranked);
 	return array;
 }
@@ -116,9 +118,9 @@ static json_t *array_of_garbage(const garbage_list *list)
 	return array;
 }
 
-static json_t *array_of_advice(const struct process *process)
+/* Frees the list. */
+static json_t *array_of_advice(advice_list list)
 {
-	advice_list list = advice_for(process);
 	json_t *array = json_array();
 
 	VECTOR_FOREACH(advice, &list)
@@ -170,7 +172,8 @@ static void set_fields(json_t *object, const struct field *fields, size_t count)
 		json_object_set_new(object, fields[i].key, fields[i].value);
 }
 
-static json_t *object_of_process(const struct process *process)
+static json_t *object_of_process(const struct process *process,
+				 advice_list advice)
 {
 	const struct pause_details *details = &process->details;
 	counter_list counters = period_counters(&process->run);
@@ -183,6 +186,7 @@ static json_t *object_of_process(const struct process *process)
 		{ "started", json_moment(process->started) },
 		{ "version", json_words(process->version) },
 		{ "method", json_words(process->method) },
+		{ "parent", json_count(process->parent) },
 	};
 	const struct field figures[] = {
 		{ "observed_ns", json_count(process->run.observed_ns) },
@@ -196,7 +200,7 @@ static json_t *object_of_process(const struct process *process)
 		{ "places", array_of_breakdown(&details->places, "where") },
 		{ "counters", json_counters(counters.items, counters.count) },
 		{ "audit", json_words(audit_verdict_name(process)) },
-		{ "advice", array_of_advice(process) },
+		{ "advice", array_of_advice(advice) },
 		{ "p99_ns", json_count(stats_percentile(&sum, 99)) },
 		{ "max_ns", json_count(sum.max_ns) },
 		{ "gc_cpu_percent", gc_cpu_percent_of(process) },
@@ -207,11 +211,7 @@ static json_t *object_of_process(const struct process *process)
 	json_t *object = json_object();
 
 	set_fields(object, identity, ARRAY_SIZE(identity));
-	for (int i = 0; i < ATTRIBUTE_COUNT; i++)
-		if (attribute_defs[i].is_saved)
-			json_object_set_new(
-				object, attribute_defs[i].name,
-				json_words(process->attributes.values[i]));
+	json_set_attributes(object, &process->attributes);
 	set_fields(object, figures, ARRAY_SIZE(figures));
 	VECTOR_FREE(&counters);
 	stats_free(&sum);
@@ -244,6 +244,31 @@ static void write_after(FILE *out, const char *before, json_t *value)
 	text_free(&line);
 }
 
+static json_t *object_of_workload(const struct pool *pool)
+{
+	json_t *object = object_of_process(pool->sum, advice_for_pool(pool));
+	json_t *pids = json_array();
+
+	VECTOR_FOREACH(member, &pool->members)
+		json_array_append_new(pids, json_count((*member)->pid));
+	json_object_set_new(object, "processes",
+			    json_count((int64_t)pool->members.count));
+	json_object_set_new(object, "pids", pids);
+	return object;
+}
+
+/* Helpers such as runc, which never paused and were soon gone, are left out. */
+static void write_workloads(FILE *out, const struct report *report)
+{
+	size_t written = 0;
+
+	VECTOR_FOREACH(pool, &report->pools)
+		if (!written || !pool_is_idle(*pool) ||
+		    pool_span_ns(*pool) >= BRIEF_LIFE)
+			write_after(out, written++ ? "," : "",
+				    object_of_workload(*pool));
+}
+
 /* A process at a time, so that thousands take little memory. */
 static int finish(struct report_writer *writer, const struct report *report,
 		  struct problem *problem)
@@ -253,7 +278,9 @@ static int finish(struct report_writer *writer, const struct report *report,
 	VECTOR_FOREACH(process, &report->processes)
 		write_after(writer->out,
 			    process == report->processes.items ? "" : ",",
-			    object_of_process(*process));
+			    object_of_process(*process, advice_for(*process)));
+	fputs("],\"workloads\":[", writer->out);
+	write_workloads(writer->out, report);
 	write_after(writer->out, "],\"files\":", array_of_sources(report));
 	fputs("}\n", writer->out);
 	return 0;

@@ -2,10 +2,11 @@
 #include <inttypes.h>
 
 #include "output/text/audit_note.h"
+#include "output/text/cost_text.h"
 #include "output/text/process_summary.h"
 #include "output/report/format.h"
 
-#define PROCESSES_SHOWN 20
+#define WORKLOADS_SHOWN 20
 #define PLACES_SHOWN 10
 
 struct overview {
@@ -21,29 +22,24 @@ static bool is_idle(const struct process *process)
 	return !process->run.generations.count && !audit_differs(process);
 }
 
-static struct overview overview_from(const struct report *report, size_t first)
+static void add_up(struct overview *overview, const struct process *process)
 {
-	struct overview overview = { 0 };
-
-	for (size_t i = first; i < report->processes.count; i++) {
-		const struct process *process = report->processes.items[i];
-
-		overview.idle += is_idle(process);
-		overview.differing += audit_differs(process);
-		VECTOR_FOREACH(stats, &process->run.generations) {
-			overview.pauses += stats->pauses;
-			overview.lost += stats->lost;
-			overview.total_ns += stats->total_ns;
-		}
+	overview->idle += is_idle(process);
+	overview->differing += audit_differs(process);
+	VECTOR_FOREACH(stats, &process->run.generations) {
+		overview->pauses += stats->pauses;
+		overview->lost += stats->lost;
+		overview->total_ns += stats->total_ns;
 	}
-	return overview;
 }
 
 static void add_overview(struct text *text, const struct report *report)
 {
-	struct overview all = overview_from(report, 0);
+	struct overview all = { 0 };
 	size_t count = report->processes.count;
 
+	VECTOR_FOREACH(process, &report->processes)
+		add_up(&all, *process);
 	text_addf(text, "%zu process%s", count, count == 1 ? "" : "es");
 	if (all.idle)
 		text_addf(text, " (%zu idle)", all.idle);
@@ -57,30 +53,34 @@ static int finish(struct report_writer *writer, const struct report *report,
 		  struct problem *problem)
 {
 	struct terminal terminal = terminal_measure(fileno(writer->out));
-	struct overview rest = overview_from(report, PROCESSES_SHOWN);
+	const struct pool *costliest = costliest_of(&report->pools);
+	struct overview rest = { 0 };
 	struct text text = { 0 };
+	size_t active = 0, shown = 0;
 
 	(void)problem;
-	process_summary_add_headline(&text, &terminal, report->processes.items,
-				     report->processes.count);
+	process_summary_add_headline(&text, &terminal, &report->pools);
 	add_overview(&text, report);
-	for (size_t i = 0; i < report->processes.count && i < PROCESSES_SHOWN;
-	     i++) {
-		const struct process *process = report->processes.items[i];
-
-		if (is_idle(process))
+	VECTOR_FOREACH(pool, &report->pools) {
+		if (pool_is_idle(*pool))
 			continue;
-		process_summary_add_totals(&text, &terminal, process);
-		process_summary_add_pause_details(&text, &terminal, process);
-		process_summary_add_answers(&text, &terminal, process,
+		if (++active > WORKLOADS_SHOWN && *pool != costliest) {
+			add_up(&rest, (*pool)->sum);
+			continue;
+		}
+		process_summary_add_totals(&text, &terminal, *pool);
+		process_summary_add_pause_details(&text, &terminal,
+						  (*pool)->sum);
+		process_summary_add_answers(&text, &terminal, *pool,
 					    PLACES_SHOWN);
+		shown++;
 	}
 	if (rest.pauses)
 		text_addf(&text,
 			  "\n%zu more with shorter pauses: %" PRId64
-			  " pause%s, %s in all; see one with -p\n",
-			  report->processes.count - PROCESSES_SHOWN - rest.idle,
-			  rest.pauses, plural((uint64_t)rest.pauses),
+			  " pause%s, %s in all; choose with --match or -p\n",
+			  active - shown, rest.pauses,
+			  plural((uint64_t)rest.pauses),
 			  duration_label(rest.total_ns).text);
 	fputs(text.data, writer->out);
 	text_free(&text);

@@ -21,6 +21,14 @@ json_t *json_words(const char *words)
 	return string_from(&escaped);
 }
 
+void json_set_attributes(json_t *object, const struct attributes *attributes)
+{
+	for (int i = 0; i < ATTRIBUTE_COUNT; i++)
+		if (attribute_defs[i].is_saved)
+			json_object_set_new(object, attribute_defs[i].name,
+					    json_words(attributes->values[i]));
+}
+
 json_t *json_count(int64_t count)
 {
 	return count < 0 ? json_null() : json_integer(count);

@@ -1,20 +1,26 @@
 #include "output/rows/row.h"
 
 static const char *const snapshot_columns[] = {
-	"time",	       "interval_ns", "pid",	  "runtime",   "generation",
-	"collections", "pauses",      "total_ns", "min_ns",    "p50_ns",
-	"p90_ns",      "p99_ns",      "max_ns",	  "cpu_ns",    "collected",
-	"lost",	       "rss_bytes",   "counters", "histogram", "host",
-	"started",     "version",     "method",	  "container", "command",
+	"time",	      "interval_ns", "pid",	  "runtime",
+	"generation", "collections", "pauses",	  "total_ns",
+	"min_ns",     "p50_ns",	     "p90_ns",	  "p99_ns",
+	"max_ns",     "cpu_ns",	     "collected", "lost",
+	"rss_bytes",  "counters",    "histogram", "host",
+	"started",    "version",     "method",	  "container",
+	"command",    "workload",    "parent",	  "container_name",
+	"pod",	      "namespace",   "image",
 };
 
 static const char *const event_columns[] = {
-	"time",		 "event",	 "pid",	     "tid",	  "runtime",
-	"generation",	 "collection",	 "phase",    "cause",	  "collections",
-	"pauses",	 "pause_ns",	 "cpu_ns",   "examined",  "collected",
-	"uncollectable", "heap_bytes",	 "counters", "where",	  "host",
-	"started",	 "version",	 "method",   "container", "command",
-	"stack",	 "garbage_type",
+	"time",	      "event",		"pid",		"tid",
+	"runtime",    "generation",	"collection",	"phase",
+	"cause",      "collections",	"pauses",	"pause_ns",
+	"cpu_ns",     "examined",	"collected",	"uncollectable",
+	"heap_bytes", "counters",	"where",	"host",
+	"started",    "version",	"method",	"container",
+	"command",    "stack",		"garbage_type", "workload",
+	"parent",     "container_name", "pod",		"namespace",
+	"image",
 };
 
 const struct row_layout snapshot_layout = { snapshot_columns,
@@ -26,6 +32,7 @@ const struct row_layout event_layout = { event_columns,
  * Recordings need no such table, because each run starts a new file. */
 const struct row_layout released_snapshot_layouts[] = {
 	{ snapshot_columns, 25 }, /* Version 1 */
+	{ snapshot_columns, 31 }, /* Version 2 */
 	{ 0 },
 };
 
@@ -76,6 +83,14 @@ static struct cell frames_of(const struct gc_event *event)
 		words((process)->attributes.values[ATTRIBUTE_CONTAINER]), \
 		words((process)->command)
 
+#define WORKLOAD_CELLS(process)                                                \
+	words((process)->attributes.values[ATTRIBUTE_WORKLOAD]),               \
+		number((process)->parent),                                     \
+		words((process)->attributes.values[ATTRIBUTE_CONTAINER_NAME]), \
+		words((process)->attributes.values[ATTRIBUTE_POD]),            \
+		words((process)->attributes.values[ATTRIBUTE_NAMESPACE]),      \
+		words((process)->attributes.values[ATTRIBUTE_IMAGE])
+
 void rows_of_period(struct text *text, row_format_fn *format,
 		    const struct row_layout *layout, const char *type,
 		    const struct process *process, const struct period *period,
@@ -122,6 +137,7 @@ void rows_of_period(struct text *text, row_format_fn *format,
 				       counters(shown->items, shown->count),
 				       histogram(&stats->histogram),
 				       DESCRIPTION_CELLS(process),
+				       WORKLOAD_CELLS(process),
 			       } });
 	}
 	VECTOR_FREE(&with_sampled);
@@ -131,7 +147,8 @@ static void format_event(struct text *text, row_format_fn *format,
 			 const struct gc_event *event, int64_t pause_ns,
 			 struct cell counter_cell, struct cell stack)
 {
-	static const struct process undescribed = { .started = UNKNOWN };
+	static const struct process undescribed = { .parent = UNKNOWN,
+						    .started = UNKNOWN };
 	const struct process *described =
 		event->kind == EVENT_ATTACH ? event->process : &undescribed;
 	const struct cell cells[] = {
@@ -157,6 +174,7 @@ static void format_event(struct text *text, row_format_fn *format,
 		DESCRIPTION_CELLS(described),
 		stack,
 		words(event->type),
+		WORKLOAD_CELLS(described),
 	};
 
 	format(text, &(struct row){ gc_event_name(event->kind), &event_layout,

@@ -28,6 +28,8 @@ static void write_or_drop(struct sink *sink, const char *type,
 			  const struct period *period,
 			  const struct interval_end *end)
 {
+	if (process_is_idle_one_shot(process))
+		return;
 	if (stream_full(sink->stream) && !end->is_last)
 		stream_count_dropped(
 			sink->stream,

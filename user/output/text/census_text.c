@@ -164,7 +164,7 @@ void census_add_text(struct text *text, const struct terminal *terminal,
 	struct text words = { 0 };
 
 	text_addf(text, "%u ", census->pid);
-	terminal_add_command(text, census->command, census->runtime,
+	terminal_add_command(text, census->command, census->runtime, NULL,
 			     COMMAND_COLUMNS);
 	text_addf(text, " (%s ", census->runtime);
 	text_add_escaped(text, census->version);

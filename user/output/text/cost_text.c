@@ -3,37 +3,24 @@
 #include <inttypes.h>
 
 #include "model/audit.h"
-#include "model/pool.h"
 #include "output/text/garbage_text.h"
 #include "output/text/terminal.h"
 #include "runtimes/runtime.h"
 
-#define NAME_COLUMNS 40
 /* Stalls lead the headline from this share of the time observed. */
 #define NOTABLE_STALL_PERCENT 1
 
-static const struct process *with_its_pool(const struct process *process)
+const struct pool *costliest_of(const pool_list *pools)
 {
-	return process->pool ? process->pool->sum : process;
-}
-
-const struct process *costliest_of(struct process *const *processes,
-				   size_t count)
-{
-	const struct process *costliest = NULL;
+	const struct pool *costliest = NULL;
 	int64_t most_ns = UNKNOWN;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct process *process = processes[i];
-		int64_t lost_ns;
+	VECTOR_FOREACH(pool, pools) {
+		int64_t lost_ns = time_lost_to_gc(&(*pool)->sum->run);
 
-		if (process->longest_ns == UNKNOWN ||
-		    (process->pool && process->pool->lead != process))
-			continue;
-		lost_ns = time_lost_to_gc(&with_its_pool(process)->run);
-		if (lost_ns > most_ns) {
+		if ((*pool)->lead->longest_ns != UNKNOWN && lost_ns > most_ns) {
 			most_ns = lost_ns;
-			costliest = process;
+			costliest = *pool;
 		}
 	}
 	return costliest;
@@ -54,28 +41,25 @@ static void add_percent(struct text *text, double percent)
 	text_addf(text, "%.*f%%", percent < 9.95, percent);
 }
 
-static void add_subject(struct text *text, const struct process *process)
+static void add_subject(struct text *text, const struct pool *pool)
 {
-	size_t count = process->pool ? process->pool->members : 1;
-	struct text name = { 0 };
+	const struct process *sum = pool->sum;
+	size_t count = pool->count;
 
-	terminal_add_command(&name, process->command, process->runtime,
-			     NAME_COLUMNS);
-	string_unescape(name.data);
-	text_addf(text, "%s (%s%s%s), %zu process%s, %s: ", name.data,
-		  process->runtime, process->version ? " " : "",
-		  process->version ? process->version : "", count,
-		  count == 1 ? "" : "es",
-		  duration_label(process->run.observed_ns).text);
-	text_free(&name);
+	text_addf(text,
+		  "%s (%s%s%s), %zu process%s, %s: ", process_workload(sum),
+		  sum->runtime, sum->version ? " " : "", sum->version ?: "",
+		  count, count == 1 ? "" : "es",
+		  duration_label(pool_span_ns(pool)).text);
 }
 
-void cost_add_headline(struct text *text, const struct process *process)
+void cost_add_headline(struct text *text, const struct pool *pool)
 {
-	const struct period *run = &with_its_pool(process)->run;
+	const struct process *process = pool->sum;
+	const struct period *run = &process->run;
 	struct gc_cost cost = cost_of(run);
 
-	add_subject(text, process);
+	add_subject(text, pool);
 	if (percent_of(cost.stall_ns, run->observed_ns) >=
 	    NOTABLE_STALL_PERCENT)
 		text_addf(text, "its threads stalled on GC for %s, ",
@@ -95,9 +79,9 @@ void cost_add_headline(struct text *text, const struct process *process)
 		  audit_differs(process) ? ", but its audit differs" : "");
 }
 
-void cost_add_outlook(struct text *text, const struct process *process)
+void cost_add_outlook(struct text *text, const struct pool *pool)
 {
-	advice_list list = advice_for(process);
+	advice_list list = advice_for_pool(pool);
 
 	VECTOR_FOREACH(advice, &list)
 		text_addf(text, "%s%s",
@@ -106,8 +90,8 @@ void cost_add_outlook(struct text *text, const struct process *process)
 			  advice->id);
 	if (list.count)
 		text_add_char(text, '.');
-	else if (!audit_differs(process))
-		advice_explain_absence(text, process);
+	else if (!audit_differs(pool->sum))
+		advice_explain_absence(text, pool->lead);
 	VECTOR_FREE(&list);
 }
 

@@ -4,16 +4,16 @@
 
 #include "base/text.h"
 #include "model/cost.h"
+#include "model/pool.h"
 
-/* Returns the process that GC took the most time from, or NULL if none paused.
- * Workers count together, and their pool's lead stands for them. */
-const struct process *costliest_of(struct process *const *processes,
-				   size_t count);
-/* Adds the sentence that answers first, for that process or its pool. */
-void cost_add_headline(struct text *text, const struct process *process);
+/* Returns the workload that GC took the most time from, or NULL if none paused.
+ */
+const struct pool *costliest_of(const pool_list *pools);
+/* Adds the sentence that answers first. */
+void cost_add_headline(struct text *text, const struct pool *pool);
 /* Names its advice, or says why it has none. Adds nothing if its audit differs.
  */
-void cost_add_outlook(struct text *text, const struct process *process);
+void cost_add_outlook(struct text *text, const struct pool *pool);
 
 enum cost_line {
 	COST_LINE_CPU,

@@ -1,17 +1,15 @@
-/* A line per pause, for people. */
+#include "output/text/each.h"
+
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "output/sink.h"
-#include "output/text/terminal.h"
 
-struct each {
+struct each_sink {
 	struct sink sink;
-	struct terminal terminal;
-	int64_t min_pause_ns;
-	int generation_width; /* 0 before the first heading. */
+	struct each lines;
 };
 
 static void add_start(struct each *each, struct text *text,
@@ -19,17 +17,21 @@ static void add_start(struct each *each, struct text *text,
 {
 	const char *generation = name_or_dash(event->generation);
 	int width = (int)MAX(strlen(generation), strlen("minor"));
+	struct label time = each->has_dates ? process_time_label(event->process,
+								 event->time) :
+					      time_of_day_label(event->time, 3);
 
+	each->time_width = (int)strlen(time.text);
 	if (width > each->generation_width) {
 		each->generation_width = width;
 		terminal_add_bold(text, &each->terminal,
-				  "%-12s %7s %-*s %6s %6s %7s %-19s COMMAND",
-				  "TIME", "PID", width, "GEN", "PAUSE",
-				  "ON-CPU", "FREED", "CAUSE");
+				  "%-*s %7s %-*s %6s %6s %7s %-19s COMMAND",
+				  each->time_width, "TIME", "PID", width, "GEN",
+				  "PAUSE", "ON-CPU", "FREED", "CAUSE");
 		text_add_char(text, '\n');
 	}
-	text_addf(text, "%s %7" PRId64 " %-*s",
-		  time_of_day_label(event->time, 3).text, event->process->pid,
+	text_addf(text, "%s %7s %-*s", time.text,
+		  count_or_dash(event->process->pid).text,
 		  each->generation_width, generation);
 }
 
@@ -45,9 +47,9 @@ static void add_place(const struct each *each, struct text *text,
 static void add_pause(struct each *each, struct text *text,
 		      const struct gc_event *event)
 {
-	const int other_columns = 45, cause_width = 19;
+	const int other_columns = 33, cause_width = 19;
 	struct text cause = { 0 };
-	int used;
+	int used, room;
 
 	if (event->kind == EVENT_UNFINISHED)
 		text_add(&cause, "(unfinished)");
@@ -58,16 +60,17 @@ static void add_pause(struct each *each, struct text *text,
 							     event->phase));
 
 	add_start(each, text, event);
-	used = other_columns + each->generation_width +
+	used = other_columns + each->time_width + each->generation_width +
 	       MAX((int)cause.length, cause_width);
 	terminal_add_pause(text, &each->terminal, 6, event->total_ns);
 	text_addf(text, " %6s %7s %-*s ", duration_or_dash(event->cpu_ns).text,
 		  count_or_dash(event->collected).text, cause_width,
 		  cause.data);
-	if (each->terminal.columns - used >= 8)
-		terminal_add_command(text, event->process->command,
-				     event->process->runtime,
-				     each->terminal.columns - used);
+	/* A file may hold many workloads, so there it always has room for one.
+	 */
+	room = MAX(each->terminal.columns - used, each->has_dates ? 24 : 0);
+	if (room >= 8)
+		terminal_add_process(text, event->process, room);
 	if (event->origin)
 		add_place(each, text, "at", event->origin);
 	if (event->where && !same_string(event->where, event->origin))
@@ -85,36 +88,46 @@ static void add_lost(struct each *each, struct text *text,
 		  duration_label(event->max_ns).text);
 }
 
+bool each_wants(const struct each *each, const struct gc_event *event)
+{
+	return event->max_ns >= each->min_pause_ns &&
+	       event->kind != EVENT_OMITTED;
+}
+
+void each_add_line(struct each *each, struct text *text,
+		   const struct gc_event *event)
+{
+	(event->kind == EVENT_LOST ? add_lost : add_pause)(each, text, event);
+}
+
 static void write_event(struct sink *sink, const struct gc_event *event)
 {
-	struct each *each = CONTAINER_OF(sink, struct each, sink);
+	struct each *each = &CONTAINER_OF(sink, struct each_sink, sink)->lines;
 
-	if (event->max_ns < each->min_pause_ns)
+	if (!each_wants(each, event))
 		return;
 	if (stream_congested(sink->stream))
 		stream_count_skipped(sink->stream, 1);
-	else if (event->kind == EVENT_LOST)
-		add_lost(each, stream_text(sink->stream), event);
 	else
-		add_pause(each, stream_text(sink->stream), event);
+		each_add_line(each, stream_text(sink->stream), event);
 }
 
 static void end_interval(struct sink *sink, const struct interval_end *end)
 {
-	struct each *each = CONTAINER_OF(sink, struct each, sink);
-
 	(void)end;
-	each->terminal = terminal_measure(stream_fd(sink->stream));
+	CONTAINER_OF(sink, struct each_sink, sink)->lines.terminal =
+		terminal_measure(stream_fd(sink->stream));
 }
 
 struct sink *each_sink_new(struct stream *stream, int64_t min_pause_ns)
 {
-	struct each *each = xcalloc(1, sizeof(*each));
+	struct each_sink *each = xcalloc(1, sizeof(*each));
 
 	each->sink = (struct sink){ .stream = stream,
 				    .event = write_event,
 				    .interval = end_interval };
-	each->terminal = terminal_measure(stream_fd(stream));
-	each->min_pause_ns = min_pause_ns;
+	each->lines =
+		(struct each){ .terminal = terminal_measure(stream_fd(stream)),
+			       .min_pause_ns = min_pause_ns };
 	return &each->sink;
 }

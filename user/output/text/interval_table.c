@@ -64,7 +64,7 @@ static void add_line(struct table *table, const struct process *process,
 	terminal_add_pause(text, &table->terminal, 6, stats->max_ns);
 	text_addf(text, " %s", remark);
 	if (!*remark || table->terminal.columns - used >= 8)
-		terminal_add_command(text, process->command, process->runtime,
+		terminal_add_process(text, process,
 				     table->terminal.columns - used);
 	text_add_char(text, '\n');
 	table->lines_since_heading++;

@@ -4,16 +4,18 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "model/pool.h"
 #include "output/text/audit_note.h"
 #include "output/text/cost_text.h"
+#include "output/text/workers_text.h"
 #include "runtimes/advice/advice.h"
 
 #define LABEL_COLUMNS 10
+#define LEAST_NAME_COLUMNS 32
 
 static void add_title(struct text *text, const struct terminal *terminal,
-		      const struct process *process)
+		      const struct pool *pool)
 {
+	const struct process *process = pool->sum;
 	struct label pid = count_or_dash(process->pid);
 	struct text ending = { 0 };
 
@@ -22,18 +24,40 @@ static void add_title(struct text *text, const struct terminal *terminal,
 		text_add_char(&ending, ' ');
 		text_add_escaped(&ending, process->version);
 	}
-	text_addf(&ending, "): paused %.1f%% of %s",
+	text_add_char(&ending, ')');
+	if (pool->count > 1)
+		text_addf(&ending, ", %zu processes", pool->count);
+	text_addf(&ending, ": paused %.1f%% of %s",
 		  percent_of(period_paused_ns(&process->run),
 			     process->run.observed_ns),
-		  duration_label(process->run.observed_ns).text);
+		  pool->count > 1 ?
+			  "their time" :
+			  duration_label(process->run.observed_ns).text);
 	text_add_char(text, '\n');
 	if (process->pid != UNKNOWN)
 		terminal_add_bold(text, terminal, "%s ", pid.text);
-	terminal_add_command(text, process->command, process->runtime,
-			     terminal->columns - (int)(strlen(pid.text) + 1 +
-						       ending.length));
+	text_add_fitted(text, process_workload(process),
+			MAX(terminal->columns -
+				    (int)(strlen(pid.text) + 1 + ending.length),
+			    LEAST_NAME_COLUMNS));
 	text_addf(text, "%s\n", ending.data);
 	text_free(&ending);
+}
+
+/* Nothing where the title has said it all. */
+static void add_command(struct text *text, const struct terminal *terminal,
+			const struct process *process)
+{
+	struct text command = { 0 };
+
+	terminal_add_command(&command, process->command, process->runtime, NULL,
+			     terminal->columns - 3 - LABEL_COLUMNS);
+	if (process->command &&
+	    !same_string(process->command, process_workload(process)) &&
+	    !same_string(command.data, process_workload(process)))
+		text_addf(text, "  %-*s %s\n", LABEL_COLUMNS, "Command",
+			  command.data);
+	text_free(&command);
 }
 
 static void add_generations(struct text *text, const struct terminal *terminal,
@@ -117,6 +141,7 @@ static void add_breakdown(struct text *text, const struct terminal *terminal,
 		if (row->generation)
 			text_addf(text, "%s, ", row->generation);
 		text_add_escaped(text, row->name);
+		text_add(text, row->credit_ns ? " (at least)" : "");
 		text_add_char(text, '\n');
 	}
 	VECTOR_FREE(&ranked);
@@ -181,11 +206,13 @@ static void add_others(struct text *text, const struct terminal *terminal,
 
 void process_summary_add_totals(struct text *text,
 				const struct terminal *terminal,
-				const struct process *process)
+				const struct pool *pool)
 {
+	const struct process *process = pool->sum;
 	counter_list counters = period_counters_to_list(&process->run);
 
-	add_title(text, terminal, process);
+	add_title(text, terminal, pool);
+	add_command(text, terminal, process);
 	add_costs(text, terminal, process);
 	if (process->run.generations.count)
 		add_generations(text, terminal, process);
@@ -194,6 +221,7 @@ void process_summary_add_totals(struct text *text,
 		      MAX_BREAKDOWN_ROWS);
 	add_groups(text, &counters);
 	add_others(text, terminal, &counters);
+	workers_add_text(text, terminal, pool);
 	VECTOR_FREE(&counters);
 }
 
@@ -208,20 +236,29 @@ static void add_place(struct text *text, const char *lead, const char *place)
 static void add_longest(struct text *text, const struct terminal *terminal,
 			const struct process *process)
 {
+	int width;
+
 	if (!process->details.longest.count)
 		return;
-	text_addf(text, "  %7s  %-23s  GEN, CAUSE, PHASE\n", "LONGEST", "AT");
+	width = (int)strlen(
+		process_time_label(process,
+				   process->details.longest.items->time)
+			.text);
+	text_addf(text, "  %7s  %-*s  GEN, CAUSE, PHASE\n", "LONGEST", width,
+		  "AT");
 	VECTOR_FOREACH(pause, &process->details.longest) {
 		text_add_char(text, ' ');
 		terminal_add_pause(text, terminal, 7, pause->ns);
-		text_addf(text, " %c%-23s  %s",
-			  pause->is_approximate ? '~' : ' ',
+		text_addf(text, " %c%-*s  %s",
+			  pause->is_approximate ? '~' : ' ', width,
 			  process_time_label(process, pause->time).text,
 			  name_or_dash(pause->generation));
 		if (pause->cause)
 			text_addf(text, ", %s", pause->cause);
 		if (pause->phase)
 			text_addf(text, ", %s", pause->phase);
+		if (pause->pid != process->pid)
+			text_addf(text, "; pid %" PRId64, pause->pid);
 		add_place(text, "", pause->origin);
 		add_place(text, pause->origin ? "through " : "", pause->where);
 		text_add_char(text, '\n');
@@ -261,29 +298,10 @@ void process_summary_add_pause_details(struct text *text,
 	add_gaps(text, terminal, process);
 }
 
-/* Workers mostly earn the same advice. Only their lead has it in full. */
-static bool lead_has_advice(const struct process *process, const char *id)
-{
-	advice_list list = { 0 };
-	bool found;
-
-	if (process->pool && process->pool->lead != process)
-		list = advice_for(process->pool->lead);
-	found = advice_list_has(&list, id);
-	VECTOR_FREE(&list);
-	return found;
-}
-
 static void add_advice(struct text *text, const struct terminal *terminal,
-		       const struct process *process,
 		       const struct advice *advice)
 {
 	terminal_add_bold(text, terminal, "  Advice (%s):", advice->id);
-	if (lead_has_advice(process, advice->id)) {
-		text_addf(text, " as for pid %" PRId64 ".\n",
-			  process->pool->lead->pid);
-		return;
-	}
 	terminal_add_wrapped(text, terminal,
 			     (int)(strlen("  Advice ():") + strlen(advice->id)),
 			     advice->evidence);
@@ -293,44 +311,32 @@ static void add_advice(struct text *text, const struct terminal *terminal,
 
 void process_summary_add_answers(struct text *text,
 				 const struct terminal *terminal,
-				 const struct process *process, size_t places)
+				 const struct pool *pool, size_t places)
 {
-	advice_list list = advice_for(process);
+	advice_list list = advice_for_pool(pool);
 
-	add_breakdown(text, terminal, "SET OFF AT", &process->details.origins,
+	add_breakdown(text, terminal, "SET OFF AT", &pool->sum->details.origins,
 		      places);
 	VECTOR_FOREACH(advice, &list)
-		add_advice(text, terminal, process, advice);
+		add_advice(text, terminal, advice);
 	VECTOR_FREE(&list);
-}
-
-/* terminal_add_wrapped() begins with a space, which is left out here. */
-static void add_paragraph(struct text *text, const struct terminal *terminal,
-			  const char *words)
-{
-	struct text wrapped = { 0 };
-
-	terminal_add_wrapped(&wrapped, terminal, -1, words);
-	text_add(text, wrapped.data + 1);
-	text_free(&wrapped);
 }
 
 void process_summary_add_headline(struct text *text,
 				  const struct terminal *terminal,
-				  struct process *const *processes,
-				  size_t count)
+				  const pool_list *pools)
 {
-	const struct process *costliest = costliest_of(processes, count);
+	const struct pool *costliest = costliest_of(pools);
 	struct text words = { 0 };
 
 	if (!costliest)
 		return;
 	cost_add_headline(&words, costliest);
-	add_paragraph(text, terminal, words.data);
+	terminal_add_paragraph(text, terminal, words.data);
 	text_clear(&words);
 	cost_add_outlook(&words, costliest);
 	if (words.length)
-		add_paragraph(text, terminal, words.data);
+		terminal_add_paragraph(text, terminal, words.data);
 	text_add_char(text, '\n');
 	text_free(&words);
 }

@@ -2,13 +2,18 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "model/pool.h"
 #include "output/text/audit_note.h"
+#include "output/text/cost_text.h"
 #include "output/text/process_summary.h"
 #include "output/sink.h"
 
-#define PROCESSES_SHOWN 10
+#define WORKLOADS_SHOWN 10
 #define PLACES_SHOWN 5
+
+struct summary {
+	struct sink sink;
+	forgotten_list forgotten;
+};
 
 /* What the processes that are not shown add up to. */
 struct rest {
@@ -33,16 +38,16 @@ static void add_overview(struct text *text, const struct interval_end *end)
 	text_add_char(text, '\n');
 }
 
-static void add_process(struct text *text, const struct terminal *terminal,
-			const struct process *process, struct rest *rest)
+static void add_workload(struct text *text, const struct terminal *terminal,
+			 const struct pool *pool, struct rest *rest)
 {
-	process_summary_add_totals(text, terminal, process);
-	process_summary_add_answers(text, terminal, process, PLACES_SHOWN);
-	VECTOR_FOREACH(stats, &process->run.generations) {
+	process_summary_add_totals(text, terminal, pool);
+	process_summary_add_answers(text, terminal, pool, PLACES_SHOWN);
+	VECTOR_FOREACH(stats, &pool->sum->run.generations) {
 		rest->pauses -= stats->pauses;
 		rest->total_ns -= stats->total_ns;
 	}
-	rest->processes--;
+	rest->processes -= (int64_t)pool->count;
 }
 
 static void add_longest(struct text *text, const struct longest_pause *longest)
@@ -52,13 +57,30 @@ static void add_longest(struct text *text, const struct longest_pause *longest)
 		text_add(text, " among the lost");
 	else
 		text_addf(text, " at %s",
-			  time_of_day_label(longest->time, 3).text);
+			  time_with_zone_label(longest->time, 3).text);
 	text_addf(text, ", pid %" PRId64, longest->pid);
 	if (longest->generation)
 		text_addf(text, ", generation %s", longest->generation);
 	if (longest->cause)
 		text_addf(text, ", %s", longest->cause);
 	text_add_char(text, '\n');
+}
+
+static forgotten_list *forgotten_of(struct sink *sink)
+{
+	return &CONTAINER_OF(sink, struct summary, sink)->forgotten;
+}
+
+static void forget(struct sink *sink, const struct process *process,
+		   const struct interval_end *end)
+{
+	(void)end;
+	forgotten_add(forgotten_of(sink), process);
+}
+
+static void release(struct sink *sink)
+{
+	forgotten_free(forgotten_of(sink));
 }
 
 static void write_summary(struct sink *sink, const struct interval_end *end)
@@ -76,14 +98,18 @@ static void write_summary(struct sink *sink, const struct interval_end *end)
 	TAILQ_FOREACH(process, &all->ended, link)
 		VECTOR_PUSH(&ended, process);
 	pools = pools_make(ended.items, ended.count);
+	VECTOR_FOREACH(pool, &pools)
+		pool_add_forgotten(*pool, forgotten_of(sink));
 	text_add_char(text, '\n');
-	process_summary_add_headline(text, &terminal, ended.items, ended.count);
+	process_summary_add_headline(text, &terminal, &pools);
 	add_overview(text, end);
-	TAILQ_FOREACH(process, &all->ended, link)
-		if ((process->longest_ns != UNKNOWN ||
-		     audit_differs(process)) &&
-		    shown++ < PROCESSES_SHOWN)
-			add_process(text, &terminal, process, &rest);
+	/* Wrong figures, and the costliest workload, matter whatever their
+	 * rank. */
+	VECTOR_FOREACH(pool, &pools)
+		if (!pool_is_idle(*pool) &&
+		    (shown++ < WORKLOADS_SHOWN || audit_differs((*pool)->sum) ||
+		     *pool == costliest_of(&pools)))
+			add_workload(text, &terminal, *pool, &rest);
 	if (rest.processes)
 		text_addf(text,
 			  "\n%" PRId64 " more with shorter pauses: %" PRId64
@@ -93,16 +119,17 @@ static void write_summary(struct sink *sink, const struct interval_end *end)
 			  duration_label(rest.total_ns).text);
 	if (all->longest.ns != UNKNOWN)
 		add_longest(text, &all->longest);
-	TAILQ_FOREACH(process, &all->ended, link)
-		process->pool = NULL;
 	pools_free(&pools);
 	VECTOR_FREE(&ended);
 }
 
 struct sink *summary_sink_new(struct stream *stream)
 {
-	struct sink *sink = xcalloc(1, sizeof(*sink));
+	struct summary *summary = xcalloc(1, sizeof(*summary));
 
-	*sink = (struct sink){ .stream = stream, .summary = write_summary };
-	return sink;
+	summary->sink = (struct sink){ .stream = stream,
+				       .forget = forget,
+				       .summary = write_summary,
+				       .release = release };
+	return &summary->sink;
 }

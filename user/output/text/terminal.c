@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
+#include "model/workload.h"
 #include "runtimes/runtime.h"
 
 #define BOLD "\033[1m"
@@ -118,18 +119,71 @@ static const char *without_folders(const char *command)
 	return slash && slash[1] ? slash + 1 : command;
 }
 
-void terminal_add_command(struct text *text, const char *command,
-			  const char *runtime, int columns)
+static const char *without_launcher(const char *command, const char *runtime)
 {
-	const char *shown = without_folders(command ? command : "");
+	const char *shown = without_folders(command);
 	const char *space = strchr(shown, ' ');
 	const char *launcher = launcher_of(runtime);
 
-	if (space && space[1] != '-' &&
-	    !strncmp(shown, launcher, strlen(launcher)))
-		shown = without_folders(space + 1);
-	text_add_fitted(text, *shown ? shown : "-",
-			MAX(columns, MIN_COMMAND_COLUMNS));
+	return space && space[1] != '-' &&
+			       !strncmp(shown, launcher, strlen(launcher)) ?
+		       without_folders(space + 1) :
+		       shown;
+}
+
+/* Where the application would be cut off, the options before it go instead. */
+static void add_keeping_application(struct text *words, const char *command,
+				    const char *runtime, int columns)
+{
+	const int ellipsis = (int)strlen("...");
+	const char *shown = without_launcher(command, runtime);
+	struct word application = application_in(command);
+	int program = (int)strcspn(shown, " ");
+
+	if ((int)strlen(shown) <= columns ||
+	    application.start < shown + program ||
+	    application.start + application.length - shown <=
+		    columns - ellipsis) {
+		text_add(words, shown);
+		return;
+	}
+	if (program + 2 + 2 * ellipsis + (int)application.length <= columns)
+		text_addf(words, "%.*s ... ", program, shown);
+	text_add(words, application.start - (application.start[-1] == '['));
+}
+
+void terminal_add_command(struct text *text, const char *command,
+			  const char *runtime, const char *workload,
+			  int columns)
+{
+	struct text words = { 0 };
+
+	columns = MAX(columns, MIN_COMMAND_COLUMNS);
+	command = command ?: "";
+	if (workload && !strstr(command, workload))
+		text_addf(&words, "%s: ", workload);
+	add_keeping_application(&words, command, runtime,
+				columns - (int)words.length);
+	text_add_fitted(text, words.length ? words.data : "-", columns);
+	text_free(&words);
+}
+
+void terminal_add_process(struct text *text, const struct process *process,
+			  int columns)
+{
+	terminal_add_command(
+		text, process->command, name_or_dash(process->runtime),
+		process->attributes.values[ATTRIBUTE_WORKLOAD], columns);
+}
+
+void terminal_add_paragraph(struct text *text, const struct terminal *terminal,
+			    const char *words)
+{
+	struct text wrapped = { 0 };
+
+	terminal_add_wrapped(&wrapped, terminal, -1, words);
+	text_add(text, wrapped.data + 1);
+	text_free(&wrapped);
 }
 
 const char *name_or_dash(const char *name)

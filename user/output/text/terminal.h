@@ -34,9 +34,17 @@ void terminal_add_cells(struct text *text, const struct terminal *terminal,
 void terminal_add_wrapped(struct text *text, const struct terminal *terminal,
 			  int used, const char *words);
 
-/* The command without its interpreter and folders: "gunicorn app:app". */
+/* The same from the start of a line, without the space. */
+void terminal_add_paragraph(struct text *text, const struct terminal *terminal,
+			    const char *words);
+
+/* The command without its interpreter and folders: "gunicorn app:app". The
+ * workload, which may be NULL, comes first unless the command shows it. */
 void terminal_add_command(struct text *text, const char *command,
-			  const char *runtime, int columns);
+			  const char *runtime, const char *workload,
+			  int columns);
+void terminal_add_process(struct text *text, const struct process *process,
+			  int columns);
 
 /* These are "-" for what is unknown. */
 const char *name_or_dash(const char *name);

@@ -67,6 +67,10 @@ static void draw_identity(struct pen *pen, const struct entry *entry)
 		pen_printf(pen, BOLD, "%zu processes: ", entry->track_count);
 	else
 		pen_printf(pen, BOLD, "%" PRId64 " ", first->pid);
+	if (!first->command || !strstr(first->command, first->name)) {
+		pen_quote(pen, BOLD, first->name);
+		pen_write(pen, BOLD, ": ");
+	}
 	pen_quote(pen, BOLD, name_or_dash(first->command));
 	pen_next_line(pen);
 	pen_write(pen, PLAIN, first->runtime);
@@ -204,14 +208,18 @@ static void draw_longest(struct pen *pen, const struct contents *contents,
 			    (int)strlen(name_or_dash(seen->pause->cause)));
 	cause_width = MIN(cause_width, WIDEST_CAUSE);
 	pen_next_line(pen);
-	pen_printf(pen, BOLD, "%-12s %7s%s %-*s %-*s PLACE", "TIME", "LONGEST",
-		   with_pids ? "     PID" : "", contents->generation_width,
-		   "GEN", cause_width, "CAUSE");
+	pen_printf(
+		pen, BOLD, "%-*s %7s%s %-*s %-*s PLACE",
+		(int)strlen(time_with_zone_label(clock_read(CLOCK_REALTIME), 3)
+				    .text),
+		"TIME", "LONGEST", with_pids ? "     PID" : "",
+		contents->generation_width, "GEN", cause_width, "CAUSE");
 	pen_next_line(pen);
 	VECTOR_FOREACH(seen, &contents->longest) {
 		const struct long_pause *pause = seen->pause;
 
-		pen_write(pen, PLAIN, time_of_day_label(pause->time, 3).text);
+		pen_write(pen, PLAIN,
+			  time_with_zone_label(pause->time, 3).text);
 		pen_pause(pen, 7, pause->ns);
 		if (with_pids)
 			pen_printf(pen, PLAIN, " %7" PRId64, seen->pid);

@@ -6,8 +6,6 @@
 #include "output/text/cost_text.h"
 #include "output/text/terminal.h"
 
-#define LONGEST_NAME 1000
-
 struct history_sink {
 	struct sink sink;
 	struct history *history;
@@ -48,19 +46,15 @@ static int compare_processes(const void *one, const void *other)
 
 static void describe(struct track *track, const struct process *process)
 {
-	struct text name = { 0 };
-
 	track->pid = process->pid;
 	track->runtime = process->runtime;
 	track->audit = audit_result_of(process).verdict;
 	string_replace(&track->version, process->version);
-	string_replace(&track->owner, attributes_owner(&process->attributes));
-	if (!string_replace(&track->command, process->command) && track->name)
-		return;
-	terminal_add_command(&name, process->command, process->runtime,
-			     LONGEST_NAME);
-	string_replace(&track->name, name.data);
-	text_free(&name);
+	string_replace(&track->owner,
+		       process->attributes.values[ATTRIBUTE_POD] ?:
+			       attributes_owner(&process->attributes));
+	string_replace(&track->command, process->command);
+	string_replace(&track->name, process_workload(process));
 }
 
 static struct track *track_of(struct history *history,

@@ -28,8 +28,8 @@ struct track {
 	const char *runtime;
 	char *version;
 	char *command;
-	char *name;	       /* The command's short form, escaped. */
-	char *owner;	       /* Its container or unit. */
+	char *name;	       /* Its workload. */
+	char *owner;	       /* Its pod, container or unit. */
 	int64_t open_pause_ns; /* UNKNOWN unless a long one is in progress. */
 	int intervals_since_end;
 	enum audit_verdict audit;

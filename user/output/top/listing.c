@@ -98,7 +98,7 @@ static void draw_command(struct pen *pen, const struct entry *entry)
 	if (!entry->running)
 		pen_write(pen, PLAIN, "(ended) ");
 	terminal_add_command(&command, first->command, first->runtime,
-			     pen_room(pen));
+			     first->name, pen_room(pen));
 	pen_write(pen, PLAIN, command.data);
 	text_free(&command);
 }

@@ -11,7 +11,7 @@ static bool passes(const struct track *track, const char *filter)
 {
 	struct label pid = count_or_dash(track->pid);
 	const char *fields[] = { track->command, track->runtime, track->owner,
-				 pid.text };
+				 track->name, pid.text };
 
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		if (fields[i] && strcasestr(fields[i], filter))
@@ -19,18 +19,18 @@ static bool passes(const struct track *track, const char *filter)
 	return false;
 }
 
-static int compare_commands(const struct track *one, const struct track *other)
+static int compare_workloads(const struct track *one, const struct track *other)
 {
 	int order = strcmp(one->name, other->name);
 
 	return order ? order : strcmp(one->runtime, other->runtime);
 }
 
-static int by_command_then_age(const void *left, const void *right)
+static int by_workload_then_age(const void *left, const void *right)
 {
 	const struct track *one = *(struct track *const *)left;
 	const struct track *other = *(struct track *const *)right;
-	int order = compare_commands(one, other);
+	int order = compare_workloads(one, other);
 
 	return order ? order : COMPARE(one->serial, other->serial);
 }
@@ -126,7 +126,7 @@ static int compare_by(const struct criteria *criteria, const struct entry *one,
 			       COMPARE(one->tracks[0]->pid,
 				       other->tracks[0]->pid);
 	case BY_COMMAND:
-		return compare_commands(one->tracks[0], other->tracks[0]);
+		return compare_workloads(one->tracks[0], other->tracks[0]);
 	default:
 		return COMPARE(other->max_ns, one->max_ns);
 	}
@@ -153,13 +153,13 @@ struct ranking ranking_of(const struct history *history,
 		if (passes(*track, criteria->filter))
 			VECTOR_PUSH(&ranking.tracks, *track);
 	if (criteria->grouped)
-		VECTOR_SORT(&ranking.tracks, by_command_then_age);
+		VECTOR_SORT(&ranking.tracks, by_workload_then_age);
 	for (size_t at = 0, count; at < ranking.tracks.count; at += count) {
 		struct track **first = ranking.tracks.items + at;
 
 		count = 1;
 		while (criteria->grouped && at + count < ranking.tracks.count &&
-		       !compare_commands(*first, first[count]))
+		       !compare_workloads(*first, first[count]))
 			count++;
 		VECTOR_PUSH(&ranking.entries, entry_of(first, count));
 	}

@@ -22,7 +22,7 @@ struct criteria {
 	char filter[128];
 };
 
-/* A process, or all those of one runtime and command. */
+/* A process, or all those of one runtime and workload. */
 struct entry {
 	struct track *const *tracks; /* The oldest first. */
 	size_t track_count;

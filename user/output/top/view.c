@@ -77,7 +77,7 @@ static void draw_title(const struct view *view)
 	};
 	const struct history *history = shown_history(view);
 	const struct criteria *criteria = &view->criteria;
-	struct label time = time_of_day_label(history->time, 0);
+	struct label time = time_with_zone_label(history->time, 0);
 	struct pen pen = pen_on_line(0, PLAIN);
 	int64_t running = 0, lost = 0;
 

@@ -76,20 +76,47 @@ static void add_pooled_advice(const struct pool *pool, advice_list *list)
 	VECTOR_FOREACH(advice, &pooled)
 		if (!advice_list_has(list, advice->id))
 			advice_add(list, advice->id, advice->remedy,
-				   "Over its service's %zu processes: %s",
-				   pool->members, advice->evidence);
+				   "Over the workload's %zu processes: %s",
+				   pool->count, advice->evidence);
 	VECTOR_FREE(&pooled);
 }
 
-advice_list advice_for(const struct process *process)
+static advice_list advice_alone(const struct process *process)
 {
 	advice_list list = { 0 };
 
 	advise_on_death(process, &list);
 	advise_on_rising_heap(process, &list);
 	advise_on_figures(process, &list);
+	return list;
+}
+
+advice_list advice_for(const struct process *process)
+{
+	advice_list list = advice_alone(process);
+
 	if (process->pool)
 		add_pooled_advice(process->pool, &list);
+	return list;
+}
+
+advice_list advice_for_pool(const struct pool *pool)
+{
+	advice_list list = { 0 };
+
+	if (pool->count == 1)
+		return advice_for(pool->lead);
+	add_pooled_advice(pool, &list);
+	VECTOR_FOREACH(member, &pool->members) {
+		advice_list own = advice_alone(*member);
+
+		VECTOR_FOREACH(advice, &own)
+			if (!advice_list_has(&list, advice->id))
+				advice_add(&list, advice->id, advice->remedy,
+					   "Pid %" PRId64 ": %s",
+					   (*member)->pid, advice->evidence);
+		VECTOR_FREE(&own);
+	}
 	return list;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "model/process.h"
+#include "model/pool.h"
 
 struct advice {
 	const char *id;	    /* For scripts: it never changes. */
@@ -15,6 +15,8 @@ typedef VECTOR(struct advice) advice_list;
 /* For the whole run: what the process has earned alone, and what its pool of
  * workers has together. Empty for a healthy one. Release with VECTOR_FREE. */
 advice_list advice_for(const struct process *process);
+/* What its processes have earned together, and then what any has alone. */
+advice_list advice_for_pool(const struct pool *pool);
 bool advice_list_has(const advice_list *list, const char *id);
 
 /* For a process that has no advice: says whether all is well, or why that

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "trace/instances/gauge.h"
 #include "trace/instances/stack_namer.h"
-#include "trace/kernel/cgroup.h"
 
 static const struct runtime *runtime_of(const struct instance *instance)
 {
@@ -46,18 +45,6 @@ void instance_free(struct instance *instance)
 	free(instance);
 }
 
-/* Fills in every attribute. Returns true if any of them changed. */
-static bool set_attributes(struct attributes *attributes, const char *cgroups)
-{
-	char *unit = cgroup_unit(cgroups);
-	bool changed = attribute_set(attributes, ATTRIBUTE_UNIT, unit);
-
-	changed |= attribute_set(attributes, ATTRIBUTE_CONTAINER,
-				 cgroup_container(cgroups).text);
-	free(unit);
-	return changed;
-}
-
 void instance_describe(struct instance *instance,
 		       const struct reporter *reporter,
 		       const struct description *description)
@@ -77,7 +64,9 @@ void instance_describe(struct instance *instance,
 	}
 	changed |= string_replace(&process->version, description->version);
 	changed |= string_replace(&process->command, description->command);
-	changed |= set_attributes(&process->attributes, description->cgroups);
+	changed |=
+		attributes_copy(&process->attributes, description->attributes);
+	process->parent = description->parent ? description->parent : UNKNOWN;
 	attach = event_at(instance, reporter, EVENT_ATTACH,
 			  is_new ? instance->began : clock_monotonic());
 	if (is_new || changed)

@@ -16,7 +16,8 @@ struct reporter {
 struct description {
 	int64_t started;
 	const char *command;
-	const char *cgroups;
+	const struct attributes *attributes;
+	uint32_t parent;
 	const char *version;
 };
 

@@ -241,7 +241,7 @@ void subject_announce(struct subject *subject, struct instance *instance)
 	if (table->setup.stacks && file_plan(instance->file)->symbols.size)
 		namer_of(subject, instance);
 	description = (struct description){ target->started, target->command,
-					    target->cgroups,
+					    &target->attributes, target->parent,
 					    version_of(target, instance) };
 	instance->began = MAX(instance->began, table->live_since);
 	instance_describe(instance, &table->reporter, &description);

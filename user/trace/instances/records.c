@@ -150,6 +150,16 @@ void instance_table_read_states(struct instance_table *table)
 		gauges_read_if_due(table);
 }
 
+/* What the user named always counts, and so does what still runs at the end. */
+static bool was_brief(const struct subject *subject)
+{
+	const struct target *target = subject->target;
+
+	return target->born && target->ended && !target->is_root &&
+	       !subject->table->stopping &&
+	       target->ended - target->born < BRIEF_LIFE;
+}
+
 /* Says whether it is closed and freed. */
 static bool close_if_complete(struct subject *subject,
 			      struct instance *instance, bool force)
@@ -170,6 +180,8 @@ static bool close_if_complete(struct subject *subject,
 		poll_state(subject, instance, &state, instance->ended);
 	if (instance->auditor)
 		auditor_end(instance->auditor, was_hit ? &state : NULL);
+	if (instance->process)
+		instance->process->was_brief = was_brief(subject);
 	instance_close(instance, &table->reporter, was_hit ? &state : NULL);
 	if (was_hit)
 		kernel_delete_state(table->setup.kernel, &instance->key);

@@ -3,9 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ID_DIGITS 64
-#define SHORT_ID_DIGITS 12
-
 static const char *next_line(const char *line)
 {
 	line += strcspn(line, "\n");
@@ -55,10 +52,10 @@ bool cgroup_is_within(const char *listing, const char *subtree)
  * docker-ID.scope, /docker/ID, cri-containerd-ID.scope, crio-ID.scope,
  * libpod-ID.scope. The last one is the innermost. conmon watches a container
  * from outside it. */
-struct label cgroup_container(const char *listing)
+struct container_id cgroup_container(const char *listing)
 {
 	static const char monitor[] = "conmon-";
-	struct label id = { "" };
+	struct container_id id = { "" };
 
 	for (const char *at = listing; at && *at;) {
 		size_t digits = strspn(at, "0123456789abcdef");
@@ -66,8 +63,8 @@ struct label cgroup_container(const char *listing)
 				  !strncmp(at - strlen(monitor), monitor,
 					   strlen(monitor));
 
-		if (digits == ID_DIGITS && !is_monitor)
-			memcpy(id.text, at, SHORT_ID_DIGITS);
+		if (digits == CONTAINER_ID_DIGITS && !is_monitor)
+			memcpy(id.text, at, digits);
 		at += digits ? digits : 1;
 	}
 	return id;

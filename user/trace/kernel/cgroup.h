@@ -14,8 +14,16 @@ bool cgroup_has_name(const char *path);
 
 /* The subtree is a path in any hierarchy, or a whole line for one hierarchy. */
 bool cgroup_is_within(const char *listing, const char *subtree);
-/* The container's id, cut to the 12 digits that `docker ps` shows; or empty. */
-struct label cgroup_container(const char *listing);
+
+#define CONTAINER_ID_DIGITS 64
+#define SHORT_ID_DIGITS 12 /* As `docker ps` shows them. */
+
+struct container_id {
+	char text[CONTAINER_ID_DIGITS + 1];
+};
+
+/* Empty if it is in no container. */
+struct container_id cgroup_container(const char *listing);
 /* The innermost systemd service in the listing, to free; or NULL. */
 char *cgroup_unit(const char *listing);
 

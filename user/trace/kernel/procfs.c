@@ -122,6 +122,46 @@ char *procfs_cgroups(uint32_t tid)
 		       NULL;
 }
 
+struct parentage procfs_parentage(uint32_t tid)
+{
+	const unsigned long forked_without_exec = 0x40;
+	const int fields_from_parent_to_flags = 5;
+	struct parentage parentage = { 0 };
+	unsigned long flags = 0;
+	char line[512], *at;
+
+	/* The name in parentheses may hold anything. A state follows it. */
+	if (read_of(tid, "stat", line, sizeof(line)) <= 0 ||
+	    !(at = strrchr(line, ')')) || strlen(at) < strlen(") S "))
+		return parentage;
+	parentage.parent = (uint32_t)strtoul(at + strlen(") S "), &at, 10);
+	for (int i = 0; i < fields_from_parent_to_flags; i++)
+		flags = strtoul(at, &at, 10);
+	parentage.is_fork = flags & forked_without_exec;
+	return parentage;
+}
+
+/* By name, since a look at the file itself could hang with its file system. */
+static bool read_program_name(uint32_t tid, char name[PATH_MAX])
+{
+	char link[32];
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/%u/exe", tid);
+	length = readlink(link, name, PATH_MAX - 1);
+	name[length > 0 ? length : 0] = '\0';
+	return length > 0;
+}
+
+bool procfs_same_program(uint32_t tid, uint32_t other)
+{
+	char one_name[PATH_MAX], other_name[PATH_MAX];
+
+	return read_program_name(tid, one_name) &&
+	       read_program_name(other, other_name) &&
+	       !strcmp(one_name, other_name);
+}
+
 static void link_of_mapping(char *link, size_t size, uint32_t tid,
 			    const struct mapping_record *mapping)
 {

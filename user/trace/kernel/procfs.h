@@ -24,6 +24,15 @@ void procfs_list_threads(uint32_t pid, size_t most, pid_list *threads);
 /* One of the process's threads other than the first, or 0. */
 uint32_t procfs_other_thread(uint32_t pid);
 
+struct parentage {
+	uint32_t parent; /* 0 if it cannot be read, or is outside our namespace.
+			  */
+	bool is_fork;	 /* It has run no program of its own. */
+};
+
+struct parentage procfs_parentage(uint32_t tid);
+bool procfs_same_program(uint32_t tid, uint32_t other);
+
 /* These return a string to free, or NULL. */
 char *procfs_command(uint32_t tid);
 char *procfs_cgroups(uint32_t tid);

@@ -5,6 +5,7 @@
 #include "trace/kernel/procfs.h"
 #include "trace/processes/entry.h"
 #include "trace/processes/launch.h"
+#include "trace/processes/origin.h"
 
 /* A program this young is still loading, and ptrace interrupts nothing. */
 #define CATCH_YOUNGER_THAN (20 * MILLISECOND)
@@ -13,6 +14,7 @@ static void inherit(struct entry *child, const struct entry *parent)
 {
 	string_replace(&child->target.command, parent->target.command);
 	string_replace(&child->target.cgroups, parent->target.cgroups);
+	target_inherit_origin(&child->target, &parent->target);
 	child->target.rss_bytes = parent->target.rss_bytes;
 	child->target.is_early = !child->table->live && parent->target.is_early;
 	child->kept = parent->kept;
@@ -40,6 +42,7 @@ static void on_fork(struct process_table *table,
 	child = entry_add(table, &record->process, record->uid,
 			  (int64_t)record->time);
 	child->target.born = (int64_t)record->time;
+	child->target.parent = record->parent.pid;
 	child->target.cpu_at_birth = 0;
 	child->target.count_at_fork = record->count;
 	if (parent) {
@@ -78,6 +81,7 @@ static void on_exec(struct process_table *table,
 	free(entry->target.command);
 	entry->target.command = command_from_arguments(
 		record->command, MIN(record->command_length, MAX_COMMAND));
+	target_name_workload(&entry->target);
 	look_at(entry, true);
 }
 

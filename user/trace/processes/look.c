@@ -9,6 +9,7 @@
 #include "trace/kernel/procfs.h"
 #include "trace/kernel/shortage.h"
 #include "trace/processes/entry.h"
+#include "trace/processes/origin.h"
 
 /* Workers retitle themselves soon after the fork, and seldom later. */
 #define SOONEST_LOOK_AGAIN (50 * MILLISECOND)
@@ -26,6 +27,7 @@ struct look {
 	char *command;
 	enum long_command long_command;
 	char *cgroups;
+	struct origin origin;
 	mapping_list mappings;
 };
 
@@ -83,6 +85,7 @@ static void run_look(struct job *job)
 		read_through_thread(look, other);
 	}
 	match_and_cut_command(look);
+	look->origin = origin_read(look->tid, look->cgroups);
 }
 
 /* Code that has been moved shows as a part of the file, followed by code that
@@ -168,7 +171,7 @@ void look_plan_next(struct entry *entry)
 static void apply_look(struct entry *entry, const struct look *look)
 {
 	struct target *target = &entry->target;
-	bool passed = target_passes_filters(target);
+	bool passed = target_passes_filters(target), has_cgroups;
 
 	/* An exec has begun, and its record is on the way. */
 	if (look->mappings.count &&
@@ -181,8 +184,10 @@ static void apply_look(struct entry *entry, const struct look *look)
 		entry->long_command = look->long_command;
 	}
 	/* An exiting process shows the root cgroup in place of its own. */
-	if (look->cgroups && (look->command || look->mappings.count))
+	has_cgroups = look->cgroups && (look->command || look->mappings.count);
+	if (has_cgroups)
 		string_replace(&target->cgroups, look->cgroups);
+	target_take_origin(target, &look->origin, has_cgroups);
 	if (target_passes_filters(target)) {
 		if (look->mappings.count)
 			replace_files(entry, look);
@@ -240,6 +245,7 @@ static void look_done(struct job *job)
 	}
 	free(look->command);
 	free(look->cgroups);
+	origin_free(&look->origin);
 	VECTOR_FREE(&look->mappings);
 	free(look);
 }
@@ -272,7 +278,8 @@ void look_at(struct entry *entry, bool at_mappings)
 		.table = entry->table,
 		.key = entry->target.key,
 		.at_mappings = entry->mappings_stale,
-		.pattern = entry->kept ? NULL : entry->table->setup.pattern,
+		.pattern =
+			entry->kept ? NULL : entry->table->setup.filter.pattern,
 	};
 	entry->looking = true;
 	entry->mappings_stale = false;

@@ -170,6 +170,8 @@ static void succeed(struct entry *entry, struct entry *previous, int64_t now)
 		target->is_early = old->is_early;
 		entry->table->roots_running += target->is_root;
 		string_replace(&target->cgroups, old->cgroups);
+		attributes_copy(&target->attributes, &old->attributes);
+		target->parent = old->parent;
 	}
 	entry_end(previous, now);
 }
@@ -231,6 +233,8 @@ void process_table_release(struct process_table *table,
 	VECTOR_FREE(&entry->target.files);
 	free(entry->target.command);
 	free(entry->target.cgroups);
+	free(entry->target.master_command);
+	attributes_free(&entry->target.attributes);
 	free(entry->target.obstacle);
 	free(entry);
 }
@@ -313,33 +317,45 @@ void process_table_on_file_changed(struct process_table *table,
 				note_change_of(entry, i);
 }
 
-static bool command_matches(const struct entry *entry)
+static bool command_passes(const struct entry *entry)
 {
-	if (entry->long_command != COMMAND_IS_WHOLE)
-		return entry->long_command == LONG_COMMAND_MATCHES;
-	return !regexec(entry->table->setup.match, entry->target.command, 0,
-			NULL, 0);
+	struct process_filter filter = entry->table->setup.filter;
+
+	if (entry->long_command == LONG_COMMAND_DIFFERS)
+		return false;
+	if (entry->long_command == LONG_COMMAND_MATCHES)
+		filter.match = NULL;
+	return filter_passes_command(&filter, entry->target.command);
+}
+
+static bool place_passes(const struct process_filter *filter,
+			 const struct target *target)
+{
+	return (!filter->cgroup ||
+		cgroup_is_within(target->cgroups, filter->cgroup)) &&
+	       filter_passes_container(filter, &target->attributes);
 }
 
 bool entry_is_ruled_out(const struct entry *entry)
 {
-	const struct process_table_setup *setup = &entry->table->setup;
 	const struct target *target = &entry->target;
 
 	if (entry->kept)
 		return false;
-	return (setup->cgroup && target->cgroups &&
-		!cgroup_is_within(target->cgroups, setup->cgroup)) ||
-	       (setup->match && target->command && !command_matches(entry));
+	return (target->cgroups &&
+		!place_passes(&entry->table->setup.filter, target)) ||
+	       (target->command && !command_passes(entry));
 }
 
 bool target_passes_filters(const struct target *target)
 {
 	const struct entry *entry = entry_of(target);
-	const struct process_table_setup *setup = &entry->table->setup;
+	const struct process_filter *filter = &entry->table->setup.filter;
+	bool needs_cgroups = filter->cgroup || filter->container;
+	bool needs_command = filter->match || filter->exclude;
 
-	return entry->kept || ((!setup->cgroup || target->cgroups) &&
-			       (!setup->match || target->command) &&
+	return entry->kept || ((!needs_cgroups || target->cgroups) &&
+			       (!needs_command || target->command) &&
 			       !entry_is_ruled_out(entry));
 }
 

@@ -4,11 +4,8 @@
  */
 #pragma once
 
-#include <regex.h>
-
+#include "model/filter.h"
 #include "trace/files/file_table.h"
-
-#define MATCH_FLAGS (REG_EXTENDED | REG_NOSUB)
 
 struct mapped_file {
 	struct file *file;
@@ -33,6 +30,10 @@ struct target {
 	int64_t ended; /* 0 while it runs. */
 	char *command;
 	char *cgroups;
+	/* These three are origin.c's. */
+	struct attributes attributes;
+	uint32_t parent;
+	char *master_command;
 	char *obstacle; /* Why it could not be examined, or NULL. */
 	int64_t rss_bytes;
 	/* The process's CPU time at `born` and at `ended`, or UNKNOWN. */
@@ -61,9 +62,7 @@ struct process_table_setup {
 	struct workers *workers;
 	struct file_table *files;
 	bool whole_host;
-	const regex_t *match; /* NULL for any, like the cgroup. */
-	const char *pattern;  /* What that was compiled from. */
-	const char *cgroup;
+	struct process_filter filter;
 	uint32_t helper_pid;
 	/* The ring has records: call process_table_catch_up. */
 	void (*woken)(void *context);

@@ -32,8 +32,7 @@ void html_command(FILE *out, const struct process *process, int columns)
 	struct text text = { 0 };
 
 	if (process->command && *process->command)
-		terminal_add_command(&text, process->command,
-				     name_or_dash(process->runtime), columns);
+		terminal_add_process(&text, process, columns);
 	else
 		text_add_fitted(&text, name_or_dash(process->runtime), columns);
 	write_inert(out, &text);

@@ -7,6 +7,7 @@
 #include "output/report/html/markup.h"
 #include "output/report/html/plots.h"
 #include "output/report/html/section.h"
+#include "output/report/html/workloads.h"
 #include "output/text/cost_text.h"
 #include "output/text/terminal.h"
 #include "runtimes/advice/advice.h"
@@ -106,8 +107,7 @@ static void write_sources(FILE *out, const struct report *report)
 
 static void write_answer(FILE *out, const struct report *report)
 {
-	const struct process *costliest =
-		costliest_of(report->processes.items, report->processes.count);
+	const struct pool *costliest = costliest_of(&report->pools);
 	struct text words = { 0 };
 
 	if (!costliest)
@@ -272,6 +272,7 @@ static void write_overview(const struct page *page, const struct report *report)
 			html_note(out, "Logs are not drawn here, as their "
 				       "times have no year and no zone.");
 	}
+	html_workloads(out, &report->pools);
 	write_process_table(out, report);
 	fputs("</section>\n", out);
 	stats_free(&sum);

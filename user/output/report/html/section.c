@@ -228,6 +228,7 @@ static void write_breakdown(FILE *out, const struct process *process,
 
 		fputs("\n<tr><td class='text name'>", out);
 		html_words(out, row->name);
+		fputs(row->credit_ns ? " <em>at least</em>" : "", out);
 		if (table.by_generation) {
 			fputs("<td class=text>", out);
 			html_generation_key(out, process, row->generation);
