@@ -57,7 +57,7 @@ class Copier:
     def assert_traced_or_named(self, tracer, pid, copied, asked):
         if copied:
             assert self.is_named(pid, tracer.stderr), tracer.stderr
-            assert not tracer.events(pid=pid)
+            assert not tracer.events(pid=pid), tracer.events(pid=pid)
         else:
             assert f"cannot trace pid {pid}:" not in tracer.stderr
             assert total([row for row in tracer.pauses(pid)

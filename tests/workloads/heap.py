@@ -39,7 +39,8 @@ def kind(name):
 
 
 Frozen, Young, Queued, Member, Paired, Memo, Shared, Churned, Leaked = map(
-    kind, "Frozen Young Queued Member Paired Memo Shared Churned Leaked".split())
+    kind,
+    "Frozen Young Queued Member Paired Memo Shared Churned Leaked".split())
 Odd = kind("Größe\x1b[31m<b>")
 
 

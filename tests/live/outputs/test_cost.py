@@ -60,7 +60,8 @@ def test_cpu_is_that_of_the_pauses_beside_the_processs(python, start, trace):
             status_bytes(target.pid, "RssAnon"), rel=0.02)
     summary = " ".join(tracer.stdout.split())
     assert re.search(r"orders\.py \(python [\d.]+\), 1 process, \S+: GC took "
-                     r"[\d.]+% of its CPU, and its longest pause was ", summary)
+                     r"[\d.]+% of its CPU, and its longest pause was ",
+                     summary)
     assert not re.search(r"\w_(ns|now|est|bytes)\b", summary)
 
 

@@ -81,9 +81,11 @@ def test_a_family_of_workers(python, ruby, start, trace):
         assert collections_of(tracer.snapshots(worker)) == PYTHON_GO
     idle, = tracer.snapshots(master.pid)
     assert (idle["pauses"], idle["generation"]) == (0, None)
-    rows = tracer.snapshots(becomes_ruby)
-    assert [row["runtime"] for row in rows] == ["python", "ruby", "ruby"]
-    assert len({row["started"] for row in rows}) == 1
+    attaches = tracer.events("attach", becomes_ruby)
+    assert [row["runtime"] for row in attaches] == ["python", "ruby"]
+    assert len({row["started"] for row in attaches}) == 1
+    assert [row["runtime"] for row in tracer.snapshots(becomes_ruby)
+            if row["pauses"]] == ["ruby", "ruby"]
     explicit = [row for row in tracer.pauses(becomes_ruby)
                 if row["cause"].startswith("method")]
     assert collections_of(explicit) == RUBY_GO

@@ -58,7 +58,8 @@ def test_a_service_after_many_scripts_keeps_its_name(python, folder, spawn,
         script = folder / f"one-shot-{number}.py"
         script.write_text("import gc, sys; sys.stdin.read(); gc.collect()")
         child = spawn([python.program, "-S", script], python.env)
-        wait_until(lambda: f"one-shot-{number}.py" in tracer.record.read_text(),
+        wait_until(lambda: f"one-shot-{number}.py"
+                   in tracer.record.read_text(),
                    "its attach row")
         child.finish()
     start(python)
@@ -98,7 +99,8 @@ def test_rotation_keeps_so_many_whole_files(python, start, trace, folder):
     for _ in range(4):
         inode = path.stat().st_ino
         target.ask("young 500")
-        wait_until(lambda: older[0].exists() and older[0].stat().st_ino == inode
+        wait_until(lambda: older[0].exists()
+                   and older[0].stat().st_ino == inode
                    and path.exists(), "a rotation")
     tracer.stop()
 

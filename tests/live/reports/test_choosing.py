@@ -91,7 +91,8 @@ def host(folder):
     return write(folder / "host.csv", [
         *process(1, 0, web), *process(2, 90, web, parent=1),
         *process(3, 20, web, parent=1), *process(4, 21, web, parent=3),
-        *process(5, 5, "ruby mail.rb", runtime="ruby", container="ab12cd34ef56",
+        *process(5, 5, "ruby mail.rb", runtime="ruby",
+                 container="ab12cd34ef56",
                  container_name="mail", pod="mail-7d4b9c8f6d-x2lqz",
                  namespace="ops", workload="ops/mail/mail"),
         event("detach", 10, pid=1)])

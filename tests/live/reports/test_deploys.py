@@ -1,5 +1,5 @@
-"""Record a service, deploy a fix, record again: diff, check and the metrics must
-see one workload that got better."""
+"""Record a service, deploy a fix, record again: diff, check and the metrics
+must see one workload that got better."""
 import dataclasses
 import json
 import time

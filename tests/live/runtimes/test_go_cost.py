@@ -67,7 +67,6 @@ def test_share_of_the_cpu_is_within_5_points_of_pprofs(busy, folder, spawn,
     counters = process["counters"]
 
     own = percent_of_samples(stacks, ANY_GC)
-    print("SHARE", process["gc_cpu_percent"], own, 100 * counters["assist_cpu_ns_est"] / counters["process_cpu_ns"], percent_of_samples(stacks, ASSISTS), sum(c for _, c in stacks))
     assert 20 < own < 95
     assert process["gc_cpu_percent"] == pytest.approx(own, abs=5)
     assert (100 * counters["assist_cpu_ns_est"] / counters["process_cpu_ns"]
@@ -107,7 +106,6 @@ def test_heap_and_allocation_equal_memstats(busy, spawn, trace):
     allocated = target.ask("allocated") - before
     live = target.ask("live")
     counters = reported(tracer.stop())["counters"]
-    print("HEAP", counters["heap_bytes_now"]/live, counters["allocated_bytes"]/allocated)
     assert counters["heap_bytes_now"] == pytest.approx(live, rel=0.02)
     assert counters["allocated_bytes"] == pytest.approx(allocated, rel=0.05)
 

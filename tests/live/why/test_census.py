@@ -236,7 +236,8 @@ def refusal(*arguments, status=1):
 
 def test_refusals(folder, spawn, start, ruby):
     other = start(php.private_copy("debian", folder))
-    assert "its runtime is php, and a census is only for CPython and CRuby" in (
+    assert ("its runtime is php, and a census is only for CPython and "
+            "CRuby") in (
         refusal("-p", other.pid))
     assert "neither CPython nor CRuby" in refusal("-p", spawn(["cat"]).pid)
     assert "no such process" in refusal("-p", 999_999_999)

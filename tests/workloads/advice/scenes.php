@@ -3,7 +3,7 @@
 
 // A shorter run gets no advice.
 const LEAST_SECONDS = 1.2;
-const ROWS = 700000;
+const ROWS = 1400000;
 
 class Row
 {
