@@ -117,6 +117,13 @@ TEST(no_probe_goes_where_it_could_hang_the_target_or_be_refused)
 	assert_int_equal(plan.sites[0].address, at("before_retaa"));
 }
 
+TEST(a_pointer_is_followed_through_the_stack)
+{
+	assert_string_equal(
+		destination_of(IN("spilling", "calls_spilled")).name, "puts");
+	assert_null(destination_of(IN("spilling", "calls_overwritten")).name);
+}
+
 TEST(usdt_arguments_parse)
 {
 	assert_operand("x23", OPERAND_REGISTER, 23, 0);
@@ -143,6 +150,7 @@ int main(void)
 		cmocka_unit_test(a_switch_gives_its_strings),
 		cmocka_unit_test(
 			no_probe_goes_where_it_could_hang_the_target_or_be_refused),
+		cmocka_unit_test(a_pointer_is_followed_through_the_stack),
 		cmocka_unit_test(usdt_arguments_parse),
 	};
 

@@ -141,7 +141,10 @@ void routine_callees(const struct routine *routine, address_list *callees)
 	VECTOR_FOREACH(instruction, &routine->code) {
 		uint64_t address;
 
+		/* A jump through a register that holds a slot of the GOT is a
+		 * tail call. Any other has no destination. */
 		if (instruction->flow != FLOW_CALL &&
+		    !goes_through_a_register(instruction) &&
 		    !routine_leaves_by(routine, instruction))
 			continue;
 		address = destination_of(routine, instruction).address;

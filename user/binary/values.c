@@ -47,6 +47,22 @@ static bool agree(const struct value *one, const struct value *other)
 	       one->shift == other->shift && one->is_signed == other->is_signed;
 }
 
+static bool merge_spills(struct spill *kept, const struct spill *other)
+{
+	bool changed = false;
+
+	for (int i = 0; i < SPILL_COUNT; i++) {
+		if (kept[i].global == other[i].global &&
+		    kept[i].at == other[i].at &&
+		    kept[i].base == other[i].base &&
+		    kept[i].is_address == other[i].is_address)
+			continue;
+		changed |= kept[i].global != 0;
+		kept[i].global = 0;
+	}
+	return changed;
+}
+
 /* Makes the block if need be. Returns whether its values have changed. */
 static bool merge(struct block **block, const struct registers *arriving)
 {
@@ -68,7 +84,8 @@ static bool merge(struct block **block, const struct registers *arriving)
 		kept->ones = kept->zeroes = 0;
 		changed |= !agree(kept, &was) || kept->origin != was.origin;
 	}
-	return changed;
+	return merge_spills((*block)->before.spills, arriving->spills) ||
+	       changed;
 }
 
 static void reach(struct pass *pass, const struct instruction *start,

@@ -33,8 +33,20 @@ struct value {
 	bool is_signed;
 };
 
+/* A global's word, or its address, that the routine has put on its stack.
+ * Compilers do so with one that they use several times. */
+struct spill {
+	int64_t global; /* 0 for none. */
+	int64_t at;
+	uint8_t base;
+	bool is_address;
+};
+
+#define SPILL_COUNT 16
+
 struct registers {
 	struct value values[REGISTER_COUNT];
+	struct spill spills[SPILL_COUNT];
 };
 
 /* What one instruction works on. */

@@ -72,6 +72,19 @@ static bool locate(struct step *step, const struct operand *memory)
 	return true;
 }
 
+static bool is_word_on_stack(const struct operand *memory)
+{
+	return memory->on_stack && memory->index == REGISTER_NONE &&
+	       memory->size == sizeof(uint64_t);
+}
+
+static struct spill *spill_for(const struct step *step,
+			       const struct operand *memory)
+{
+	return &step->registers->spills[(uint64_t)memory->value /
+					sizeof(uint64_t) % SPILL_COUNT];
+}
+
 static struct value load(struct step *step, const struct operand *memory)
 {
 	bool is_whole = locate(step, memory);
@@ -80,11 +93,21 @@ static struct value load(struct step *step, const struct operand *memory)
 			       .origin = step->number,
 			       .size = memory->size,
 			       .is_signed = memory->is_signed };
+	const struct spill *spill = spill_for(step, memory);
 
-	if (is_known(place))
+	if (is_word_on_stack(memory) && spill->global &&
+	    spill->base == memory->reg && spill->at == memory->value) {
+		if (spill->is_address)
+			return (struct value){ .kind = VALUE_ADDRESS,
+					       .offset = spill->global };
+		value.kind = VALUE_GLOBAL;
+		value.source = spill->global;
+	} else if (is_known(place)) {
 		value.kind = is_whole ? VALUE_GLOBAL : VALUE_TABLE_ENTRY;
-	else if (is_whole && !memory->on_stack && memory->reg < REGISTER_COUNT)
+	} else if (is_whole && !memory->on_stack &&
+		   memory->reg < REGISTER_COUNT) {
 		value.kind = VALUE_FIELD;
+	}
 	return value.kind ? value : unknown(step);
 }
 
@@ -264,6 +287,50 @@ static void forget_forced_bits(struct step *step, bool of_all)
 	}
 }
 
+/* The stack and the frame pointer can name the same place. */
+static bool may_overwrite(const struct operand *place,
+			  const struct spill *spill)
+{
+	return place->kind == OPERAND_MEMORY && place->on_stack &&
+	       (place->reg != spill->base || place->index != REGISTER_NONE ||
+		(place->value < spill->at + (int64_t)sizeof(uint64_t) &&
+		 spill->at < place->value + place->size));
+}
+
+/* The global whose address or whole word the value is, or 0. */
+static int64_t global_in(const struct value *value)
+{
+	if (value->kind == VALUE_ADDRESS)
+		return value->offset;
+	return value->kind == VALUE_GLOBAL && value->size == sizeof(uint64_t) &&
+			       !value->offset && !value->shift &&
+			       !value->ones && !value->zeroes ?
+		       value->source :
+		       0;
+}
+
+static void update_spills(const struct step *step,
+			  const struct instruction *instruction)
+{
+	const struct operand *place = &instruction->destination;
+	const struct value *stored = &step->facts.result;
+	struct spill *spills = step->registers->spills;
+
+	for (int i = 0; i < SPILL_COUNT; i++)
+		if (may_overwrite(place, &spills[i]))
+			spills[i].global = 0;
+	if (instruction->operation == OP_MOVE && is_word_on_stack(place) &&
+	    global_in(stored))
+		*spill_for(step, place) =
+			(struct spill){ global_in(stored), place->value,
+					place->reg,
+					stored->kind == VALUE_ADDRESS };
+	for (int i = 0; i < SPILL_COUNT; i++)
+		if (instruction->registers_written &
+		    REGISTER_BIT(spills[i].base))
+			spills[i].global = 0;
+}
+
 struct facts values_step(const struct arch *arch, struct registers *registers,
 			 const struct instruction *instruction, uint32_t number)
 {
@@ -288,6 +355,7 @@ struct facts values_step(const struct arch *arch, struct registers *registers,
 		load_pair(&step, instruction);
 	else if (!transfers_control(instruction))
 		assign(&step, destination, facts->result);
+	update_spills(&step, instruction);
 	if (instruction->stores || instruction->flow == FLOW_CALL)
 		forget_forced_bits(&step, !instruction->stores);
 	return *facts;

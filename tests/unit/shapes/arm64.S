@@ -119,6 +119,24 @@ LABEL(raises)
 	ret
 END
 
+/* A pointer from the GOT waits on the stack, until its place is reused. */
+FUNCTION(spilling)
+	sub	sp, sp, 32
+	adrp	x1, :got:puts
+	ldr	x1, [x1, :got_lo12:puts]
+	str	x1, [sp, 16]
+	blr	x1
+	ldr	x2, [sp, 16]
+LABEL(calls_spilled)
+	blr	x2
+	cbz	x0, 1f
+	stp	x0, x0, [sp, 8]
+1:	ldr	x2, [sp, 16]
+LABEL(calls_overwritten)
+	blr	x2
+	ret
+END
+
 FUNCTION(atomics)
 8:	ldxr	w1, [x0]
 LABEL(within_exclusive)

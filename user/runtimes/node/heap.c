@@ -75,6 +75,16 @@ static uint32_t find_sizes(struct binary *binary, uint64_t size_of_objects)
 	return __builtin_popcount(pairs) == 1 ? __builtin_ctz(pairs) * WORD : 0;
 }
 
+/* arm64 adds an atomic field's offset to `this` before it loads the field. */
+static bool any_field_access(const struct routine *routine,
+			     const struct instruction *at, struct access *field)
+{
+	if (!argument_field_access(routine, at, field))
+		return field_access(routine, at, field);
+	field->base_is_first_argument = true;
+	return true;
+}
+
 /* Returns how many words of structures it reads, which may exceed the room. */
 static size_t list_loads(const struct routine *routine, struct access *loads)
 {
@@ -82,7 +92,7 @@ static size_t list_loads(const struct routine *routine, struct access *loads)
 	size_t count = 0;
 
 	VECTOR_FOREACH(at, &routine->code)
-		if (field_access(routine, at, &field) && field.reads &&
+		if (any_field_access(routine, at, &field) && field.reads &&
 		    field.size == WORD && count++ < MOST_LOADS)
 			loads[count - 1] = field;
 	return count;

@@ -1,4 +1,5 @@
 /* Where a CPython keeps its frames, its code objects and their names. */
+#include <pthread.h>
 #include <sys/param.h>
 
 #include "runtimes/python/python.h"
@@ -7,11 +8,13 @@
 #define UTF8_FORM_BYTES 16
 /* Before the bytecode, or the pointer to its copies. No table gives it. */
 #define FIRST_TRACEABLE_BEFORE 16
+/* In _PyRuntime, after the GIL's two mutexes, which are larger on arm64. */
+#define CURRENT_THREAD_3_8 (1288 + 2 * sizeof(pthread_mutex_t))
 
 static struct python_frames frames_3_8(int minor)
 {
 	return (struct python_frames){
-		.current_thread = minor == 8 ? 1368 : 0,
+		.current_thread = minor == 8 ? CURRENT_THREAD_3_8 : 0,
 		.top = 24,
 		.previous = 24,
 		.code = 32,
