@@ -234,7 +234,7 @@ struct garbage_record {
 
 /* Totals of the pauses of one generation that the ring had no room for. */
 struct overflow_totals {
-	/* Handlers raise this last and the daemon copies it first, so a pause
+	/* Handlers raise this last and the daemon reads it first, so a pause
 	 * that the daemon counts is already in the totals below. */
 	__u64 pauses;
 	__u64 collections;

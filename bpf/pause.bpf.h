@@ -107,7 +107,7 @@ VERIFIED_ONCE int add_to_overflow(struct overflow_totals *overflow, __u64 epoch,
 				  __u64 pause_ns, __u64 collections)
 {
 	__u64 tagged = epoch << LONGEST_BITS | LONGEST_NS(pause_ns);
-	__u64 *longest;
+	__u64 *longest, earlier;
 
 	if (!overflow)
 		return 0;
@@ -124,7 +124,9 @@ VERIFIED_ONCE int add_to_overflow(struct overflow_totals *overflow, __u64 epoch,
 	}
 	__sync_fetch_and_add(&overflow->total_ns, pause_ns);
 	__sync_fetch_and_add(&overflow->collections, collections);
-	__sync_fetch_and_add(&overflow->pauses, 1);
+	/* On arm64, only an atomic whose result is used follows those above. */
+	earlier = __sync_fetch_and_add(&overflow->pauses, 1);
+	barrier_var(earlier);
 	return 0;
 }
 

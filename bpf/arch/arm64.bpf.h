@@ -70,6 +70,14 @@ static __always_inline __u64 frame_pointer(const struct pt_regs *regs)
 	return regs->regs[29];
 }
 
+/* In Go code, where a true frame pointer can point: the goroutine's stack.
+ * Before 1.21, those in a stack that has grown point into its old place. */
+static __always_inline void go_frame_bounds(const struct pt_regs *regs,
+					    __u64 bounds[2])
+{
+	bpf_probe_read_user(bounds, 2 * sizeof(__u64), (void *)regs->regs[28]);
+}
+
 /* At a function's return. */
 static __always_inline __u64 function_result(const struct pt_regs *regs)
 {

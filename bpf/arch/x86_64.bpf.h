@@ -69,6 +69,15 @@ static __always_inline __u64 frame_pointer(const struct pt_regs *regs)
 	return regs->bp;
 }
 
+/* In Go code, where a true frame pointer can point: here, anywhere. */
+static __always_inline void go_frame_bounds(const struct pt_regs *regs,
+					    __u64 bounds[2])
+{
+	(void)regs;
+	bounds[0] = 1;
+	bounds[1] = ~0ULL;
+}
+
 /* At a function's return. */
 static __always_inline __u64 function_result(const struct pt_regs *regs)
 {

@@ -7,6 +7,7 @@
 struct frame_loop {
 	struct stack_buffer *buffer;
 	__u64 frame;
+	__u64 bounds[2];
 };
 
 static long add_frame(__u32 round, struct frame_loop *loop)
@@ -17,7 +18,8 @@ static long add_frame(__u32 round, struct frame_loop *loop)
 	} frame;
 
 	(void)round;
-	if (!loop->frame || !stack_has_room(loop->buffer) ||
+	if (loop->frame < loop->bounds[0] || loop->frame >= loop->bounds[1] ||
+	    !stack_has_room(loop->buffer) ||
 	    !read_target(&frame, sizeof(frame), loop->frame))
 		return 1;
 	stack_add(loop->buffer, frame.return_address, 0);
@@ -28,10 +30,12 @@ static long add_frame(__u32 round, struct frame_loop *loop)
 /* Before the world stops, while the thread is on the goroutine's own stack. */
 static __always_inline void take_stack(const struct hit *hit)
 {
-	struct frame_loop loop = { stack_open(hit), frame_pointer(hit->regs) };
+	struct frame_loop loop = { .buffer = stack_open(hit),
+				   .frame = frame_pointer(hit->regs) };
 
 	if (!loop.buffer)
 		return;
+	go_frame_bounds(hit->regs, loop.bounds);
 	bpf_loop(MAX_STACK_DEPTH + 1, add_frame, &loop, 0);
 	loop.buffer->stack.is_cut = loop.frame != 0;
 	loop.buffer->pause_start = pause_record_of(hit)->start;

@@ -149,6 +149,9 @@ void file_make_live(struct file *file)
 		give_back(file);
 		file_block(file, &problem);
 	} else if (file->open.fd >= 0) {
+		/* On arm64 a handler could see `live` ahead of the layout, so
+		 * the layout is there before any probe is. */
+		load_plan(file, false);
 		submit(file, file->owner, run_probing, probed);
 	} else {
 		go_live(file);

@@ -94,6 +94,27 @@ struct state_sweep {
 	int64_t now;
 };
 
+/* The kernel copies a state in no certain order, so it may hold a lost pause
+ * but not yet its time. The time is sure to be in a second copy. */
+static struct instance_state with_whole_losses(
+	struct kernel *kernel, const struct instance_key *key,
+	const struct instance_state *first)
+{
+	struct instance_state second, whole = *first;
+	bool has_losses = false;
+
+	for (size_t i = 0; i < MAX_GENERATIONS; i++)
+		has_losses |= first->overflows[i].pauses > 0;
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	if (!has_losses || !kernel_read_state(kernel, key, &second))
+		return whole;
+	for (size_t i = 0; i < MAX_GENERATIONS; i++) {
+		whole.overflows[i] = second.overflows[i];
+		whole.overflows[i].pauses = first->overflows[i].pauses;
+	}
+	return whole;
+}
+
 static void on_state(void *context, const struct instance_key *key,
 		     const struct instance_state *state)
 {
@@ -102,6 +123,7 @@ static void on_state(void *context, const struct instance_key *key,
 	int64_t first_hit = (int64_t)state->first_hit;
 	struct subject *subject;
 	struct instance *instance;
+	struct instance_state whole;
 
 	if (!first_hit)
 		return;
@@ -114,7 +136,8 @@ static void on_state(void *context, const struct instance_key *key,
 		kernel_delete_state(table->setup.kernel, key);
 		return;
 	}
-	instance_read_state(instance, &table->reporter, state,
+	whole = with_whole_losses(table->setup.kernel, key, state);
+	instance_read_state(instance, &table->reporter, &whole,
 			    instance->ended ? instance->ended : sweep->now);
 	cost_watch(instance, state->hits);
 	if (!instance->being_polled && !instance->ended)

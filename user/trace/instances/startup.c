@@ -121,6 +121,19 @@ static bool is_translated(const struct examination *exam)
 	       !procfs_runs_a_loader(question->tid);
 }
 
+/* On arm64, a saved return address may have a signature in its upper bits. */
+static uint64_t without_signature(uint64_t word)
+{
+#ifdef __aarch64__
+	register uint64_t link __asm__("x30") = word;
+
+	/* xpaclri, which a CPU without pointer authentication passes over. */
+	__asm__("hint #7" : "+r"(link));
+	word = link;
+#endif
+	return word;
+}
+
 /* The loader runs every library's constructors, and then jumps to the program's
  * entry. The first call from there leaves a return address into the program at
  * the very top of the stack. Before that, only the entry itself and the program
@@ -136,12 +149,14 @@ static bool has_left_the_loader(const struct examination *exam)
 				layout->stack_start - sizeof(words), words,
 				sizeof(words)))
 		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (is_in_the_program(layout, words[i]) &&
-		    words[i] != layout->entry &&
-		    (words[i] > layout->entry ||
-		     words[i] - layout->code_start >= (uint64_t)getpagesize()))
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		uint64_t word = without_signature(words[i]);
+
+		if (is_in_the_program(layout, word) && word != layout->entry &&
+		    (word > layout->entry ||
+		     word - layout->code_start >= (uint64_t)getpagesize()))
 			return true;
+	}
 	return false;
 }
 
