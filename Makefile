@@ -28,6 +28,13 @@ $(error $(CC) compiles for $(COMPILER_CPU); set CC to a compiler for $(ARCH))
 endif
 CC += --target=$(CPU)-linux-gnu
 endif
+# For a cross build: a tree that holds the libraries of that architecture.
+ifdef SYSROOT
+CC += --sysroot=$(SYSROOT)
+PKG_CONFIG := PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
+	PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/$(CPU)-linux-gnu/pkgconfig:$(SYSROOT)/usr/share/pkgconfig \
+	$(PKG_CONFIG)
+endif
 
 LIBRARIES = libbpf libelf libdw libevent_extra libevent_core jansson libseccomp ncursesw
 # CI sets WERROR=-Werror. A newer compiler's warnings should not stop a user.

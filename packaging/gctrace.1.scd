@@ -297,8 +297,9 @@ lengthens each collection. gctrace itself takes about 18 MiB, and records over
 
 # CAVEATS
 
-- It needs x86-64 Linux with BTF and uprobes, and root or the capabilities that
-  gctrace.service lists. Lockdown in confidentiality mode forbids tracing.
+- It needs x86-64 or arm64 Linux with BTF and uprobes, and root or the
+  capabilities that gctrace.service lists. Lockdown in confidentiality mode
+  forbids tracing. arm64 has been tested only under emulation.
 - A probe is a breakpoint in the traced process. Do not set a debugger's
   breakpoint on a probed instruction. CRIU may refuse a process that was traced.
 - A program that starts during the run can lose its first collections, and on

@@ -62,7 +62,7 @@ deb: all man ## build build/gctrace_VERSION_ARCH.deb
 	rm -rf $(BUILD)/deb
 	$(MAKE) install DESTDIR=$(BUILD)/deb/debian/gctrace PREFIX=/usr \
 		ZSHDIR=/usr/share/zsh/vendor-completions
-	DEB_HOST_ARCH=$(DEB_ARCH) packaging/debian/build $(BUILD)/deb $(VERSION) $(DEB)
+	SYSROOT=$(SYSROOT) DEB_HOST_ARCH=$(DEB_ARCH) packaging/debian/build $(BUILD)/deb $(VERSION) $(DEB)
 	$(HAND_BACK)
 
 static: $(STATIC) ## build build/gctrace-static, which needs no libraries
