@@ -18,9 +18,13 @@ FUZZ_SECONDS ?= 600
 FUZZ_FLAGS ?= -max_total_time=$(FUZZ_SECONDS)
 BUILDS ?= matrix
 KERNELS ?= 6.1 6.12
+ROOTS = $(or $(GCTRACE_TEST_CACHE),/var/cache/gctrace-tests)/roots
+ARM64 = $(BUILD)/arm64
+ARM64_KERNEL_4k = arm64-6.1
+ARM64_KERNEL_16k = arm64-6.12-16k
 
-.PHONY: pins test test-pins test-unit test-live test-sanitized test-matrix test-image test-kernels fuzz \
-	fuzz-seeds sanitized bench lint format
+.PHONY: pins test test-pins test-unit test-live test-sanitized test-matrix test-image test-kernels \
+	test-arm64 for-arm64 fuzz fuzz-seeds sanitized bench lint format
 
 test: test-unit test-pins test-live ## unit tests, pins and live tests, on distribution packages
 
@@ -28,10 +32,10 @@ test-unit: $(UNIT_TESTS) ## unit tests; they need no root
 	$(HAND_BACK)
 	@for test in $^; do $$test || exit 1; done
 
-test-pins: all ## compare plans and reports with the saved ones; needs no root
+test-pins: all $(BUILD)/tests/decode_arm64 ## compare plans and reports with the saved ones; needs no root
 	$(PINS)
 
-pins: all ## save today's plans and reports as the pins
+pins: all $(BUILD)/tests/decode_arm64 ## save today's plans and reports as the pins
 	$(PINS) --save-pins
 
 test-live: all man $(BUILD)/tests/misplacing $(BUILD)/tests/damaged_census ## live tests
@@ -62,13 +66,28 @@ test-image: ## build the container image with Podman, and run it
 	tests/tools/make-image
 	tests/tools/with-podman sh -ec 'podman build --quiet --network host \
 		--build-arg BASE=localhost/base -f packaging/container/Containerfile -t gctrace .; \
-		podman run --rm -i --cgroups disabled gctrace report - <tests/formats/1/recording.csv | grep pauses'
+		podman run --rm -i gctrace report - <tests/formats/1/recording.csv | grep pauses'
 
 test-kernels: $(KERNELS:%=test-kernel-%) ## the core live tests in QEMU guests on Linux 6.1 and 6.12
 
 test-kernel-%: all static deb
 	tests/tools/guest $* env $(ISOLATED) -m pytest -q $(PYTEST_FLAGS) --color=no \
 		-p no:xdist tests/live -m 'core or guest'
+
+for-arm64:
+	for tree in arm64-12 arm64-13 arm64-sysroot; do tests/tools/unpack-roots $$tree || exit 1; done
+	for name in go arm64-python-3.14t; do tests/tools/install-conda $$name || exit 1; done
+	$(MAKE) BUILD=$(ARM64) ARCH=arm64 SYSROOT=$(ROOTS)/arm64-sysroot static deb
+	PYTHONPATH=tests /usr/bin/python3 -B tests/tools/prebuild_arm64.py
+
+test-arm64: test-arm64-4k test-arm64-16k ## cross-build, and run live tests in arm64 guests
+
+test-arm64-16k: JDK = GCTRACE_TEST_JDK=arm64-13
+test-arm64-%: TESTED = $(ARM64)/gctrace-static
+test-arm64-%: for-arm64
+	set -f; tests/tools/guest $(ARM64_KERNEL_$*) env $(JDK) $(ISOLATED) -m pytest -q \
+		$(PYTEST_FLAGS) --color=no --builds python,ruby,arm64-python-3.14t \
+		$$(sed -nE 's,^($*|both) ,tests/live/,p' tests/arm64-guests.txt)
 
 bench: all $(BUILD)/tests/bench/floor $(BUILD)/tests/unaudited ## what tracing costs, against the targets
 	tests/tools/install-conda python-3.13
@@ -78,7 +97,8 @@ bench: all $(BUILD)/tests/bench/floor $(BUILD)/tests/unaudited ## what tracing c
 fuzz: $(FUZZERS:%=fuzz-%) ## fuzz the analysis of binaries and the readers, for FUZZ_SECONDS each
 
 fuzz-seeds:
-	tests/fuzz/make-seeds $(BUILD)/fuzz/corpus
+	tests/tools/unpack-roots arm64-sysroot
+	tests/fuzz/make-seeds $(BUILD)/fuzz/corpus $(ROOTS)/arm64-sysroot
 
 fuzz-%: sanitized fuzz-seeds
 	$(SANITIZED)/fuzz_$* -timeout=5 -close_fd_mask=2 -artifact_prefix=$(BUILD)/fuzz/ \
@@ -113,6 +133,10 @@ $(BUILD)/tests/unaudited: $(BUILD)/tests/bench/unaudited.o $(BUILD)/user/main.o 
 	$(LINK) -Wl,--wrap=auditor_start,--wrap=auditors_read_if_due $(LDLIBS)
 
 $(BUILD)/tests/damaged_census: $(BUILD)/tests/fuzz/damaged_census.o $(BUILD)/libgctrace.a \
+		$(BUILD)/flags/link
+	$(LINK) $(LDLIBS)
+
+$(BUILD)/tests/decode_arm64: $(BUILD)/tests/support/decode_arm64.o $(BUILD)/libgctrace.a \
 		$(BUILD)/flags/link
 	$(LINK) $(LDLIBS)
 

@@ -3,9 +3,11 @@ import collections
 import os
 import pathlib
 
-from support import elf
+from support import builds, elf
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
+# What the kernel writes over a probed instruction: int3, or brk #5.
+TRAP = {"x86_64": b"\xcc", "aarch64": b"\xa0\x00\x20\xd4"}[builds.CPU]
 Mapping = collections.namedtuple("Mapping", "address size offset")
 
 
@@ -38,7 +40,8 @@ def changed_offsets(pid, path):
             loaded = os.pread(memory.fileno(), size, address)
             assert len(loaded) == size, f"cannot read the code of {pid}"
             stored = os.pread(file.fileno(), size, offset)
-            changed |= {offset + at for at in differences(loaded, stored)}
+            changed |= {offset + at - at % len(TRAP)
+                        for at in differences(loaded, stored)}
     return changed
 
 
@@ -57,6 +60,6 @@ def addresses(pid, path, offsets):
 def all_placed(pid, path, offsets):
     """Reads just those bytes, so it is cheap enough to poll with."""
     with open(f"/proc/{pid}/mem", "rb") as memory:
-        found = [os.pread(memory.fileno(), 1, address)
+        found = [os.pread(memory.fileno(), len(TRAP), address)
                  for address in addresses(pid, path, offsets)]
-    return found == [b"\xcc"] * len(offsets)
+    return found == [TRAP] * len(offsets)

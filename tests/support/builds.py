@@ -6,6 +6,7 @@ the original: each copy has an inode of its own.
 import dataclasses
 import os
 import pathlib
+import platform
 import re
 import shutil
 import subprocess
@@ -14,6 +15,11 @@ TESTS = pathlib.Path(__file__).resolve().parent.parent
 WORKLOADS = TESTS / "workloads"
 CACHE = pathlib.Path(os.environ.get("GCTRACE_TEST_CACHE",
                                     "/var/cache/gctrace-tests"))
+CPU = platform.machine()
+ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}[CPU]  # As in Debian.
+LIBRARIES = f"lib/{CPU}-linux-gnu"
+# What tools/prebuild_arm64.py has compiled for a guest.
+PREBUILT = CACHE / "prebuilt" / CPU
 SUFFIXES = {"python": ".py", "ruby": ".rb", "luajit": ".lua", "php": ".php",
             "node": ".js"}
 
@@ -77,6 +83,8 @@ def copy_file(source, target, strip=True):
 
 
 def compile_c(name, target, *flags):
+    if (PREBUILT / target.name).exists():
+        return copy_file(PREBUILT / target.name, target, strip=False)
     target.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run(["clang", "-O2", "-D_GNU_SOURCE", "-o", target,
                     WORKLOADS / f"{name}.c", *flags], check=True)
@@ -114,7 +122,7 @@ def copy_interpreter(runtime, prefix, name, folder, strip):
 def embed_python(prefix, folder, strip):
     """A program that loads the build's shared library with dlopen."""
     libraries = sorted([*prefix.glob("lib/libpython3.*.so.1.0"),
-                        *prefix.glob("lib/x86*/libpython3.*.so.1.0")])
+                        *prefix.glob(f"{LIBRARIES}/libpython3.*.so.1.0")])
     if not libraries:
         raise Missing(f"{prefix} has no shared libpython")
     probed = copy_file(libraries[0], folder / "lib/libpython.so", strip)

@@ -47,6 +47,7 @@ def run_go(root, *arguments, with_c=True):
         env={"PATH": os.environ["PATH"], "GOROOT": root, "GOENV": "off",
              "GOCACHE": BUILD_CACHE, "GOPATH": BUILD_CACHE / "path",
              "GOTOOLCHAIN": "local", "GOPROXY": "off", "CC": "gcc",
+             "GOARCH": os.environ.get("GOARCH", ""),
              "CGO_ENABLED": str(int(with_c))})
 
 
@@ -62,6 +63,8 @@ def build(root, path, arguments, source):
 def program(folder, way="stripped", toolchain=DISTRIBUTION, name="orders"):
     """Builds workloads/NAME.go in the folder, unless it is there."""
     root, path = root_of(toolchain), folder / f"{name}-{toolchain}-{way}"
+    if (builds.PREBUILT / path.name).exists() and not path.exists():
+        builds.copy_file(builds.PREBUILT / path.name, path, strip=False)
     if not path.exists():
         build(root, path, {**WAYS, **PARTS}[way], f"{name}.go")
     version = (root / "VERSION").read_text().split()[0].removeprefix("go")
@@ -70,7 +73,8 @@ def program(folder, way="stripped", toolchain=DISTRIBUTION, name="orders"):
 
 def table_in(data):
     """The offset of the table of functions in a file's bytes."""
-    return re.search(rb"[\xf0\xf1]\xff\xff\xff\0\0\x01\x08", data).start()
+    return re.search(rb"[\xf0\xf1]\xff\xff\xff\0\0[\x01\x04]\x08",
+                     data).start()
 
 
 def hide_build_information(path):

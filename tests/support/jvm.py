@@ -10,7 +10,9 @@ import subprocess
 
 from support import builds, elf
 
-DISTRIBUTION = "/usr/lib/jvm/java-17-openjdk-amd64"
+DISTRIBUTION = f"/usr/lib/jvm/java-17-openjdk-{builds.ARCHITECTURE}"
+SOURCES = [builds.WORKLOADS / "Orders.java",
+           builds.WORKLOADS / "advice/Scenes.java"]
 DEFAULT = os.environ.get("GCTRACE_TEST_JDK", "java")
 # Each finds the next from its own real path.
 COPIED = "java", "libjli.so", "libjvm.so"
@@ -40,7 +42,11 @@ class Jdk(builds.Build):
 
 
 def home_of(name):
-    """The name is "java", one from conda-builds.txt, or a JDK's path."""
+    """The name is "java", one from conda-builds.txt, a tree from
+    debian-roots.txt, or a JDK's path."""
+    if name.startswith("arm64-"):
+        tree = builds.need(builds.CACHE / "roots" / name)
+        return min(tree.glob("usr/lib/jvm/java-??-openjdk-*"))
     if name.startswith("openjdk-"):
         prefix = builds.need(builds.CACHE / "conda" / name)
         return builds.need(prefix / "bin/java").parents[1]
@@ -91,16 +97,20 @@ def private_copy(name, folder, strip=False):
     build = Jdk("jvm", folder / "bin/java", library, {},
                 loader=loader_for(home, folder))
     build.version = version_of(build)
-    (folder / "classes").mkdir()
+    compile_workloads(build, folder / "classes")
+    return build
+
+
+def compile_workloads(build, classes):
+    if builds.PREBUILT.exists():
+        shutil.copytree(builds.PREBUILT / "classes", classes)
+        return
+    classes.mkdir()
     # Only 8 has that file. Later releases have the compiler as a module.
     subprocess.run(build.java("-XX:TieredStopAtLevel=1", *SMALL_HEAP, "-cp",
-                              folder / "lib/tools.jar",
-                              "com.sun.tools.javac.Main", "-d",
-                              folder / "classes",
-                              builds.WORKLOADS / "Orders.java",
-                              builds.WORKLOADS / "advice/Scenes.java"),
-                   check=True)
-    return build
+                              build.home / "lib/tools.jar",
+                              "com.sun.tools.javac.Main", "-d", classes,
+                              *SOURCES), check=True)
 
 
 def logging_flags(build, log):

@@ -9,7 +9,7 @@ LIBRARY = "libluajit-5.1.so.2"
 
 def library_copy(folder):
     root = builds.CACHE / "unpacked/luajit2"
-    original = builds.need(root / "usr/lib/x86_64-linux-gnu" / LIBRARY)
+    original = builds.need(root / "usr" / builds.LIBRARIES / LIBRARY)
     return builds.copy_file(original, folder / "lib" / LIBRARY)
 
 

@@ -35,9 +35,13 @@ def copy_with_own_modules(original, root, folder):
 def debian_copy(folder):
     root = builds.need(builds.CACHE / "unpacked/node/usr")
     library = copy_with_own_modules(
-        builds.need(root / "lib/x86_64-linux-gnu/libnode.so.108"), root,
+        builds.need(root / builds.LIBRARIES / "libnode.so.108"), root,
         folder)
-    program = builds.compile_c("embed_node", folder / "bin/node", library)
+    program = folder / "bin/node"
+    if (root / "bin/node").exists():
+        builds.copy_file(root / "bin/node", program)
+    else:
+        builds.compile_c("embed_node", program, library)
     return builds.Build("node", program, library,
                         {"LD_LIBRARY_PATH": str(library.parent)})
 
@@ -78,7 +82,7 @@ def command(build, log, *flags):
 
 
 def in_its_folder(build):
-    """A wrapper. Debian's copy needs the folder, and an abort leaves no core."""
+    """A wrapper. Debian's copy needs the folder. An abort leaves no core."""
     return ["prlimit", "--core=0", "env", "-C", build.program.parents[1]]
 
 

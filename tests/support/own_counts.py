@@ -1,5 +1,11 @@
 """What a recording says of a runtime's own count of collections."""
+import os
+import re
+
 from support.processes import wait_until
+
+KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+READS_AT_EXIT = KERNEL >= (6, 16)
 
 
 def readings(tracer, pid):

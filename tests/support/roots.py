@@ -8,7 +8,7 @@ import subprocess
 
 from support import builds, node
 
-LIBRARIES = "usr/lib/x86_64-linux-gnu"
+LIBRARIES = f"usr/{builds.LIBRARIES}"
 # The program, and the library that holds its collector, if one does.
 FILES = {
     "python": ("python3", None),
@@ -22,11 +22,11 @@ PACKAGES = {"python3": "python", "ruby": "ruby", "php-cli": "php",
             "luajit": "luajit", "nodejs": "node", "shellcheck": "ghc"}
 
 
-def names():
-    """Such as "debian-13/ruby", for each runtime of the trees for x86-64."""
+def names(architecture=builds.ARCHITECTURE):
+    """Such as "debian-13/ruby", for each runtime of its trees."""
     lines = (builds.TESTS / "debian-roots.txt").read_text().splitlines()
     return [f"{words[0]}/{PACKAGES[package]}"
-            for words in map(str.split, lines) if words[2:3] == ["amd64"]
+            for words in map(str.split, lines) if words[2:3] == [architecture]
             for package in words[3:] if package in PACKAGES]
 
 
@@ -35,7 +35,7 @@ def place_of_collector(name):
     tree, runtime = name.split("/")
     program, library = FILES[runtime]
     return (builds.CACHE / "roots" / tree,
-            f"{LIBRARIES}/{library}" if library else f"usr/bin/{program}")
+            f"usr/lib/*/{library}" if library else f"usr/bin/{program}")
 
 
 def copy_library(name, folder):
@@ -73,7 +73,8 @@ def private_copy(name, folder):
     launcher, library = FILES[runtime]
     program = builds.copy_file(builds.need(root / "usr/bin" / launcher),
                                folder / "bin" / launcher, strip=False)
-    patchelf(program, "--set-interpreter", root / "lib64/ld-linux-x86-64.so.2")
+    patchelf(program, "--set-interpreter",
+             min((root / LIBRARIES).glob("ld-linux-*")))
     patchelf(program, "--force-rpath", "--set-rpath",
              f"{folder}/lib:{root / LIBRARIES}")
     probed = program

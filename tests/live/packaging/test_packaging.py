@@ -61,7 +61,7 @@ ESSENTIALS = {"bin/gctrace", "lib/systemd/system/gctrace.service",
 @pytest.fixture
 def deb():
     version = run_gctrace("--version").stdout.split()[1]
-    return builds.need(BUILD / f"gctrace_{version}_amd64.deb")
+    return builds.need(BUILD / f"gctrace_{version}_{builds.ARCHITECTURE}.deb")
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import subprocess
 
 import pytest
 
-from support import builds, elf, golang
+from support import builds, elf, golang, own_counts
 from support.processes import GCTRACE
 from support.rows import total
 
@@ -41,6 +41,8 @@ def run(trace, command, orders, env=None):
     tracer = trace(command=command, env=env).ready()
     tracer.answers = [tracer.ask(order) for order in orders]
     tracer.own = own = golang.own_figures(tracer)
+    if not own_counts.READS_AT_EXIT:
+        own_counts.await_count(tracer, tracer.own_pid, own["NumGC"])
     assert tracer.finish() == 0
     assert not tracer.warnings and not tracer.events("unfinished")
     golang.assert_cycles_equal(tracer.pauses(), own)

@@ -105,11 +105,28 @@ def test_collections_equal_the_runtimes_own(name, folder, start, trace):
     run = Run(start, trace, folder)
     own = WORKLOADS[build.runtime](build, run)
 
-    assert collections_of(run.tracer.snapshots(), method="code") == own
+    assert collections_of(run.tracer.snapshots(), method="code") == own, \
+        run.tracer.stderr
     assert sum(own.values()) > 5
     if build.runtime not in NOT_AUDITED:
         attach, = run.tracer.events("attach")
-        own_counts.assert_audited(run.tracer, attach["pid"], sum(own.values()))
+        audited = sum(own.values())
+        if build.runtime == "ghc" and not own_counts.READS_AT_EXIT:
+            # It cannot be made to wait, so its last collections go unread.
+            audited = own_counts.own_count(run.tracer, attach["pid"])
+            assert 0 < audited <= sum(own.values())
+        own_counts.assert_audited(run.tracer, attach["pid"], audited)
     # LuaJIT's workload does nothing but allocate, so its probes are costly.
     assert not [line for line in run.tracer.warnings
                 if "probes take" not in line]
+
+
+@pytest.mark.parametrize("name", [name for name in roots.names()
+                                  if name.endswith("python")])
+def test_a_command_is_probed_before_it_runs(name, folder, trace):
+    """How a program leaves its loader depends on the C library's build."""
+    build = roots.private_copy(name, folder / "copy")
+    tracer = trace(command=[build.program, "-Sc", "import gc; gc.collect()"],
+                   env=build.env).ended()
+    assert collections_of(tracer.pauses(), cause="explicit")["2"] >= 1
+    assert "Untimed" not in tracer.stderr

@@ -135,7 +135,8 @@ def test_go(toolchain, way, folder, traced):
 
     assert found == own
     assert cut[0] == stacks.CUT and cut[1:] == too_deep[1 - len(cut):]
-    assert len(cut) > MAX_DEPTH - 10
+    ends_where_it_grew = builds.CPU == "aarch64" and build.release < (1, 21)
+    assert len(cut) > (1 if ends_where_it_grew else MAX_DEPTH - 10)
     assert {stack[-1].split(" in ")[1] for stack in by_allocation} == {
         "main.allocate"}
     assert not tracer.warnings
