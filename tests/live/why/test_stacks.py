@@ -120,6 +120,11 @@ def test_php(name, folder, traced):
     assert not tracer.warnings
 
 
+def is_cut_from(stack, whole):
+    return (len(stack) > 1 and stack[0] == stacks.CUT
+            and stack[1:] == whole[1 - len(stack):])
+
+
 @pytest.mark.sanitized
 @pytest.mark.parametrize("way", ["stripped", "pie"])
 @pytest.mark.parametrize("toolchain", [
@@ -133,10 +138,13 @@ def test_go(toolchain, way, folder, traced):
     *found, cut = stacks.of_collections(tracer.stop(), cause="explicit")
     by_allocation = stacks.of_collections(tracer, cause="allocation")
 
-    assert found == own
-    assert cut[0] == stacks.CUT and cut[1:] == too_deep[1 - len(cut):]
-    ends_where_it_grew = builds.CPU == "aarch64" and build.release < (1, 21)
-    assert len(cut) > (1 if ends_where_it_grew else MAX_DEPTH - 10)
+    assert is_cut_from(cut, too_deep)
+    if builds.CPU == "aarch64" and build.release < (1, 21):
+        # There a stack ends where it last grew.
+        assert all(stack == whole or is_cut_from(stack, whole)
+                   for stack, whole in zip(found, own, strict=True))
+    else:
+        assert found == own and len(cut) > MAX_DEPTH - 10
     assert {stack[-1].split(" in ")[1] for stack in by_allocation} == {
         "main.allocate"}
     assert not tracer.warnings
