@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < ARRAY_SIZE(methods); i++) {
 		analyse(bytes, size,
 			&(struct analysis_request){ ALL_RUNTIMES, methods[i],
-						    true, true },
+						    true, true, true },
 			&analysis);
 		if (!analysis_is_well_formed(&analysis, size))
 			abort();
