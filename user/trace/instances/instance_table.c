@@ -410,7 +410,12 @@ bool instance_table_is_placing(const struct instance_table *table,
 {
 	const struct subject *subject = subject_find(table, &target->key);
 
-	return subject && process_probes_are_placing(subject);
+	if (!subject)
+		return false;
+	VECTOR_FOREACH(instance, &subject->instances)
+		if (!namer_is_ready((*instance)->namer))
+			return true;
+	return process_probes_are_placing(subject);
 }
 
 bool instance_table_awaits_start(const struct instance_table *table,

@@ -47,6 +47,11 @@ struct stack_namer *namer_of(struct subject *subject, struct instance *instance)
 	return instance->namer;
 }
 
+bool namer_is_ready(const struct stack_namer *namer)
+{
+	return !namer || !symbols_are_being_read(namer->symbols);
+}
+
 static void forget_names(struct known_code *code)
 {
 	VECTOR_FOREACH(named, &code->named)

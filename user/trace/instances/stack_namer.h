@@ -8,6 +8,8 @@
 /* Makes the instance's namer, if it has none yet. */
 struct stack_namer *namer_of(struct subject *subject,
 			     struct instance *instance);
+/* Until it is ready, stacks get no names. It may be NULL. */
+bool namer_is_ready(const struct stack_namer *namer);
 void namer_free(struct stack_namer *namer);
 void namer_add_piece(struct stack_namer *namer, const struct code_piece *piece);
 /* Sets the event's stack, where and origin. They last until the next call. */
@@ -24,6 +26,7 @@ const char *namer_type_name(const struct stack_namer *namer, uint64_t id,
 /* Sets about reading it. Returns NULL if the plan has none. */
 struct symbol_use *symbols_begin_use(struct subject *subject,
 				     const struct instance *instance);
+bool symbols_are_being_read(const struct symbol_use *use);
 /* Fills in the query's symbols and load bias, once they have been read. */
 void symbols_offer(const struct symbol_use *use, struct frame_query *query);
 void symbols_end_use(struct symbol_use *use);

@@ -115,6 +115,11 @@ struct symbol_use *symbols_begin_use(struct subject *subject,
 	return NULL;
 }
 
+bool symbols_are_being_read(const struct symbol_use *use)
+{
+	return use && use->is_being_read;
+}
+
 void symbols_offer(const struct symbol_use *use, struct frame_query *query)
 {
 	if (!use || use->is_being_read || !use->has_bias)
