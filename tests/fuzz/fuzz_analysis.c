@@ -24,8 +24,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	memcpy(bytes, data, size);
 	for (size_t i = 0; i < ARRAY_SIZE(methods); i++) {
 		analyse(bytes, size,
-			&(struct analysis_request){ ALL_RUNTIMES, methods[i],
-						    true, true, true },
+			&(struct analysis_request){ .runtimes = ALL_RUNTIMES,
+						    .method = methods[i],
+						    .deep = true,
+						    .garbage = true,
+						    .any_architecture = true },
 			&analysis);
 		if (!analysis_is_well_formed(&analysis, size))
 			abort();
