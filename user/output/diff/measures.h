@@ -44,7 +44,7 @@ struct measure_def {
 extern const struct measure_def measure_defs[MEASURES];
 
 /* NAN where it is not known. */
-double measure_of(const struct match *match, int side, enum measure measure);
+double measure_of(const struct match *match, int which, enum measure measure);
 /* The number of pauses behind the figure, or UNKNOWN if it rests on none. */
 int64_t measure_pauses(const struct match *match, int side,
 		       enum measure measure);
