@@ -81,7 +81,10 @@ def test_debians_jdk(release, tmp_path):
     whole = whole_plan(path, "jvm")
     by_notes = plan_of(stripped(path, tmp_path))
     assert by_notes["method"] == "usdt"
-    assert all(probe in whole["probes"] for probe in by_notes["probes"])
+    for role in "begin", "end":
+        assert addresses(by_notes, role) == addresses(whole, role)
+    for probe in by_notes["probes"]:
+        assert_harmless(path, probe["address"])
     assert functions_at(path, addresses(by_notes, "begin")) == {
         "RuntimeService::record_safepoint_begin"}
     assert whole_plan(path, "jvm", "--method", "code")["method"] == "code"
