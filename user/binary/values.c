@@ -145,7 +145,7 @@ static void find_fixed_point(const struct routine *routine,
 			     struct routine_values *values)
 {
 	struct pass pass = { .routine = routine, .values = values };
-	struct registers at_entry;
+	struct registers at_entry = { 0 };
 
 	for (int reg = 0; reg < REGISTER_COUNT; reg++)
 		at_entry.values[reg] =
