@@ -32,6 +32,9 @@ struct stack_hooks {
 	const char *const *library_marks;
 	/* Optional. Tells further such frames. */
 	bool (*is_library_frame)(const char *frame);
+	/* A whole stack's outermost frame adds no name, so one that does shows
+	 * that the chain of frames was broken. */
+	bool hides_outermost;
 };
 
 bool frame_is_own_code(const struct stack_hooks *hooks, const char *frame);

@@ -119,7 +119,7 @@ const struct runtime go_runtime = {
 	.read_count = go_read_count,
 	.has_plugins = true,
 	.stacks = { go_name_frame, go_is_runtime_frame, library_marks,
-		    go_is_standard_frame },
+		    go_is_standard_frame, .hides_outermost = true },
 	.measures = { .gc_cpu = GC_CPU_SAMPLED,
 		      .sampled_parts = { counters + GO_COUNTERS, GO_PARTS },
 		      .measure = go_measure,

@@ -216,6 +216,7 @@ void namer_name_stack(struct stack_namer *namer, const struct stack_part *stack,
 	size_t depth =
 		(stack->header.length - offsetof(struct stack_part, frames)) /
 		sizeof(*stack->frames);
+	bool is_broken = false;
 
 	symbols_offer(namer->symbols, &query);
 	if (query.plan->symbols.size && !query.symbols)
@@ -224,10 +225,15 @@ void namer_name_stack(struct stack_namer *namer, const struct stack_part *stack,
 	make_room(namer);
 	namer->frames.count = 0;
 	for (size_t i = 0; i < depth; i++) {
+		size_t before = namer->frames.count;
+
 		query.frame = stack->frames[i];
 		add_frames(namer, hooks, names_of(namer, query));
+		is_broken =
+			hooks->hides_outermost && namer->frames.count > before;
 	}
-	if (stack->is_cut || namer->frames.count > MAX_NAMED_FRAMES) {
+	if (stack->is_cut || is_broken ||
+	    namer->frames.count > MAX_NAMED_FRAMES) {
 		namer->frames.count =
 			MIN(namer->frames.count, MAX_NAMED_FRAMES - 1);
 		VECTOR_PUSH(&namer->frames, FRAME_CUT);
