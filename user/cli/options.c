@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define SHORTEST_INTERVAL (10 * MILLISECOND)
 #define SMALLEST_ROTATION (64 * KIB)
@@ -144,7 +145,7 @@ bool is_standard_output(const char *path)
 /* The kernel takes only powers of two, and at least a page. */
 static uint32_t ring_size_of(const char *value)
 {
-	uint32_t size = SMALLEST_RING_BYTES;
+	uint32_t size = (uint32_t)getpagesize();
 	int64_t bytes;
 
 	if (!parse_size(value, &bytes) || !bytes || bytes > LARGEST_RING_BYTES)
