@@ -17,6 +17,8 @@ struct sampled_type {
 };
 
 struct garbage_tally {
+	/* Carried from type to type, so that the estimates add up exactly. */
+	double remainder;
 	struct subject *subject;
 	struct instance *instance;
 	VECTOR(struct sampled_type *) types;
@@ -135,16 +137,18 @@ void garbage_report(struct garbage_tally *tally, int64_t now, bool is_last)
 		return;
 	VECTOR_FOREACH(each, &tally->types) {
 		struct sampled_type *type = *each;
+		double exact = MIN(type->objects, 1e18) + tally->remainder;
+		int64_t rounded = (int64_t)(exact + 0.5);
 		const struct counter counters[] = {
 			{ &counter_garbage_sampled, type->sampled },
-			{ &counter_garbage_est,
-			  (int64_t)(MIN(type->objects, 1e18) + 0.5) },
+			{ &counter_garbage_est, rounded },
 		};
 
 		if (type->job && !is_last) {
 			tally->types.items[kept++] = type;
 			continue;
 		}
+		tally->remainder = exact - (double)rounded;
 		instance_add_garbage(tally->instance,
 				     &tally->subject->table->reporter,
 				     type->name ?: UNKNOWN_TYPE, counters, now);
