@@ -43,10 +43,10 @@ def test_node_semi_space(play):
 
 
 def test_node_heap_limit(play):
-    before = play("cache", 72, 300, flags="--max-old-space-size=100")
+    before = play("cache", 76, 300, flags="--max-old-space-size=100")
     piece = before.earned("node-heap-limit")
     assert node_options_in(piece) == "--max-old-space-size=200"
-    after = play("cache", 72, 300, flags=node_options_in(piece))
+    after = play("cache", 76, 300, flags=node_options_in(piece))
     assert "node-heap-limit" not in after.advice
     before, after = (run.pauses(generation="mark-compact", collections=1)
                      for run in (before, after))
