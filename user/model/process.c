@@ -242,5 +242,7 @@ counter_list period_counters_to_list(const struct period *period)
 		if (!counter->def->has_own_wording)
 			all.items[kept++] = *counter;
 	all.count = kept;
+	if (!kept)
+		VECTOR_FREE(&all);
 	return all;
 }
