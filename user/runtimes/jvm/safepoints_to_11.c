@@ -51,11 +51,34 @@ static int add_operation(struct binary *binary, size_t phase, struct plan *plan,
 	return 0;
 }
 
+/* RECORD_BEGIN writes a line of the safepoint log before it starts its timer,
+ * while the program still runs. So the pause begins where it returns to. */
+static int add_begin(struct binary *binary, struct plan *plan,
+		     struct problem *problem)
+{
+	const struct routine *begin = routine_named(binary, SAFEPOINT_BEGIN);
+	uint64_t record = binary_symbol(binary, RECORD_BEGIN);
+
+	if (!routine_calls(begin, record))
+		return FAIL(problem, "no call of %s was found", RECORD_BEGIN);
+	VECTOR_FOREACH(call, &begin->code) {
+		const struct instruction *next = routine_next(begin, call);
+
+		if (!is_call_to(begin, call, record))
+			continue;
+		if (!next)
+			return FAIL(problem, "%s does not return", RECORD_BEGIN);
+		if (plan_add_site(plan, binary, next, site_role(JVM_BEGIN),
+				  problem))
+			return -1;
+	}
+	return 0;
+}
+
 static int add_by_code(struct binary *binary, struct plan *plan,
 		       struct problem *problem)
 {
-	if (jvm_add_if_called(binary, SAFEPOINT_BEGIN, RECORD_BEGIN, JVM_BEGIN,
-			      plan, problem) ||
+	if (add_begin(binary, plan, problem) ||
 	    jvm_add_if_called(binary, SAFEPOINT_END, RECORD_END, JVM_END, plan,
 			      problem))
 		return -1;
