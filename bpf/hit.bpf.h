@@ -61,10 +61,18 @@ static __always_inline bool is_traced(const struct process_key *process,
 	       !(selection && selection->over_limit);
 }
 
+/* The kernel's allocator waits for no lock on behalf of BPF, and so fails now
+ * and then while another CPU holds one. */
+#define ALLOCATION_TRIES 32
+
 static __always_inline void *create_storage(void *map, struct task_struct *task)
 {
-	return bpf_task_storage_get(map, task, NULL,
-				    BPF_LOCAL_STORAGE_GET_F_CREATE);
+	void *storage = NULL;
+
+	for (int try = 0; try < ALLOCATION_TRIES && !storage; try++)
+		storage = bpf_task_storage_get(map, task, NULL,
+					       BPF_LOCAL_STORAGE_GET_F_CREATE);
+	return storage;
 }
 
 /* A pause that is open now began before the instance's state was made. */
