@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "binary/search.h"
 #include "runtimes/jvm/jvm.h"
 
 #define RECORD(event) "_ZN14RuntimeService" event "Ev"
@@ -67,7 +68,8 @@ static int add_begin(struct binary *binary, struct plan *plan,
 		if (!is_call_to(begin, call, record))
 			continue;
 		if (!next)
-			return FAIL(problem, "%s does not return", RECORD_BEGIN);
+			return FAIL(problem, "%s does not return",
+				    RECORD_BEGIN);
 		if (plan_add_site(plan, binary, next, site_role(JVM_BEGIN),
 				  problem))
 			return -1;
