@@ -162,6 +162,8 @@ struct thread_struct {
 
 struct task_struct {
 	unsigned int flags;
+	unsigned int __state; /* NOLINT: the kernel's name. */
+	unsigned long nvcsw;
 	unsigned int ptrace;
 	int pid;
 	int tgid;
@@ -180,6 +182,10 @@ struct task_struct {
 	struct css_set *cgroups;
 	struct perf_event_context *perf_event_ctxp;
 	struct thread_struct thread;
+};
+
+struct hrtimer {
+	int (*function)(struct hrtimer *timer);
 };
 
 struct super_block {

@@ -41,7 +41,9 @@ struct control {
 	__u32 stacks;
 	__u32 code_epoch; /* When it rises, all codes are sent anew. */
 	__u32 stopped;
-	__u32 epoch; /* Rises each time the daemon reads overflow totals. */
+	__u32 tick_ns; /* From one scheduler tick to the next. */
+	__u32 epoch;   /* Rises each time the daemon reads overflow totals. */
+	__u64 tick_function; /* The first sample fills this in. */
 };
 
 /* What the programs count about themselves, per CPU. */
@@ -108,6 +110,9 @@ enum record_kind {
 	RECORD_UNFINISHED, /* Its thread left the program in mid-pause. */
 	RECORD_CODE,	   /* A code_piece, in the same ring. */
 	RECORD_GARBAGE,	   /* A garbage_record, in the same ring. */
+	/* These two are pause_records too, from samples: see tick.bpf.h. */
+	RECORD_PAUSE_SO_FAR,
+	RECORD_PAUSE_IS_OVER,
 	/* In the lifecycle ring, each a lifecycle_record. */
 	RECORD_FORK,
 	RECORD_EXEC,
@@ -122,13 +127,27 @@ struct record_header {
 	__u32 kind;
 };
 
-/* A runtime that can tell where a pause was set off has a second program, of
- * this name. --stacks and --garbage load it in place of the first, with the
- * maps whose names start like this. */
-#define STACKS_PROGRAM "probe_with_stacks"
+/* A runtime has a program for its probes, and may have one for samples, with a
+ * map of its own. */
+#define PROBE_PROGRAM "probe"
+#define TICK_PROGRAM "on_tick"
+#define TICK_MAP "watches"
+/* One that can tell where a pause was set off has a twin of each, whose name
+ * ends like this. --stacks and --garbage load that instead, with the maps whose
+ * names start like this. */
+#define WITH_STACKS "_with_stacks"
 #define STACKS_MAPS "stack_"
 /* This check comes after any runtime's own. */
 #define CHECK_ROOM_FOR_STACKS 31
+
+/* A runtime collects while the 32 bits at that address, masked, have that
+ * value.
+ */
+struct gc_flag {
+	__u64 address;
+	__u32 mask;
+	__u32 value;
+};
 
 /* Only the first `counter_count` counters are sent. Optional parts follow them,
  * each with a header of its own, up to the record's length. */
@@ -137,12 +156,23 @@ struct pause_record {
 	struct process_key process;
 	__u64 start; /* On CLOCK_MONOTONIC. */
 	__s64 pause_ns;
-	__s64 cpu_ns;
-	__s64 collection;
-	__s64 examined;
-	__s64 collected;
-	__s64 uncollectable;
-	__s64 heap_bytes;
+	union {
+		struct {
+			__s64 cpu_ns;
+			__s64 collection;
+			__s64 examined;
+			__s64 collected;
+			__s64 uncollectable;
+			__s64 heap_bytes;
+		};
+		/* From samples. The times are then those of the first and the
+		 * last. */
+		struct {
+			__u64 mark; /* The same for all threads that see this
+				       pause. */
+			struct gc_flag flag;
+		} sighted;
+	};
 	__u32 tid;
 	__u32 known_counters; /* A bit for each. */
 	__u16 plan;
@@ -245,6 +275,31 @@ struct overflow_totals {
 	__u64 longest[2];
 };
 
+#define MAX_COUNT_WORDS 20
+
+/* What an instance's samples add up to. */
+struct sampled_totals {
+	__u64 samples;
+	__u64 gc_samples;
+	__u64 paused_ns[MAX_GENERATIONS];
+	__u64 last_in_pause; /* When a sample last found all threads paused. */
+	/* The values of its count_words, at the last sample or at its exit.
+	 * Each is 1 more than was read, so that 0 means none. */
+	__u64 words[MAX_COUNT_WORDS];
+};
+
+#define WATCH_WORDS 4
+
+/* What the samples of an instance need to know of its process. */
+struct watch {
+	struct instance_key key;
+	__u32 plan;
+	__u64 load_bias;
+	__u64 code_start; /* The runtime's own code. */
+	__u64 code_bytes;
+	__u64 own[WATCH_WORDS]; /* The runtime's own structure. */
+};
+
 /* What the handlers keep for one instance, and the daemon reads. */
 struct instance_state {
 	__u64 submitted; /* Records that the ring took. */
@@ -263,6 +318,7 @@ struct instance_state {
 	__u8 open_generation;
 	__u64 own[STATE_WORDS]; /* The runtime's own structure. */
 	struct overflow_totals overflows[MAX_GENERATIONS];
+	struct sampled_totals sampled;
 };
 
 #define MAX_SAMPLED_RANGES 128 /* A power of two. */
@@ -287,14 +343,22 @@ struct sampled_process {
 	struct code_range ranges[MAX_SAMPLED_RANGES];
 };
 
-#define MAX_COUNT_WORDS 20
+enum word_kind {
+	WORD_ADDS,
+	/* Only the greater of it and the word before it counts. */
+	WORD_IS_ALTERNATIVE,
+	/* These two are only for sampling, and leave the total as it is. The
+	 * first counts some of the collections of the word before it. */
+	WORD_IS_PART,
+	WORD_IS_TIME, /* Nanoseconds paused. */
+};
 
 /* A number in a process's memory. */
 struct count_word {
 	__u64 address;
 	__u32 is_wide; /* It has 8 bytes, not 4. */
-	/* Only the greater of it and the word before it counts. */
-	__u32 is_alternative;
+	__u16 kind;
+	__u16 generation;
 };
 
 /* The words that add up to a runtime's own count of collections. */

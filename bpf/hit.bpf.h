@@ -5,12 +5,20 @@
 
 #include "bpf/arch/arch.bpf.h"
 
+/* The pause that a thread's last sample found it in: see tick.bpf.h. */
+struct sampled_pause {
+	__u64 mark;
+	__u32 samples; /* 0 if there is none. */
+	__u32 samples_in_code;
+};
+
 /* What one runtime's handlers keep for a thread. The runtime's own scratch
  * structure follows it. */
 struct runtime_thread {
 	struct instance_key key;
 	struct pause_record
 		record; /* The latest pause, while it is filled in. */
+	struct sampled_pause pause;
 };
 
 /* Each runtime defines its task storage once, with the type of its scratch
@@ -47,7 +55,8 @@ struct hit {
 	/* The slot of this runtime's open pause, or else a free slot. */
 	struct span *span;
 	union cookie site;
-	bool stacks; /* A constant, in a runtime that has a STACKS_PROGRAM. */
+	bool stacks; /* A constant, in a runtime that has a program WITH_STACKS.
+		      */
 };
 
 static const struct instance_state new_instance;

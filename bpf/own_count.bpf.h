@@ -50,12 +50,14 @@ static long add_count_word(__u64 number, struct count_sum *sum)
 	if (number >= MAX_COUNT_WORDS)
 		return 1;
 	word = &sum->words->items[number];
+	if (word->kind >= WORD_IS_PART)
+		return 0;
 	value = read_count_word(word->address, word->is_wide);
 	if (value < 0) {
 		sum->total = NOT_KNOWN;
 		return 1;
 	}
-	if (!word->is_alternative)
+	if (word->kind == WORD_ADDS)
 		sum->last_value = 0;
 	if (value > sum->last_value) {
 		sum->total += value - sum->last_value;
@@ -77,6 +79,39 @@ static __always_inline struct count_taken take_count(
 	bpf_loop(location->words.count, add_count_word, &sum, 0);
 	return (struct count_taken){ sum.total, location->runtime,
 				     sum.total >= 0 };
+}
+
+struct word_copy {
+	const struct count_words *words;
+	struct sampled_totals *totals;
+};
+
+static long copy_count_word(__u64 number, struct word_copy *copy)
+{
+	const struct count_word *word;
+	__s64 value;
+
+	if (number >= MAX_COUNT_WORDS)
+		return 1;
+	word = &copy->words->items[number];
+	value = read_count_word(word->address, word->is_wide) + 1;
+	/* A runtime may clear or free its count as it shuts down. */
+	if (value > (__s64)copy->totals->words[number])
+		copy->totals->words[number] = value;
+	return 0;
+}
+
+/* For an instance that is sampled. The location is as for take_count(). */
+static __always_inline void copy_count_words(
+	const struct count_location *location, __u32 runtime,
+	struct sampled_totals *totals)
+{
+	struct word_copy copy = { NULL, totals };
+
+	if (!location || location->runtime != runtime)
+		return;
+	copy.words = &location->words;
+	bpf_loop(location->words.count, copy_count_word, &copy, 0);
 }
 
 /* A fork has its parent's memory, and so its count, in the same place. */

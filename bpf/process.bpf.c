@@ -73,6 +73,23 @@ static __always_inline __u64 process_cpu_ns(const struct task_struct *task)
 		       ns + task->group_leader->se.sum_exec_runtime;
 }
 
+static __always_inline struct count_taken take_last_count(
+	const struct count_location *location)
+{
+	struct instance_key key = { 0 };
+	struct instance_state *instance;
+
+	if (location) {
+		key.process = location->process;
+		key.runtime = location->runtime;
+		instance = bpf_map_lookup_elem(&instances, &key);
+		if (instance)
+			copy_count_words(location, key.runtime,
+					 &instance->sampled);
+	}
+	return take_count(location);
+}
+
 /* Before Linux 6.16 the process has lost its memory by now. */
 static __always_inline void announce_exit(const struct task_struct *task,
 					  const struct process_key *process)
@@ -87,7 +104,8 @@ static __always_inline void announce_exit(const struct task_struct *task,
 	record->wait_status = task->exit_code;
 	record->was_oom_killed = BPF_CORE_READ(task, signal, oom_mm) != NULL;
 	if (task->mm)
-		record->count = take_count(count_location_of(task, process));
+		record->count =
+			take_last_count(count_location_of(task, process));
 	announce(record, sizeof(head));
 }
 

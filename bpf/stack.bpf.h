@@ -35,7 +35,7 @@ struct stack_buffer {
 	struct stack_part stack;
 };
 
-/* The daemon creates these two only for the STACKS_PROGRAM. */
+/* The daemon creates these two only for a program WITH_STACKS. */
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -51,7 +51,7 @@ struct {
 	__type(value, __u64);
 } stack_codes SEC(".maps");
 
-/* The STACKS_PROGRAM also runs for --garbage alone. */
+/* A program WITH_STACKS also runs for --garbage alone. */
 static __always_inline bool wants_stacks(const struct hit *hit)
 {
 	return hit->stacks && hit->settings->stacks;

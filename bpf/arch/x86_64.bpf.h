@@ -95,6 +95,10 @@ static __always_inline __s32 system_call_of(const struct task_struct *task)
 	return (__s32)number;
 }
 
+/* Positions in struct pt_regs. The general registers come first. */
+#define SAVED_GENERAL_REGISTERS 15
+#define SAVED_INSTRUCTION_POINTER 16
+
 /* The base of another task's thread-local storage. */
 static __always_inline __u64 thread_pointer_of(const struct task_struct *task)
 {

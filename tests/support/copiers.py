@@ -22,6 +22,7 @@ MOST_STARTS = 200
 class Copier:
     """A build, and how to start it with and without the copying."""
     reason = "it has moved its code"
+    is_sampled = True
 
     def __init__(self, build, settings=None, wrapper=()):
         self.build, self.wrapper = build, wrapper
@@ -55,7 +56,12 @@ class Copier:
                    f"{pid} to be traced or named")
 
     def assert_traced_or_named(self, tracer, pid, copied, asked):
-        if copied:
+        if copied and self.is_sampled:
+            attach, *_ = tracer.events("attach", pid)
+            assert attach["method"] == "sample"
+            assert tracer.stderr.count("has moved its code") == 1
+            assert f"cannot trace pid {pid}:" not in tracer.stderr
+        elif copied:
             assert self.is_named(pid, tracer.stderr), tracer.stderr
             assert not tracer.events(pid=pid), tracer.events(pid=pid)
         else:
@@ -90,6 +96,7 @@ class WhollyPreloaded(Preloaded):
 
 class Valgrind(Python):
     reason = "Valgrind"
+    is_sampled = False
 
     def __init__(self, folder):
         super().__init__(builds.private_copy("python", folder), wrapper=[

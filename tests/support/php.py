@@ -34,10 +34,10 @@ def record(kind, content=b""):
     return struct.pack("!BBHHH", 1, kind, 1, len(content), 0) + content
 
 
-def ask_fpm(folder, order):
+def ask_fpm(folder, order, script="orders.php"):
     """The body of the answer to a FastCGI request."""
     fields = {"REQUEST_METHOD": "GET", "ORDER": order,
-              "SCRIPT_FILENAME": str(builds.WORKLOADS / "orders.php")}
+              "SCRIPT_FILENAME": str(builds.WORKLOADS / script)}
     pairs = b"".join(struct.pack("!BI", len(name), len(value) | 1 << 31)
                      + (name + value).encode()
                      for name, value in fields.items())

@@ -12,6 +12,7 @@ from support import builds, rows
 GCTRACE = os.environ.get("GCTRACE", str(builds.TESTS.parent / "build/gctrace"))
 # Only there to turn a hang into a failure. Emulated guests raise it.
 PATIENCE = float(os.environ.get("GCTRACE_TEST_PATIENCE", 240))
+IS_EMULATED = "GCTRACE_TEST_GUEST" in os.environ
 
 
 def wait_until(condition, what):
@@ -140,9 +141,11 @@ class Tracer(Child):
 
     @property
     def warnings(self):
+        """Under emulation a runtime can really take that long to start."""
         return [line for line in self.stderr.splitlines()
                 if line.startswith("gctrace: ")
-                and not line.startswith("gctrace: tracing")]
+                and not line.startswith("gctrace: tracing")
+                and not (IS_EMULATED and "has not started" in line)]
 
     def snapshots(self, pid=None):
         return [row for row in rows.read_csv(self.csv)

@@ -53,7 +53,7 @@ def collections_of(rows, **wanted):
     counts = collections.Counter()
     for row in rows:
         if all(row[column] == value for column, value in wanted.items()):
-            counts[row["generation"]] += row["collections"]
+            counts[row["generation"]] += row["collections"] or 0
     return dict(+counts)
 
 

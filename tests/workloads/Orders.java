@@ -7,6 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.StringJoiner;
+import java.util.function.ToLongFunction;
 import java.util.zip.Deflater;
 import javax.management.ObjectName;
 
@@ -106,11 +107,29 @@ public class Orders {
         return 0;
     }
 
-    static String counts() {
+    /** Many small objects take a full collection long to mark. */
+    static int holdSmall(int thousands) {
+        held = new byte[1000 * thousands][0];
+        return thousands;
+    }
+
+    /** Each one's start in milliseconds, and its length in nanoseconds. */
+    static String timedCollections(int times) {
+        StringJoiner json = new StringJoiner(", ", "[", "]");
+        for (int i = 0; i < times; i++) {
+            long start = System.currentTimeMillis(), began = System.nanoTime();
+            System.gc();
+            long length = System.nanoTime() - began;
+            json.add("[" + start + ", " + length + "]");
+        }
+        return json.toString();
+    }
+
+    static String ofEachBean(ToLongFunction<GarbageCollectorMXBean> figure) {
         StringJoiner json = new StringJoiner(", ", "{", "}");
         for (GarbageCollectorMXBean bean :
              ManagementFactory.getGarbageCollectorMXBeans()) {
-            json.add('"' + bean.getName() + "\": " + bean.getCollectionCount());
+            json.add('"' + bean.getName() + "\": " + figure.applyAsLong(bean));
         }
         return json.toString();
     }
@@ -131,7 +150,12 @@ public class Orders {
             case "dump": return repeat(amount, Thread::getAllStackTraces);
             case "histogram": return histogram();
             case "histogram-all": return histogram("-all");
-            case "counts": return counts();
+            case "small": return holdSmall(amount);
+            case "timed-gc": return timedCollections(amount);
+            case "counts":
+                return ofEachBean(GarbageCollectorMXBean::getCollectionCount);
+            case "times":
+                return ofEachBean(GarbageCollectorMXBean::getCollectionTime);
             default: throw new IllegalArgumentException(order);
         }
     }

@@ -49,6 +49,14 @@ func collectAt(depth int) int {
 	return collectAt(depth-1) + 1
 }
 
+// It makes no call, so only a signal can stop it.
+func spin() (sum int) {
+	for i := 0; i < 200000000; i++ {
+		sum += i % 7
+	}
+	return sum
+}
+
 func repeat(count int, work func(i int) int) (sum int) {
 	for i := 0; i < count; i++ {
 		sum += work(i)
@@ -75,6 +83,12 @@ func carryOut(order string, count int) int {
 			result := make(chan int)
 			go func() { result <- collectAt(depth) }()
 			return <-result
+		})
+	case "hold-up":
+		return repeat(count, func(int) int {
+			result := make(chan int)
+			go func() { result <- 0; result <- spin() }()
+			return <-result + collectAt(0) + <-result
 		})
 	case "stop":
 		return repeat(count, func(i int) int {

@@ -8,6 +8,7 @@ const { Worker, isMainThread, parentPort, workerData } =
 
 const BATCH = 20000;
 const kept = [];
+let held = null;
 
 // Each batch outlives some scavenges, so that the old generation fills too.
 function allocate(round, slots) {
@@ -39,6 +40,29 @@ const orders = {
   major(times) {
     for (let i = 0; i < times; i++) gc();
     return times;
+  },
+  async churn_for(seconds) {
+    for (const end = Date.now() + 1000 * seconds; Date.now() < end;) {
+      await orders.churn(16);
+    }
+    return 0;
+  },
+  hold(thousands) {
+    for (let i = 0; i < 1000 * thousands; i++) held = { next: held };
+    return thousands;
+  },
+  // Each one's start and length, and its time off the CPU, in seconds.
+  timed_major(times) {
+    const waited = () =>
+      fs.readFileSync('/proc/thread-self/schedstat', 'ascii').split(' ')[1];
+    gc(); // It may have to finish some marking first.
+    return Array.from({ length: times }, () => {
+      const before = waited();
+      const start = Date.now();
+      gc();
+      return [start / 1e3, (Date.now() - start) / 1e3,
+        (waited() - before) / 1e9];
+    });
   },
   minor(times) {
     for (let i = 0; i < times; i++) gc({ type: 'minor' });

@@ -128,8 +128,10 @@ static void add_text(struct text *text, const struct inspection *inspection)
 	text_addf(text, ": %s%s", runtimes[plan->runtime]->name,
 		  *plan->version ? " " : "");
 	text_add_escaped(text, plan->version);
-	text_addf(text, ", method %s\n%-18s %10s %10s\n",
-		  method_name(plan->method), "ROLE", "OFFSET", "ADDRESS");
+	text_addf(text, ", method %s\n", method_name(plan->method));
+	if (plan->site_count)
+		text_addf(text, "%-18s %10s %10s\n", "ROLE", "OFFSET",
+			  "ADDRESS");
 	for (uint32_t i = 0; i < plan->site_count; i++)
 		text_addf(text, "%-18s %#10" PRIx64 " %#10" PRIx64 "\n",
 			  role_of(plan, &plan->sites[i]), plan->sites[i].offset,

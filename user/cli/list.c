@@ -68,7 +68,10 @@ static const char *version_of(const struct process_status *status)
 
 static const char *method_of(const struct process_status *status)
 {
-	return status->reason ? NULL : method_name(status->plan->method);
+	if (status->reason)
+		return NULL;
+	return method_name(status->is_sampled ? METHOD_SAMPLE :
+						status->plan->method);
 }
 
 static json_t *object_of(const struct process_status *status)

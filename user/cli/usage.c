@@ -119,10 +119,12 @@ static enum method method_named(const char *name)
 {
 	if (!strcmp(name, "code"))
 		return METHOD_CODE;
+	if (!strcmp(name, "sample"))
+		return METHOD_SAMPLE;
 	if (strcmp(name, "usdt") != 0)
-		usage_error(
-			"--method: '%s' is not a method; choose code or usdt",
-			name);
+		usage_error("--method: '%s' is not a method; choose code, usdt "
+			    "or sample",
+			    name);
 	return METHOD_USDT;
 }
 
@@ -204,8 +206,11 @@ const struct argp filter_parser = {
 const struct argp method_parser = {
 	.options =
 		(const struct argp_option[]){
-			{ "method", OPTION_METHOD, "code|usdt", 0,
-			  "Force a way of probing (default: the best)", 4 },
+			{ "method", OPTION_METHOD, "code|usdt|sample", 0,
+			  "Force a way of tracing (default: the best probes). "
+			  "sample sets no breakpoint and costs far less, but "
+			  "estimates the times",
+			  4 },
 			{ "deep", OPTION_DEEP, NULL, 0,
 			  "Add the exact counts that slow the target", 4 },
 			{ 0 },

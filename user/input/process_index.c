@@ -321,7 +321,7 @@ int process_index_add_event(struct process_index *index,
 	if (process && is_counted_already(index, saved, false))
 		return 0;
 	if (add_to_sums(index, event->total_ns,
-			event->pauses + event->collections, problem))
+			event->pauses + MAX(event->collections, 0), problem))
 		return -1;
 	note_times(index, event->time,
 		   event->time + (has_span ? event->total_ns : 0));
@@ -334,7 +334,7 @@ int process_index_add_event(struct process_index *index,
 				    event->counters, event->counter_count);
 		return 0;
 	}
-	if (event->pauses) {
+	if (gc_event_is_counted(event)) {
 		stats_list_add(&process->run.generations, event);
 		process_note(process, event);
 	} else if (event->kind == EVENT_SAMPLE) {
@@ -382,7 +382,7 @@ int process_index_add_snapshot(struct process_index *index,
 	saved->last_time = snapshot->time;
 	process_note_levels(process, snapshot->time, stats->counters.items,
 			    stats->counters.count);
-	if (stats->pauses) {
+	if (stats_has_activity(stats)) {
 		stats_merge(stats_list_entry(&process->run.generations,
 					     stats->generation),
 			    stats);

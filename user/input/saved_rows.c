@@ -208,7 +208,7 @@ static int64_t take_time_counter(struct table *table,
 
 static void read_pauses(struct table *table, struct gc_event *event)
 {
-	event->collections = cell_number(table, COLUMN_collections, true);
+	event->collections = cell_number(table, COLUMN_collections, false);
 	event->pauses = cell_number(table, COLUMN_pauses, true);
 	if (!event->pauses ||
 	    (event->kind == EVENT_PAUSE && event->pauses != 1))
@@ -229,6 +229,12 @@ static void read_pauses(struct table *table, struct gc_event *event)
 	event->uncollectable = cell_number(table, COLUMN_uncollectable, false);
 	event->heap_bytes = cell_number(table, COLUMN_heap_bytes, false);
 	event->where = cell_text(table, COLUMN_where);
+}
+
+static void read_estimate(struct table *table, struct gc_event *event)
+{
+	event->collections = cell_number(table, COLUMN_collections, false);
+	event->total_ns = take_time_counter(table, &counter_total_ns);
 }
 
 /* Any row may define frames for later ones, so even unwanted rows are read. */
@@ -274,6 +280,8 @@ static int read_event(struct reader *reader, const struct identity *identity,
 	if (event.kind == EVENT_PAUSE || event.kind == EVENT_LOST ||
 	    event.kind == EVENT_OMITTED)
 		read_pauses(table, &event);
+	if (event.kind == EVENT_ESTIMATE)
+		read_estimate(table, &event);
 	if (event.kind == EVENT_PAUSE)
 		set_stack(reader, identity->runtime, &event);
 	if (event.kind == EVENT_SAMPLE)
@@ -283,6 +291,12 @@ static int read_event(struct reader *reader, const struct identity *identity,
 	saved = table->failed ? NULL :
 				saved_process_for(reader, identity, &event);
 	if (!saved)
+		return -1;
+	/* Only a sampled process may lack the count. */
+	if (event.pauses && saved->process &&
+	    !process_is_sampled(saved->process))
+		cell_number(table, COLUMN_collections, true);
+	if (table->failed)
 		return -1;
 	if (event.kind == EVENT_DETACH)
 		forget_owner_if_crowded(reader, identity, saved);
@@ -297,7 +311,12 @@ static void read_stats(struct reader *reader, const char *runtime,
 {
 	struct table *table = reader->table;
 
-	stats->collections = cell_number(table, COLUMN_collections, true);
+	stats->is_sampled =
+		same_string(cell_name(table, COLUMN_method, false), "sample");
+	stats->collections =
+		cell_number(table, COLUMN_collections, !stats->is_sampled);
+	stats->is_uncounted = stats->collections == UNKNOWN;
+	stats->collections = MAX(stats->collections, 0);
 	stats->pauses = cell_number(table, COLUMN_pauses, true);
 	stats->total_ns = cell_number(table, COLUMN_total_ns, true);
 	stats->min_ns = cell_number(table, COLUMN_min_ns, false);

@@ -40,6 +40,7 @@ static void attach(struct aggregate *aggregate, const struct gc_event *event)
 	process->observed_until = MAX(event->clock, aggregate->interval_start);
 	TAILQ_INSERT_TAIL(&aggregate->current, process, link);
 	aggregate->processes++;
+	aggregate->sampled_processes += process_is_sampled(process);
 }
 
 static void count_pauses(struct aggregate *aggregate,
@@ -48,7 +49,7 @@ static void count_pauses(struct aggregate *aggregate,
 	struct process *process = event->process;
 
 	stats_list_add(&process->interval.generations, event);
-	aggregate->collections += event->collections;
+	aggregate->collections += MAX(event->collections, 0);
 	aggregate->pauses += event->pauses;
 	aggregate->total_ns += event->total_ns;
 	if (event->kind == EVENT_LOST)
@@ -76,6 +77,7 @@ void aggregate_add(struct aggregate *aggregate, const struct gc_event *event)
 	case EVENT_PAUSE:
 	case EVENT_LOST:
 	case EVENT_OMITTED:
+	case EVENT_ESTIMATE:
 		count_pauses(aggregate, event);
 		break;
 	case EVENT_SAMPLE:

@@ -30,6 +30,7 @@ struct aggregate {
 	/* Those that paused. Once it has ended, one whose audit differs counts
 	 * too, since it only looks idle. */
 	int64_t active_processes;
+	int64_t sampled_processes;
 	int64_t differing_processes; /* Of those that have ended. */
 	int64_t collections;
 	int64_t pauses;

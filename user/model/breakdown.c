@@ -63,7 +63,7 @@ static void add_objects(struct breakdown_row *row, const struct gc_event *pause)
 
 static void add_pause(struct breakdown_row *row, const struct gc_event *pause)
 {
-	row->collections += pause->collections;
+	row->collections += MAX(pause->collections, 0);
 	row->pauses += pause->pauses;
 	row->total_ns += pause->total_ns;
 	row->max_ns = MAX(row->max_ns, pause->max_ns);

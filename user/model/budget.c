@@ -39,6 +39,15 @@ static struct budget_result judge_p99(const struct stats *sum, double limit)
 				       "record with a lower -m");
 }
 
+static struct budget_result judge_unseen_pauses(double limit)
+{
+	if (limit >= ALWAYS_SAMPLED_NS)
+		return (struct budget_result){ BUDGET_HOLDS, ALWAYS_SAMPLED_NS,
+					       true, NULL };
+	return unknown("samples can miss a pause of under 30ms; record with "
+		       "--method code");
+}
+
 static struct budget_result judge_figure(const struct process *process,
 					 const struct stats *sum,
 					 enum budget_figure figure,
@@ -48,6 +57,11 @@ static struct budget_result judge_figure(const struct process *process,
 	double observed_ns =
 		(double)MAX(process->run.observed_ns, sum->total_ns);
 
+	if (sum->is_sampled && figure == BUDGET_P99)
+		return unknown("samples miss the short pauses; record with "
+			       "--method code");
+	if (sum->is_sampled && figure == BUDGET_PAUSE && !sum->pauses)
+		return judge_unseen_pauses(limit);
 	if (figure == BUDGET_PAUSE)
 		return against((double)MAX(sum->max_ns, 0), limit);
 	if (figure == BUDGET_P99)
@@ -57,7 +71,7 @@ static struct budget_result judge_figure(const struct process *process,
 						       observed_ns :
 					       0,
 			       limit);
-	if (gc_cpu_percent(&cost) < 0 && sum->pauses)
+	if (gc_cpu_percent(&cost) < 0 && stats_has_activity(sum))
 		return unknown("the file has no CPU times for it; record a "
 			       "longer run, with this release");
 	return against(MAX(gc_cpu_percent(&cost), 0), limit);

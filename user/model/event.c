@@ -28,10 +28,15 @@ const char *gc_event_name(enum event_kind kind)
 		[EVENT_ATTACH] = "attach", [EVENT_PAUSE] = "pause",
 		[EVENT_LOST] = "lost",	   [EVENT_OMITTED] = "omitted",
 		[EVENT_SAMPLE] = "sample", [EVENT_UNFINISHED] = "unfinished",
-		[EVENT_DETACH] = "detach",
+		[EVENT_DETACH] = "detach", [EVENT_ESTIMATE] = "estimate",
 	};
 
 	return names[kind];
+}
+
+bool gc_event_is_counted(const struct gc_event *event)
+{
+	return event->pauses || event->kind == EVENT_ESTIMATE;
 }
 
 bool frame_is_a_mark(const char *frame)

@@ -10,8 +10,11 @@
 enum event_kind {
 	EVENT_ATTACH, /* Tracing begins, or the description changed. */
 	EVENT_PAUSE,
-	EVENT_LOST,	  /* Stands for pauses that could not be passed on. */
-	EVENT_OMITTED,	  /* Stands for pauses under the minimum length. */
+	EVENT_LOST,    /* Stands for pauses that could not be passed on. */
+	EVENT_OMITTED, /* Stands for pauses under the minimum length. */
+	/* For a sampled process: its collections, and the time of the pauses
+	 * that were too short to be seen singly. It counts no pauses. */
+	EVENT_ESTIMATE,
 	EVENT_SAMPLE,	  /* Counters that belong to no pause. */
 	EVENT_UNFINISHED, /* A pause whose end was never seen. */
 	EVENT_DETACH,
@@ -43,7 +46,7 @@ struct gc_event {
 	const char *origin;
 	const char *type; /* Of the garbage that a sample counts. */
 	int64_t collection;
-	int64_t collections;
+	int64_t collections; /* UNKNOWN if sampling cannot count them. */
 	int64_t pauses;
 	int64_t total_ns; /* Of all its pauses; for an unfinished one, so
 			   * far. */
@@ -61,6 +64,8 @@ struct gc_event {
 struct gc_event gc_event_new(enum event_kind kind, struct process *process,
 			     int64_t time, int64_t clock);
 const char *gc_event_name(enum event_kind kind);
+/* Whether it adds to the totals of a generation. */
+bool gc_event_is_counted(const struct gc_event *event);
 
 bool frame_is_a_mark(const char *frame);
 void frames_reverse(const char **frames, size_t depth);

@@ -53,6 +53,9 @@ static void add_member(struct process *sum, const struct process *member)
 	period_merge(&sum->run, &member->run);
 	sum->run.observed_ns = observed_ns;
 	pause_details_merge(&sum->details, &member->details);
+	/* Estimates make the whole sum one. */
+	if (process_is_sampled(member))
+		sum->method = member->method;
 	if (!same_string(sum->host, member->host))
 		sum->host = NULL;
 	if (!same_string(sum->version, member->version))

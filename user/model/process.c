@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "model/audit.h"
 
 /* Every heap rises while its program loads. */
@@ -50,6 +51,18 @@ void process_free(struct process *process)
 const char *process_workload(const struct process *process)
 {
 	return process->attributes.values[ATTRIBUTE_WORKLOAD] ?: "unknown";
+}
+
+bool process_is_sampled(const struct process *process)
+{
+	return same_string(process->method, "sample");
+}
+
+int64_t process_longest_known(const struct process *process)
+{
+	return process_is_sampled(process) && !process->longest_ns ?
+		       UNKNOWN :
+		       process->longest_ns;
 }
 
 bool process_is_idle_one_shot(const struct process *process)
@@ -142,15 +155,16 @@ void process_note(struct process *process, const struct gc_event *event)
 
 	if (process->longest_ns == UNKNOWN || event->time < process->first_time)
 		process->first_time = event->time;
-	process->longest_ns = MAX(process->longest_ns, event->max_ns);
-	note_if_long(process, event);
+	process->longest_ns = MAX(process->longest_ns, MAX(event->max_ns, 0));
+	if (event->max_ns != UNKNOWN)
+		note_if_long(process, event);
 	if (event->kind != EVENT_PAUSE)
 		return;
 	breakdown_add(&details->phases, event->generation, event->phase, event);
 	breakdown_add(&details->causes, event->generation, event->cause, event);
 	breakdown_add(&details->places, NULL, event->where, event);
 	breakdown_add(&details->origins, NULL, event->origin, event);
-	if (event->collections)
+	if (event->collections > 0)
 		note_start(details, event);
 }
 

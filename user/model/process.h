@@ -19,6 +19,8 @@ struct period {
 
 #define LONGEST_KEPT 5
 #define BRIEF_LIFE SECOND
+/* Samples find a pause of this length at any usual rate of ticks. */
+#define ALWAYS_SAMPLED_NS (30 * MILLISECOND)
 
 struct long_pause {
 	int64_t ns;
@@ -86,6 +88,7 @@ struct process {
 	int64_t observed_until; /* Counted up to here, on the event clock. */
 	struct period interval;
 	struct period run; /* Closed intervals only. */
+	/* UNKNOWN while it is idle. 0 if samples have caught no long pause. */
 	int64_t longest_ns;
 	int64_t rank;		      /* Among those that have ended. */
 	struct pause_details details; /* Of the whole run, like the rest. */
@@ -101,6 +104,10 @@ void process_free(struct process *process);
 
 /* Never NULL. */
 const char *process_workload(const struct process *process);
+bool process_is_sampled(const struct process *process);
+/* Its longest pause. UNKNOWN if it has had none, or none that samples caught.
+ */
+int64_t process_longest_known(const struct process *process);
 /* A brief process that never paused is of no interest to anybody. */
 bool process_is_idle_one_shot(const struct process *process);
 

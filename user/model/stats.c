@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/process.h"
+
 struct stats stats_new(const char *generation)
 {
 	return (struct stats){
@@ -37,7 +39,10 @@ static void lower_if_known(int64_t *least, int64_t value)
 
 static void add_event(struct stats *stats, const struct gc_event *event)
 {
-	stats->collections += event->collections;
+	stats->is_sampled |=
+		event->process && process_is_sampled(event->process);
+	stats->is_uncounted |= event->collections == UNKNOWN;
+	stats->collections += MAX(event->collections, 0);
 	stats->pauses += event->pauses;
 	stats->total_ns += event->total_ns;
 	stats->max_ns = MAX(stats->max_ns, event->max_ns);
@@ -66,6 +71,8 @@ static void add_event(struct stats *stats, const struct gc_event *event)
 
 static void merge_pauses(struct stats *into, const struct stats *from)
 {
+	into->is_sampled |= from->is_sampled;
+	into->is_uncounted |= from->is_uncounted;
 	into->collections += from->collections;
 	into->pauses += from->pauses;
 	into->lost += from->lost;
@@ -97,13 +104,35 @@ void stats_combine(struct stats *into, const struct stats *other)
 	counters_combine(&into->counters, &other->counters);
 }
 
+bool stats_has_activity(const struct stats *stats)
+{
+	return stats->pauses || stats->collections || stats->total_ns;
+}
+
+int64_t stats_collections(const struct stats *stats)
+{
+	return stats->is_uncounted ? UNKNOWN : stats->collections;
+}
+
+int64_t stats_shortest(const struct stats *stats)
+{
+	return stats->is_sampled || stats->omitted ? UNKNOWN : stats->min_ns;
+}
+
+int64_t stats_mean(const struct stats *stats)
+{
+	return stats->pauses > 0 && !stats->is_sampled ?
+		       stats->total_ns / stats->pauses :
+		       UNKNOWN;
+}
+
 int64_t stats_percentile(const struct stats *stats, int percent)
 {
 	int64_t count = stats->histogram.count + stats->omitted;
 	int64_t rank = (count * percent + 99) / 100 - stats->omitted;
 	int64_t estimate;
 
-	if (rank <= 0)
+	if (rank <= 0 || stats->is_sampled)
 		return UNKNOWN;
 	/* The top rank is known exactly, and stands next to the maximum. */
 	if (rank == stats->histogram.count)

@@ -20,6 +20,10 @@ struct stats {
 	int64_t examined;
 	int64_t collected;
 	int64_t uncollectable;
+	/* Some of it is from samples, so `pauses` has only the long ones, and
+	 * total_ns is an estimate. */
+	bool is_sampled;
+	bool is_uncounted; /* Some collections are not known. */
 	counter_list counters;
 	struct histogram histogram;
 };
@@ -37,7 +41,13 @@ void stats_merge(struct stats *into, const struct stats *from);
 /* Adds another process's totals. Unlike above, their levels add up too. */
 void stats_combine(struct stats *into, const struct stats *other);
 void stats_free(struct stats *stats);
-/* UNKNOWN if no pause was measured, or if that one was omitted. */
+/* Whether any collection or pause is in it. */
+bool stats_has_activity(const struct stats *stats);
+/* Each of these three is UNKNOWN where sampling cannot tell. */
+int64_t stats_collections(const struct stats *stats);
+int64_t stats_shortest(const struct stats *stats);
+int64_t stats_mean(const struct stats *stats);
+/* The same, and also if no pause was measured, or if that one was omitted. */
 int64_t stats_percentile(const struct stats *stats, int percent);
 
 /* Adds one with no pauses if the list lacks it. */

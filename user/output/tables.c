@@ -25,13 +25,13 @@ static int64_t mean(int64_t total, int64_t count)
 	return count > 0 ? total / count : UNKNOWN;
 }
 
-COLUMN(collections, struct stats, row->collections, "GCS", 7, "Collections",
-       CELL_COUNT);
+COLUMN(collections, struct stats, stats_collections(row), "GCS", 7,
+       "Collections", CELL_COUNT);
 COLUMN(pauses, struct stats, row->pauses, "PAUSES", 7, "Pauses", CELL_COUNT);
 COLUMN(paused, struct stats, row->total_ns, "PAUSED", 7, "Total",
        CELL_DURATION);
-COLUMN(mean_pause, struct stats, mean(row->total_ns, row->pauses), "MEAN", 7,
-       "Mean", CELL_PAUSE);
+COLUMN(mean_pause, struct stats, stats_mean(row), "MEAN", 7, "Mean",
+       CELL_PAUSE);
 COLUMN(p50, struct stats, stats_percentile(row, 50), "P50", 7, "p50",
        CELL_PAUSE);
 COLUMN(p90, struct stats, stats_percentile(row, 90), "P90", 7, "p90",

@@ -33,7 +33,8 @@ static void add_attempt(struct text *tried, const char *method,
 static enum verdict accept(const struct runtime *runtime,
 			   const struct plan *plan, struct text *reason)
 {
-	if (plan->method != METHOD_CODE && runtime->usdt_limitations)
+	if (plan->method != METHOD_CODE && plan->method != METHOD_SAMPLE &&
+	    runtime->usdt_limitations)
 		text_addf(reason, "with its USDT probes, %s",
 			  runtime->usdt_limitations);
 	for (size_t i = 0; i < runtime->limitations.count; i++)
@@ -43,36 +44,125 @@ static enum verdict accept(const struct runtime *runtime,
 	return VERDICT_ACCEPTED;
 }
 
-static enum verdict make_plan(struct binary *binary,
-			      const struct runtime *runtime, enum method method,
-			      struct plan *plan, struct text *reason)
+static void plan_count(struct binary *binary, struct plan *plan)
 {
+	const struct runtime *runtime = runtimes[plan->runtime];
+
+	plan->has_count =
+		runtime->plan_count && runtime->plan_count(binary, plan);
+}
+
+bool plan_can_be_sampled(const struct plan *plan)
+{
+	const struct sample_hooks *hooks = &runtimes[plan->runtime]->samples;
+
+	return hooks->plan && hooks->suffices(plan);
+}
+
+static bool try_samples(struct binary *binary, struct plan *plan,
+			struct problem *problem)
+{
+	if (!try_method(binary, runtimes[plan->runtime]->samples.plan,
+			METHOD_SAMPLE, plan, problem))
+		return false;
+	plan_count(binary, plan);
+	if (plan_can_be_sampled(plan))
+		return true;
+	problem_set(problem, "its collector's state was not found");
+	return false;
+}
+
+/* If this fails, `tried` says what went wrong with each method. */
+static bool try_probes(struct binary *binary, enum method method,
+		       struct plan *plan, struct text *tried)
+{
+	const struct runtime *runtime = runtimes[plan->runtime];
 	struct problem problem;
 
 	if (method == METHOD_BEST && runtime->prefers_usdt &&
 	    try_method(binary, runtime->plan_by_usdt, METHOD_USDT, plan,
 		       &problem))
-		return accept(runtime, plan, reason);
+		return true;
 	if (method != METHOD_USDT) {
 		if (try_method(binary, runtime->plan_by_code, METHOD_CODE, plan,
 			       &problem))
-			return accept(runtime, plan, reason);
+			return true;
 		if (runtime->plan_by_code || method == METHOD_CODE)
-			add_attempt(reason, "code analysis", &problem);
+			add_attempt(tried, "code analysis", &problem);
 	}
 	if (method != METHOD_CODE) {
 		if (try_method(binary, runtime->plan_by_usdt, METHOD_USDT, plan,
 			       &problem))
-			return accept(runtime, plan, reason);
+			return true;
 		if (runtime->plan_by_usdt || method == METHOD_USDT)
-			add_attempt(reason, "USDT", &problem);
+			add_attempt(tried, "USDT", &problem);
 	}
-	text_add(reason, method == METHOD_BEST ? runtime->remedy :
-						 "try without --method");
+	return false;
+}
+
+static bool choose_method(struct binary *binary,
+			  const struct analysis_request *request,
+			  struct plan *plan, struct text *reason)
+{
+	bool is_free = request->method == METHOD_BEST;
+	struct problem problem;
+
+	if (request->method == METHOD_SAMPLE) {
+		if (try_samples(binary, plan, &problem))
+			return true;
+		add_attempt(reason, "sampling", &problem);
+		return false;
+	}
+	if (is_free && request->sample_hot && runtimes[plan->runtime]->hot &&
+	    try_samples(binary, plan, &problem)) {
+		text_add(reason,
+			 "it is sampled, since probes slow this runtime; "
+			 "to time each pause, name it with -r or -p");
+		return true;
+	}
+	if (try_probes(binary, request->method, plan, reason)) {
+		plan_count(binary, plan);
+		return true;
+	}
+	if (!is_free || !try_samples(binary, plan, &problem))
+		return false;
+	text_add(reason, "so it is sampled, and its times are estimates");
+	return true;
+}
+
+static enum verdict make_plan(struct binary *binary,
+			      const struct analysis_request *request,
+			      struct plan *plan, struct text *reason)
+{
+	const struct runtime *runtime = runtimes[plan->runtime];
+
+	if (choose_method(binary, request, plan, reason))
+		return accept(runtime, plan, reason);
+	plan->has_count = false;
+	text_add(reason, request->method == METHOD_BEST ?
+				 runtime->remedy :
+				 "try without --method");
 	return VERDICT_REFUSED;
 }
 
-static enum verdict judge(struct binary *binary, const struct runtime *runtime,
+static void note_extent(const struct binary *binary, struct plan *plan)
+{
+	const struct segment *first = binary->segments.items;
+
+	plan->first_address = first->address - first->offset;
+	VECTOR_FOREACH(segment, &binary->segments) {
+		if (!segment->executable)
+			continue;
+		if (!plan->code.size) {
+			plan->code.address = segment->address;
+			plan->code.offset = segment->offset;
+		}
+		plan->code.size =
+			segment->address + segment->size - plan->code.address;
+	}
+}
+
+static enum verdict judge(struct binary *binary,
 			  const struct analysis_request *request,
 			  struct plan *plan, struct text *reason)
 {
@@ -85,8 +175,7 @@ static enum verdict judge(struct binary *binary, const struct runtime *runtime,
 		return verdict;
 	}
 	if (binary_is_native(binary) || request->any_architecture)
-		verdict = make_plan(binary, runtime, request->method, plan,
-				    reason);
+		verdict = make_plan(binary, request, plan, reason);
 	if (!binary_is_native(binary))
 		text_addf(
 			reason,
@@ -112,7 +201,6 @@ static void name_what_else_it_is(struct binary *binary, uint32_t wanted,
 static void plan_census(struct binary *binary, struct analysis *analysis)
 {
 	const struct runtime *runtime = runtimes[analysis->plan.runtime];
-	const struct segment *first = binary->segments.items;
 
 	if (!runtime->census.plan) {
 		problem_set(&analysis->reason,
@@ -121,7 +209,6 @@ static void plan_census(struct binary *binary, struct analysis *analysis)
 			    runtime->name);
 		analysis->verdict = VERDICT_REFUSED;
 	} else if (analysis->verdict == VERDICT_ACCEPTED) {
-		analysis->plan.first_address = first->address - first->offset;
 		if (runtime->census.plan(binary, &analysis->plan,
 					 &analysis->reason))
 			analysis->verdict = VERDICT_REFUSED;
@@ -144,12 +231,11 @@ static void analyse_binary(struct binary *binary,
 		/* A loader gives one only to files that ask for it there. */
 		analysis->plan.allows_shadow_stack =
 			binary_section(binary, ".note.gnu.property") != NULL;
-		analysis->verdict = judge(binary, runtimes[i], request,
-					  &analysis->plan, &reason);
-		analysis->plan.has_count =
-			analysis->verdict == VERDICT_ACCEPTED &&
-			runtimes[i]->plan_count &&
-			runtimes[i]->plan_count(binary, &analysis->plan);
+		analysis->verdict =
+			judge(binary, request, &analysis->plan, &reason);
+		if (analysis->verdict == VERDICT_ACCEPTED &&
+		    binary->segments.count)
+			note_extent(binary, &analysis->plan);
 		problem_set(&analysis->reason, "%s", text_string(&reason));
 		text_free(&reason);
 		if (request->for_census)
@@ -184,8 +270,11 @@ const char *analysis_runtime_name(const struct analysis *analysis)
 
 static bool sites_are_well_formed(const struct plan *plan, uint64_t file_size)
 {
-	if (!plan->site_count || plan->site_count > MAX_SITES ||
-	    plan->method == METHOD_BEST || plan->method >= METHOD_COUNT ||
+	if ((plan->method == METHOD_SAMPLE ?
+		     plan->site_count || !plan_can_be_sampled(plan) :
+		     !plan->site_count) ||
+	    plan->site_count > MAX_SITES || plan->method == METHOD_BEST ||
+	    plan->method >= METHOD_COUNT ||
 	    plan->symbols.size > MAX_SYMBOL_BYTES ||
 	    (plan->has_count && !runtimes[plan->runtime]->read_count) ||
 	    (plan->startup.only_workers &&

@@ -17,6 +17,7 @@ struct analysis_request {
 	uint32_t method;
 	uint32_t deep;
 	uint32_t garbage;
+	uint32_t sample_hot; /* Prefer samples to probes that are hot. */
 	/* The plan is only to be shown, so it may be for another machine. */
 	uint32_t any_architecture;
 	/* A file whose heap cannot be counted is refused. */
@@ -38,6 +39,9 @@ void analyse(void *bytes, size_t size, const struct analysis_request *request,
 /* The name of the runtime, or of the untraceable kind, that it found; or NULL.
  */
 const char *analysis_runtime_name(const struct analysis *analysis);
+
+/* For an accepted plan of any method. */
+bool plan_can_be_sampled(const struct plan *plan);
 
 /* For a result from a process that the file may have subverted. */
 bool analysis_is_well_formed(const struct analysis *analysis,

@@ -19,7 +19,8 @@ struct count_query {
 	uint64_t load_bias;
 	/* The base of the first thread's thread-local storage, or 0. */
 	uint64_t thread_pointer;
-	bool is_fork; /* It still has its parent's shared mappings. */
+	bool is_fork;	 /* It still has its parent's shared mappings. */
+	bool is_sampled; /* The words that only sampling needs are wanted. */
 };
 
 enum count_result {
@@ -32,8 +33,22 @@ enum count_result {
 	COUNT_NONE,
 };
 
+/* By generation. All zeroes is empty. */
+struct own_totals {
+	uint64_t collections[MAX_GENERATIONS];
+	uint64_t paused_ns[MAX_GENERATIONS];
+	bool has_time;
+	uint64_t last_value; /* These two are own_totals_add's. */
+	size_t last_generation;
+};
+
+/* Adds a word's value, and returns by how much all collections have risen. */
+uint64_t own_totals_add(struct own_totals *totals, struct count_word word,
+			uint64_t value);
+
 struct own_count {
 	uint64_t collections;
+	struct own_totals totals;
 	/* The address of the counter's first word. Files that lead to the same
 	 * one, as a Go plugin and its host do, are counted once. */
 	uint64_t source;
@@ -47,7 +62,6 @@ struct own_count {
 	/* Where the count is kept, so that BPF can read it at a fork or an
 	 * exit. Empty it if those words may be freed while the process runs. */
 	struct count_words words;
-	uint64_t last_value; /* Private to the functions below. */
 };
 
 /* `count` starts as zeroes. */
@@ -57,12 +71,11 @@ typedef enum count_result read_count_fn(const struct count_query *query,
 /* Reads a pointer. Returns false if that fails. */
 bool count_read_pointer(const struct count_query *query, uint64_t address,
 			uint64_t *pointer);
-/* Adds the number of 4 or 8 bytes at that address to the count. Returns false
- * if it cannot be read. */
+/* Adds the number of 4 or 8 bytes at that address to the count of a generation.
+ * Returns false if it cannot be read. */
 bool own_count_add(struct own_count *count, const struct count_query *query,
-		   uint64_t address, size_t width);
-/* The same for another candidate for the number that was added last, as in a
- * ring of running totals: only the greatest of them counts. */
-bool own_count_add_alternative(struct own_count *count,
-			       const struct count_query *query,
-			       uint64_t address, size_t width);
+		   uint64_t address, size_t width, int generation);
+/* The same for a word of any kind. */
+bool own_count_add_word(struct own_count *count,
+			const struct count_query *query,
+			struct count_word word);

@@ -11,7 +11,8 @@ const char *method_name(enum method method)
 	static const char *const names[METHOD_COUNT] = {
 		[METHOD_CODE] = "code",
 		[METHOD_USDT] = "usdt",
-		[METHOD_USDT_PARTIAL] = "usdt-partial"
+		[METHOD_USDT_PARTIAL] = "usdt-partial",
+		[METHOD_SAMPLE] = "sample",
 	};
 
 	return names[method];

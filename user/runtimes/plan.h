@@ -15,6 +15,7 @@ enum method {
 	METHOD_CODE,
 	METHOD_USDT,
 	METHOD_USDT_PARTIAL,
+	METHOD_SAMPLE,
 	METHOD_COUNT
 };
 
@@ -73,6 +74,13 @@ struct plan {
 	uint64_t census_layout[CENSUS_LAYOUT_WORDS];
 	struct symbol_range symbols;
 	uint64_t first_address; /* That of the file's first byte. */
+	/* From the start of its first segment of code to the end of its last.
+	 */
+	struct {
+		uint64_t address;
+		uint64_t offset;
+		uint64_t size;
+	} code;
 };
 
 const char *method_name(enum method method);

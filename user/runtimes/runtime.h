@@ -6,6 +6,7 @@
 #include "runtimes/advice/advice.h"
 #include "runtimes/census/census.h"
 #include "runtimes/measure.h"
+#include "runtimes/samples.h"
 #include "runtimes/stacks.h"
 
 struct names {
@@ -29,6 +30,7 @@ struct poll {
 	const struct memory_reader *memory; /* NULL when it is out of reach. */
 	void *memo;	 /* Zeroes at first, and kept from poll to poll. */
 	bool from_start; /* The program has been observed since it began. */
+	bool is_sampled; /* No probe has counted anything. */
 };
 
 /* Adds what no probe reports with a pause: changes since the last poll. */
@@ -50,7 +52,7 @@ struct runtime {
 	bool prefers_usdt;  /* Its probes are as good a bracket as its code. */
 	const char *remedy; /* For a file that both refuse. */
 	const char *usdt_limitations;
-	/* Its probes are hit so often that it is traced only on request, and
+	/* Its probes are hit so often that it is probed only on request, and
 	 * never through probes on its file. */
 	bool hot;
 	/* It is often set to move its code, so even --probe-files spares it. */
@@ -82,7 +84,8 @@ struct runtime {
 	/* A file that is loaded later may bring a copy of the collector. */
 	bool has_plugins;
 
-	struct stack_hooks stacks; /* Optional, for --stacks. */
+	struct sample_hooks samples; /* Optional, for --method sample. */
+	struct stack_hooks stacks;   /* Optional, for --stacks. */
 
 	/* Optional. The first is called about once an interval and when an
 	 * instance ends. The second, only when tracing stops. */

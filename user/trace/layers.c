@@ -23,17 +23,18 @@ static int open_kernel(struct layers *layers, struct problem *problem)
 static void make_file_table(struct layers *layers)
 {
 	const struct tracer_options *options = layers->setup.options;
+	struct analysis_request wanted = options->wanted;
 
-	layers->files = file_table_new(&(struct file_table_setup){
-		.kernel = layers->kernel,
-		.prober = layers->prober,
-		.workers = layers->workers,
-		.analyser = &layers->analyser,
-		.wanted = options->wanted,
-		.leave_out_hot = layers->setup.whole_host &&
-				 options->wanted.runtimes == ALL_RUNTIMES,
-		.probe_files = options->probe_files,
-		.survey = options->survey });
+	wanted.sample_hot =
+		layers->setup.whole_host && wanted.runtimes == ALL_RUNTIMES;
+	layers->files = file_table_new(
+		&(struct file_table_setup){ .kernel = layers->kernel,
+					    .prober = layers->prober,
+					    .workers = layers->workers,
+					    .analyser = &layers->analyser,
+					    .wanted = wanted,
+					    .probe_files = options->probe_files,
+					    .survey = options->survey });
 }
 
 static int make_process_table(struct layers *layers, struct problem *problem)
@@ -69,6 +70,7 @@ static int make_instance_table(struct layers *layers, struct problem *problem)
 			.ring_bytes = options->ring_bytes,
 			.stacks = options->stacks,
 			.garbage = options->wanted.garbage,
+			.may_sample = options->wanted.method == METHOD_BEST,
 			.survey = options->survey,
 			.has_command = options->command != NULL,
 			.woken = layers->setup.filling,

@@ -40,7 +40,10 @@ static struct process_status status_of_file(const struct status *status,
 	process.reason =
 		instance_table_obstacle(status->instances, target, mapped);
 	process.left_out = file_state(mapped->file) == FILE_LEFT_OUT;
+	process.is_sampled =
+		instance_table_samples(status->instances, target, mapped);
 	process.is_waiting = !process.reason && !process.left_out &&
+			     !process.is_sampled &&
 			     !instance_table_has_probed(status->instances,
 							target, mapped->file);
 	return process;
@@ -218,7 +221,10 @@ void status_announce(const struct status *status)
 			  status->options->command[0]);
 	else
 		text_add(&line, "; Ctrl-C to stop");
-	log_line("tracing %s; times are %s", line.data,
+	log_line("tracing %s; %stimes are %s", line.data,
+		 status->options->wanted.method == METHOD_SAMPLE ?
+			 "~ marks an estimate from samples; " :
+			 "",
 		 zone_label(clock_read(CLOCK_REALTIME)).text);
 	text_free(&line);
 	text_free(&tally.versions);

@@ -365,7 +365,7 @@ void tracer_stop(struct tracer *tracer)
 	int64_t stopped_at;
 
 	catch_up(tracer);
-	instance_table_finish_audits(tracer->layers.instances);
+	instance_table_take_last_counts(tracer->layers.instances);
 	kernel_set_running(tracer->layers.kernel, false);
 	stopped_at = clock_monotonic();
 	if (tracer->launch)

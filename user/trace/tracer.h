@@ -71,8 +71,9 @@ struct process_status {
 	const struct plan *plan;
 	const char *reason; /* NULL if it can be traced. */
 	bool left_out;	    /* Its probes are hot, and were not asked for. */
-	bool is_waiting;    /* Nothing is wrong, but it has no probes yet. */
-	bool is_repeat;	    /* The process has another file of that runtime. */
+	bool is_sampled;
+	bool is_waiting; /* Nothing is wrong, but it has no probes yet. */
+	bool is_repeat;	 /* The process has another file of that runtime. */
 };
 
 typedef void status_fn(void *context, const struct process_status *status);

@@ -131,6 +131,23 @@ struct jvm_layout {
 	unsigned char causes[JVM_CAUSES];
 };
 
+/* CollectedHeap's _total_collections, and the field after it. */
+struct jvm_counts {
+	__u32 all;
+	__u32 full;
+};
+
+/* For samples. Both addresses are the process's. */
+struct jvm_watch {
+	__u64 is_collecting;
+	__u64 counts;
+	struct jvm_counts first_counts;
+	/* A pause's generation, by which of the counts it moves. */
+	__u8 if_full;
+	__u8 if_counted;
+	__u8 if_not_counted;
+};
+
 /* What the handlers keep for a process. */
 struct jvm_process {
 	unsigned long long stalls;
@@ -138,4 +155,7 @@ struct jvm_process {
 	unsigned long long out_of_heap_errors;
 	/* In use at the end of the latest concurrent cycle, or 0. */
 	unsigned long long heap_after_cycle;
+	/* The samples outside any pause, and the counts at the last of them. */
+	unsigned long long samples_running;
+	struct jvm_counts when_running;
 };

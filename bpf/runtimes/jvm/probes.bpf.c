@@ -1,8 +1,7 @@
 /* HotSpot. One thread, the VM thread, runs every safepoint: it stops the
  * others, evaluates an operation, and lets them go. A safepoint becomes a pause
  * only once it shows itself to be the collector's, and is then dated back. */
-#include "bpf/pause.bpf.h"
-#include "bpf/runtimes/jvm/abi.h"
+#include "bpf/runtimes/jvm/tick.bpf.h"
 
 #define JVM_NONE NO_GENERATION
 #define NAME_WORDS 6
@@ -22,38 +21,9 @@ enum phase {
 	JVM_OPERATIONS(PHASE_NUMBER) PHASES
 };
 
-struct operation {
-	__u8 kind;
-	__u8 generation;
-};
-
 #define OPERATION(name, kind, generation) { kind, JVM_##generation },
 static const struct operation operations[] = { { UNLISTED, NO_GENERATION },
 					       JVM_OPERATIONS(OPERATION) };
-
-struct safepoint {
-	__u64 start; /* 0 outside one, or if its start was not seen. */
-	__s64 off_cpu_at_start;
-	__u64 load_bias;
-	__s64 heap_bytes;
-	__u64 stopped;	  /* When the last thread had. Only in 8 to 11. */
-	__u64 tracers[2]; /* The latest to report the heap before a collection.
-			   */
-	__u16 plan;
-	__u8 phase;
-	__u8 earlier_phase; /* Of the last pause, and kept until the next. */
-	struct operation operation;
-	bool pools_began;
-	bool has_workers; /* Other threads have collected too. */
-	bool mixed;
-};
-
-struct jvm_thread {
-	struct safepoint safepoint;
-	__u64 stalled_since; /* 0 outside a stall, or if its start was missed.
-			      */
-};
-DEFINE_THREAD_STATE(struct jvm_thread);
 
 /* A GCHeapSummary. */
 struct heap_summary {

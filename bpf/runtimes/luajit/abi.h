@@ -56,6 +56,8 @@ struct luajit_layout {
 	unsigned short total;
 	unsigned short state;
 	unsigned short strings; /* Their number. The hash mask is before it. */
+	unsigned short vmstate;
+	unsigned int in_collector; /* What `vmstate` then holds. */
 	/* Tarantool's own counters; 0 where there are none. */
 	unsigned short own_hits;
 	unsigned short own_freed;

@@ -1,35 +1,7 @@
 /* LuaJIT: reads the global state at both ends of each incremental step and
  * full collection. The counters are running totals that the daemon polls, so
  * they stay exact when the ring is full and keep its records small. */
-#include "bpf/pause.bpf.h"
-#include "bpf/runtimes/luajit/abi.h"
-
-#define STATES_PER_THREAD 4
-
-struct reading {
-	__u64 total;
-	__u32 strings;
-	__u32 state;
-};
-
-/* One Lua state, as this thread last left it. */
-struct universe {
-	__u64 global;
-	__s64 collection;
-	struct reading left;
-};
-
-struct luajit_thread {
-	struct universe current; /* So that the usual case needs no search. */
-	struct universe others[STATES_PER_THREAD - 1];
-	struct reading before;
-	__u64 frame;
-	__u32 nested;
-	__u32 asked;
-	__u64 lookups; /* Of strings, since the last pause. */
-	TARGET_COPY(copy, LUAJIT_COPY_BYTES);
-};
-DEFINE_THREAD_STATE(struct luajit_thread);
+#include "bpf/runtimes/luajit/tick.bpf.h"
 
 static __always_inline void add_total(const struct hit *hit, const int total,
 				      __u64 change)
@@ -37,12 +9,6 @@ static __always_inline void add_total(const struct hit *hit, const int total,
 	__sync_fetch_and_add(
 		&PROCESS_STATE(hit, struct luajit_process)->totals[total],
 		change);
-}
-
-static __always_inline __u64 narrowed(const struct luajit_layout *layout,
-				      __u64 word)
-{
-	return layout->width == sizeof(word) ? word : (__u32)word;
 }
 
 static __always_inline __u64 global_of(const struct hit *hit)
@@ -80,47 +46,6 @@ static __always_inline bool read_global(const struct hit *hit,
 	reading->state = *(const __u8 *)PLACE_IN(thread->copy, layout->state);
 	reading->strings = strings_in(hit, thread);
 	return check(hit, LUAJIT_CHECK_STATE, reading->state < GCS_COUNT);
-}
-
-VERIFIED_ONCE int offer_for_polling(struct luajit_process *process,
-				    __u64 global)
-{
-	if (!process)
-		return 0;
-	UNROLLED
-	for (int i = 0; i < LUAJIT_POLLED_STATES; i++) {
-		__u64 holder = __sync_val_compare_and_swap(&process->globals[i],
-							   0, global);
-
-		if (!holder || holder == global)
-			break;
-	}
-	return 0;
-}
-
-/* Brings that Lua state to the front. The one longest unused drops out. */
-static __always_inline void switch_to(const struct hit *hit,
-				      struct luajit_thread *thread,
-				      __u64 global)
-{
-	struct universe carried = thread->current;
-
-	UNROLLED
-	for (int i = 0; i < STATES_PER_THREAD - 1; i++) {
-		struct universe next = thread->others[i];
-
-		thread->others[i] = carried;
-		carried = next;
-		if (carried.global == global)
-			break;
-	}
-	if (carried.global != global) {
-		carried = (struct universe){ global, 0, thread->before };
-		thread->lookups = 0;
-		offer_for_polling(PROCESS_STATE(hit, struct luajit_process),
-				  global);
-	}
-	thread->current = carried;
 }
 
 /* Between pauses the heap and the string table only grow, bar resizing. */

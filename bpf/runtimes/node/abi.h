@@ -50,6 +50,13 @@ struct node_layout {
 	struct node_heap_layout heap;
 };
 
+/* For samples: addresses in the main thread's isolate. */
+struct node_watch {
+	__u64 gc_state;
+	__u64 count;
+	__u64 vm_state; /* 0 if it was not found. */
+};
+
 struct node_process {
 	/* The helpers' CPU time in collections, and how far their whole CPU
 	 * time had come when that was last raised. */
@@ -60,4 +67,8 @@ struct node_process {
 	unsigned long long after_mark_compact;
 	unsigned long long semi_space_limit;
 	unsigned long long old_space_limit;
+	/* The first and the last of the latest samples that found the isolate
+	 * in GC, and the heap not. */
+	unsigned long long busy_since;
+	unsigned long long busy_until;
 };

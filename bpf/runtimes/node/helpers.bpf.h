@@ -32,6 +32,23 @@ VERIFIED_ONCE __u64 helpers_cpu_ns(void)
 	return sum;
 }
 
+VERIFIED_ONCE int is_a_helper(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct signal_struct *signal = BPF_CORE_READ(task, signal);
+	struct list_head *head = &signal->thread_head, *node = head;
+	__u64 own = bpf_get_current_task() +
+		    bpf_core_field_offset(struct task_struct, thread_node);
+
+	UNROLLED
+	for (int position = 0; position < FIRST_HELPER + HELPERS; position++) {
+		node = BPF_CORE_READ(node, next);
+		if ((__u64)node == own)
+			return position >= FIRST_HELPER;
+	}
+	return false;
+}
+
 /* Counts their time since that reading, and renews it. All heaps share the
  * helpers, so what another heap's collection has counted is left out. */
 static __always_inline void count_helpers(struct node_process *process,

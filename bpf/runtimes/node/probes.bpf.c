@@ -3,7 +3,7 @@
  * the event that --trace-gc prints. */
 #include "bpf/pause.bpf.h"
 #include "bpf/runtimes/node/abi.h"
-#include "bpf/runtimes/node/helpers.bpf.h"
+#include "bpf/runtimes/node/tick.bpf.h"
 
 #define LARGEST_HEAP (1ULL << 42)
 /* Both limits are whole pages, which have at least this size. */
@@ -16,13 +16,6 @@ enum event_type {
 	INCREMENTAL_MARK_COMPACTOR,
 	EVENT_TYPES = 6
 };
-
-struct node_thread {
-	__s64 marking;	     /* The collection that its steps lead to, or 0. */
-	__u64 left;	     /* In its heap, by its last collection. */
-	__u64 helpers_since; /* See count_helpers(). */
-};
-DEFINE_THREAD_STATE(struct node_thread);
 
 /* A value beyond any valid one if it cannot be read. */
 static __always_inline __u32 event_field(const struct hit *hit, __u64 offset)

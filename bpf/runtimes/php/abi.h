@@ -23,12 +23,13 @@ enum php_check {
 
 /* Each is 0 if it was not found. */
 struct php_layout {
-	__u64 globals; /* An address in the file, like the next. */
-	__u64 heap;    /* Of the pointer to the allocator's heap. */
-	__u64 used;    /* In that heap, like the next. */
+	__u64 globals; /* An address in the file, like the next two. */
+	__u64 current_frame;
+	__u64 heap; /* Of the pointer to the allocator's heap. */
+	__u64 used; /* In that heap, like the next. */
 	__u64 limit;
-	/* Where a function keeps its file's name. It is 0 too if the exits have
-	 * no argument that leads to the current frame. */
+	/* Where a function keeps its file's name. It is 0 too without
+	 * `current_frame`. */
 	unsigned short function_file;
 };
 

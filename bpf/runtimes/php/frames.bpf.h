@@ -73,9 +73,10 @@ static long add_frame(__u32 round, struct frame_loop *loop)
 	return 0;
 }
 
-/* The site's argument is the variable that points to the current frame. If this
- * says no, the pause has yet to be submitted. */
-static __always_inline bool submit_with_stack(const struct hit *hit)
+/* `variable` points to the current frame. If this says no, the pause has yet to
+ * be submitted. */
+static __always_inline bool submit_with_stack(const struct hit *hit,
+					      __u64 variable)
 {
 	const struct php_layout *layout = hit->layout;
 	struct frame_loop loop = { stack_open(hit), hit->instance,
@@ -84,7 +85,7 @@ static __always_inline bool submit_with_stack(const struct hit *hit)
 	if (!loop.buffer ||
 	    !check(hit, PHP_CHECK_FRAMES, layout->function_file))
 		return false;
-	loop.frame = target_word(site_argument(hit));
+	loop.frame = target_word(variable);
 	bpf_loop(3 * MAX_STACK_DEPTH, add_frame, &loop, 0);
 	loop.buffer->stack.is_cut = loop.frame != 0;
 	return stack_submit(hit, loop.buffer, PHP_COUNTERS);

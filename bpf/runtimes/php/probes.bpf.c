@@ -1,12 +1,5 @@
 /* PHP: brackets zend_gc_collect_cycles, which returns the number freed. */
-#include "bpf/runtimes/php/frames.bpf.h"
-
-struct php_thread {
-	__u64 address; /* Of the globals; 0 in a thread-safe build. */
-	struct php_globals before;
-	__u32 nested;
-};
-DEFINE_THREAD_STATE(struct php_thread);
+#include "bpf/runtimes/php/tick.bpf.h"
 
 /* PHP collects by itself when a root finds no place under the threshold. */
 static __always_inline __u8 cause_of(const struct php_globals *globals)
@@ -71,7 +64,8 @@ static __always_inline void on_exit(const struct hit *hit,
 	if (!read_runs(hit, thread, record))
 		return;
 	record->collection = next_collection(hit);
-	if (!wants_stacks(hit) || !returns || !submit_with_stack(hit))
+	if (!wants_stacks(hit) || !returns ||
+	    !submit_with_stack(hit, site_argument(hit)))
 		pause_submit(hit, PHP_COUNTERS);
 }
 

@@ -83,6 +83,20 @@ struct python_frames {
 	_Bool has_serial_numbers;
 };
 
+/* The way from an interpreter to its threads' states. */
+struct python_threads {
+	unsigned short first;  /* In the interpreter. 0 if it is not known. */
+	unsigned short id;     /* In a thread's state: its pthread_t. */
+	unsigned short status; /* The same. 0 before 3.12. */
+};
+
+/* For samples. Both addresses are the process's. */
+struct python_watch {
+	__u64 runtime;
+	__u64 newest_interpreter; /* The pointer to it. */
+	__u64 next;		  /* In an interpreter. */
+};
+
 struct python_layout {
 	unsigned int state; /* The collector's state, in the interpreter's. */
 	/* Of _PyRuntime, the entry's argument. 0 if that is not known. */
@@ -116,4 +130,5 @@ struct python_layout {
 	_Bool table_has_moved;
 
 	struct python_frames frames;
+	struct python_threads threads;
 };

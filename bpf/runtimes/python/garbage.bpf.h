@@ -17,7 +17,7 @@
 #define GC_BITS(word) ((word) >> 24 & 0xff)
 #define TRACKED_AND_UNREACHABLE 5
 
-/* The daemon creates this only for the STACKS_PROGRAM. */
+/* The daemon creates this only for a program WITH_STACKS. */
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);

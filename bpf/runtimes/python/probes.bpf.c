@@ -4,6 +4,7 @@
 #include "bpf/runtimes/python/cause.bpf.h"
 #include "bpf/runtimes/python/counts.bpf.h"
 #include "bpf/runtimes/python/garbage.bpf.h"
+#include "bpf/runtimes/python/tick.bpf.h"
 
 static __always_inline void on_entry(const struct hit *hit, struct call *call)
 {

@@ -77,7 +77,10 @@ struct ruby_layout {
 	unsigned short freed; /* The first pool's, if pools count their own. */
 	unsigned short pool_slot_size;
 	unsigned short pool_stride;
+	unsigned short allocated; /* Any count of objects made. */
 	struct ruby_frames frames;
+	/* Where 2.7 keeps its execution context, in the file. */
+	unsigned long long context;
 };
 
 /* As of the end of the last pause. */

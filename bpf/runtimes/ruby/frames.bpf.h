@@ -262,8 +262,6 @@ static __always_inline bool submit_with_stack(const struct hit *hit,
 
 	if (!buffer || !check(hit, RUBY_CHECK_FRAMES, frames->frame_bytes))
 		return false;
-	if (hit->site.kind != ARGUMENT_NONE)
-		walk->context_variable = site_argument(hit);
 	/* A search fails while the interpreter starts or shuts down. */
 	if (!start_at(walk, target_word(walk->context_variable),
 		      frames->frame_bytes)) {

@@ -1,61 +1,13 @@
 /* CRuby: reads objspace where the during_gc flag is set and where it is
  * cleared. A collection is many pauses, on any of the process's threads; the
  * VM lock keeps them apart. */
-#include "bpf/runtimes/ruby/frames.bpf.h"
+#include "bpf/runtimes/ruby/tick.bpf.h"
 
 #define POOLS 5
 #define SMALLEST_SLOT 40
-#define MODE_BITS 3
-#define MODE_MARKING 1
-#define MODE_COMPACTING 3
-#define INFO_MAJOR_BITS 0x2f
 #define INFO_FIRST_TRIGGER 0x100
 /* Over a day of CPU time, or more objects than fit in memory, in one pause. */
 #define IMPOSSIBLE_CHANGE (1ULL << 47)
-
-struct reading {
-	__u64 count;
-	__u64 majors;
-	__u64 compactions;
-	__u64 mark_ns;
-	__u64 sweep_ns;
-	__u8 mode;
-};
-
-struct ruby_thread {
-	__u64 objspace;
-	struct reading before;
-	__u64 marked_at;
-	TARGET_COPY(copy, OBJSPACE_COPY_BYTES);
-	struct ruby_walk walk;
-};
-DEFINE_THREAD_STATE(struct ruby_thread);
-
-static __always_inline __u64 field(const struct ruby_thread *thread,
-				   __u64 offset)
-{
-	return WORD_AT(thread->copy, offset);
-}
-
-/* One large read costs little more than one of a single word. */
-static __always_inline bool read_objspace(struct ruby_thread *thread,
-					  const struct ruby_layout *layout,
-					  struct reading *reading)
-{
-	__u64 size = layout->bytes;
-
-	barrier_var(size);
-	if (size > sizeof(thread->copy) ||
-	    !read_target(thread->copy, size, thread->objspace))
-		return false;
-	reading->count = field(thread, layout->count);
-	reading->majors = field(thread, layout->majors);
-	reading->compactions = field(thread, layout->compactions);
-	reading->mark_ns = field(thread, layout->mark_time);
-	reading->sweep_ns = field(thread, layout->sweep_time);
-	reading->mode = field(thread, layout->flags) & MODE_BITS;
-	return true;
-}
 
 static __always_inline bool pools_are_in_place(const struct ruby_thread *thread,
 					       const struct ruby_layout *layout)
@@ -117,11 +69,9 @@ static __always_inline void name_collection(const struct hit *hit,
 					    bool major)
 {
 	const struct ruby_layout *layout = hit->layout;
-	__u64 minors = field(thread, layout->majors - sizeof(__u64));
 
-	process->distrusted = !check(hit, RUBY_CHECK_COUNTS,
-				     minors + field(thread, layout->majors) ==
-					     field(thread, layout->count));
+	process->distrusted =
+		!check(hit, RUBY_CHECK_COUNTS, counts_add_up(thread, layout));
 	process->generation = major ? RUBY_MAJOR : RUBY_MINOR;
 	process->cause = cause_of(field(thread, layout->info), major);
 	if (process->distrusted) {
@@ -257,6 +207,8 @@ static __always_inline void on_exit(const struct hit *hit,
 		split_time(hit, thread, &after, record);
 		count_changes(hit, &earlier, record);
 	}
+	if (wants_stacks(hit) && hit->site.kind != ARGUMENT_NONE)
+		thread->walk.context_variable = site_argument(hit);
 	if (!wants_stacks(hit) || !submit_with_stack(hit, &thread->walk))
 		pause_submit(hit, RUBY_COUNTERS);
 }

@@ -89,6 +89,7 @@ def run_shellcheck(build, run):
     script = run.folder / "script"
     script.write_text('for x in a b; do echo "$x"; done\n' * 300)
     run.tracer = run.trace(
+        "-q",  # The table would split the lines of the log.
         command=[build.program, "-s", "sh", script, "+RTS", "-S"]).ended()
     return collections.Counter(
         each[0] for each in haskell.logged_collections(run.tracer.stderr))

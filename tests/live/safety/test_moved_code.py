@@ -9,6 +9,7 @@ import pytest
 from support import breakpoints, builds, copiers
 from support.copiers import Starts
 from support.processes import run_gctrace, wait_until
+from support.rows import total
 
 KINDS = {"node": copiers.Node, "php": copiers.Php,
          "preload": copiers.Preloaded, "whole": copiers.WhollyPreloaded,
@@ -124,11 +125,11 @@ def test_probe_files_spares_php_and_node(copier, ordinary, spawn, trace):
 
 
 @pytest.mark.parametrize("copier", KINDS, indirect=True)
-def test_one_that_copied_before_the_attach_is_refused(copier, spawn):
+def test_one_that_copied_before_the_attach_gets_no_probes(copier, spawn):
     for _ in (starts := Starts(1)):
         child = spawn(copier.command(), copier.env).ready()
         starts.note(copier.has_copied_a_site(child.pid))
-    result = run_gctrace("-d", "1", "-p", child.pid)
+    result = run_gctrace("-d", "1", "--method", "code", "-p", child.pid)
     assert result.returncode == 1
     assert copier.is_named(child.pid, result.stderr), result.stderr
     assert_live_on(copier, [child])
@@ -137,11 +138,14 @@ def test_one_that_copied_before_the_attach_is_refused(copier, spawn):
 @pytest.mark.parametrize("copier", ["preload", "whole"], indirect=True)
 def test_one_that_copied_before_the_attach_is_never_idle(copier, spawn, trace):
     child = spawn(copier.command(), copier.env).ready()
-    assert copier.reason in run_gctrace("list").stdout
+    assert copier.reason in run_gctrace("list", "--method", "code").stdout
+    assert re.search(rf"{child.pid} python .* sample ",
+                     run_gctrace("list").stdout)
     for options in [], ["--probe-files"]:
-        tracer = trace("--match", "orders", *options).stop()
-        assert copier.is_named(child.pid, tracer.stderr), tracer.stderr
-        assert not tracer.events()
+        tracer = trace("--match", "orders", *options)
+        asked = copier.collect(child)
+        copier.assert_traced_or_named(tracer.stop(), child.pid, True, asked)
+        assert total(tracer.snapshots(), "collections") == asked
     assert_live_on(copier, [child])
 
 
@@ -162,5 +166,5 @@ def test_all_code_has_moved_whatever_the_layout(folder, spawn, layout):
     wait_until(lambda: re.search(r"r-xp 0+ 00:00 0 $", maps.read_text(), re.M)
                and not re.search(f"r-xp .*{program}", maps.read_text()),
                "the code to move")
-    assert copiers.Copier.reason in run_gctrace("-d", "1", "-p",
-                                                child.pid).stderr
+    assert copiers.Copier.reason in run_gctrace(
+        "-d", "1", "--method", "code", "-p", child.pid).stderr

@@ -16,8 +16,8 @@ bool match_is_whole(const struct match *match)
 
 bool match_is_idle(const struct match *match)
 {
-	return !match->sides[BEFORE].stats.pauses &&
-	       !match->sides[AFTER].stats.pauses;
+	return !stats_has_activity(&match->sides[BEFORE].stats) &&
+	       !stats_has_activity(&match->sides[AFTER].stats);
 }
 
 const struct process *match_subject(const struct match *match)

@@ -15,10 +15,10 @@ static json_t *array_of_generations(const struct process *process)
 			array,
 			json_pack("{so so so so so so}", "generation",
 				  json_words(stats->generation), "collections",
-				  json_count(stats->collections), "pauses",
-				  json_count(stats->pauses), "total_ns",
-				  json_count(stats->total_ns), "cpu_ns",
-				  json_count(stats->cpu_ns), "max_ns",
+				  json_count(stats_collections(stats)),
+				  "pauses", json_count(stats->pauses),
+				  "total_ns", json_count(stats->total_ns),
+				  "cpu_ns", json_count(stats->cpu_ns), "max_ns",
 				  json_count(stats->max_ns)));
 	return array;
 }
@@ -48,16 +48,18 @@ static json_t *object_of_side(const struct match *match, int which)
 
 	if (!side->pool)
 		return json_null();
-	object = json_pack("{so so so so so so so so}", "command",
-			   json_words(side->pool->sum->command), "workload",
-			   json_words(process_workload(side->pool->sum)),
-			   "processes",
-			   json_count((int64_t)side->pool->members.count),
-			   "observed_ns", json_count(side->observed_ns),
-			   "collections", json_count(side->stats.collections),
-			   "pauses", json_count(side->stats.pauses), "lost",
-			   json_count(side->stats.lost), "generations",
-			   array_of_generations(side->pool->sum));
+	object = json_pack(
+		"{so so so so so so so so}", "command",
+		json_words(side->pool->sum->command), "workload",
+		json_words(process_workload(side->pool->sum)), "processes",
+		json_count((int64_t)side->pool->members.count), "observed_ns",
+		json_count(side->observed_ns), "collections",
+		json_count(stats_collections(&side->stats)), "pauses",
+		json_count(side->stats.pauses), "lost",
+		json_count(side->stats.lost), "generations",
+		array_of_generations(side->pool->sum));
+	json_object_set_new(object, "method",
+			    json_words(side->pool->sum->method));
 	for (enum measure measure = 0; measure < MEASURES; measure++)
 		json_object_set_new(object, measure_defs[measure].key,
 				    value_of(match, which, measure));

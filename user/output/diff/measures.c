@@ -14,6 +14,8 @@
 #define USUAL_CHANCE 0.05
 #define CHANCE_FOR_DOUBLE 0.15
 #define PAUSES_FOR_P99 100
+/* What one sample stands for, on most kernels. */
+#define USUAL_TICK_NS (4 * MILLISECOND)
 
 const struct measure_def measure_defs[MEASURES] = {
 	[LONGEST] = { "longest pause", "max_ns", IN_NS, 2 * MILLISECOND },
@@ -66,7 +68,7 @@ static double gc_cpu_share(const struct side *side)
 {
 	if (gc_cpu_percent(&side->cost) >= 0)
 		return gc_cpu_percent(&side->cost);
-	return side->stats.pauses ? NAN : 0;
+	return stats_has_activity(&side->stats) ? NAN : 0;
 }
 
 /* Of its largest process. Format 1 has only the snapshots' figure. */
@@ -84,6 +86,17 @@ static double resident_bytes(const struct side *side)
 	return known_or_nan(most);
 }
 
+/* Samples that caught no pause show only that there was no long one. */
+static double longest_of(const struct match *match, int which)
+{
+	const struct stats *stats = &match->sides[which].stats;
+
+	if (stats->is_sampled && !stats->pauses &&
+	    match->sides[!which].stats.max_ns < ALWAYS_SAMPLED_NS)
+		return NAN;
+	return (double)MAX(stats->max_ns, 0);
+}
+
 double measure_of(const struct match *match, int which, enum measure measure)
 {
 	const struct side *side = &match->sides[which];
@@ -93,9 +106,9 @@ double measure_of(const struct match *match, int which, enum measure measure)
 		return NAN;
 	switch (measure) {
 	case LONGEST:
-		return (double)MAX(stats->max_ns, 0);
+		return longest_of(match, which);
 	case P99:
-		return stats->pauses ?
+		return stats_has_activity(stats) ?
 			       known_or_nan(stats_percentile(stats, 99)) :
 			       0;
 	case LONG_RATE:
@@ -108,7 +121,9 @@ double measure_of(const struct match *match, int which, enum measure measure)
 			       percent_of(stats->cpu_ns, stats->cpu_known_ns) :
 			       NAN;
 	case PAUSE_RATE:
-		return MINUTE * for_each_ns(side, stats->pauses);
+		return stats->is_sampled ?
+			       NAN :
+			       MINUTE * for_each_ns(side, stats->pauses);
 	case GC_CPU_SHARE:
 		return gc_cpu_share(side);
 	case STALLED_SHARE:
@@ -215,6 +230,8 @@ static double spread_of_total(const struct stats *stats)
 		squares += (double)bucket->count *
 			   pow((double)bucket_lower_ns(bucket), 2);
 	squares = MAX(squares, pow((double)MAX(stats->max_ns, 0), 2));
+	if (stats->is_sampled)
+		squares += (double)stats->total_ns * USUAL_TICK_NS;
 	return stats->total_ns ? sqrt(squares) / (double)stats->total_ns : 0;
 }
 

@@ -88,10 +88,13 @@ static void add_generation(struct text *text, const struct match *match,
 			generation);
 
 		pauses[side] = stats ? stats->pauses : 0;
-		means[side] = pauses[side] ? (double)stats->total_ns /
-						     (double)stats->pauses :
-					     NAN;
+		means[side] = pauses[side] && !stats->is_sampled ?
+				      (double)stats->total_ns /
+					      (double)stats->pauses :
+				      NAN;
 	}
+	if (isnan(means[BEFORE]) && isnan(means[AFTER]))
+		return;
 	snprintf(name, sizeof(name), "mean pause, %s%s",
 		 generation && strchr("0123456789", *generation) ?
 			 "generation " :
@@ -128,8 +131,9 @@ static void add_title(struct text *text, const struct terminal *terminal,
 	for (int side = 0; side < SIDES; side++) {
 		const struct pool *pool = match->sides[side].pool;
 
-		text_addf(text, "%s %zu process%s for %s",
+		text_addf(text, "%s %zu %sprocess%s for %s",
 			  side == AFTER ? ", then" : "", pool->members.count,
+			  process_is_sampled(pool->sum) ? "sampled " : "",
 			  pool->members.count == 1 ? "" : "es",
 			  duration_label(pool_span_ns(pool)).text);
 	}
@@ -181,14 +185,14 @@ static void add_unmatched(struct text *text, const struct terminal *terminal,
 	VECTOR_FOREACH(match, &comparison->matches)
 		if (!match->sides[!side].pool && !match_is_idle(match) &&
 		    count++ < WORKLOADS_SHOWN)
-			text_addf(
-				&words, "%s %s (longest pause %s)",
-				words.length   ? "," :
-				side == BEFORE ? "Only before:" :
-						 "Only after:",
-				process_workload(match_subject(match)),
-				duration_label(match->sides[side].stats.max_ns)
-					.text);
+			text_addf(&words, "%s %s (longest pause %s)",
+				  words.length	 ? "," :
+				  side == BEFORE ? "Only before:" :
+						   "Only after:",
+				  process_workload(match_subject(match)),
+				  duration_or_dash(
+					  match->sides[side].stats.max_ns)
+					  .text);
 	if (count > WORKLOADS_SHOWN)
 		text_addf(&words, " and %zu more", count - WORKLOADS_SHOWN);
 	if (count)

@@ -108,6 +108,11 @@ static const struct {
 	[TOTAL_LOST_NS] = { "gctrace_lost_pause_seconds_total",
 			    "The time of the pauses that the histogram missed.",
 			    true },
+	[TOTAL_SAMPLED_NS] = { "gctrace_sampled_pause_seconds_total",
+			       "An estimate of the time paused, for processes "
+			       "that are sampled. The histogram leaves them "
+			       "out.",
+			       true },
 	[TOTAL_COUNT] = { "gctrace_pause_seconds",
 			  "How long the collector held the program up.", true },
 };

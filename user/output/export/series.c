@@ -70,11 +70,12 @@ static struct series *series_of(struct series_table *table,
 		if (same_string(series->generation, generation))
 			return series;
 	table->label_sets++;
-	VECTOR_PUSH(
-		&service->series,
-		((struct series){ generation,
-				  .totals = { [TOTAL_CPU_NS] = UNKNOWN,
-					      [TOTAL_COLLECTED] = UNKNOWN } }));
+	VECTOR_PUSH(&service->series,
+		    ((struct series){
+			    generation,
+			    .totals = { [TOTAL_CPU_NS] = UNKNOWN,
+					[TOTAL_COLLECTED] = UNKNOWN,
+					[TOTAL_SAMPLED_NS] = UNKNOWN } }));
 	return &service->series.items[service->series.count - 1];
 }
 
@@ -221,6 +222,12 @@ static void count_pauses(struct series *series, const struct gc_event *event)
 	size_t bucket = 0;
 
 	add_if_known(&series->totals[TOTAL_COLLECTIONS], event->collections);
+	/* The long pauses alone would give the histogram false percentiles. */
+	if (process_is_sampled(event->process)) {
+		add_if_known(&series->totals[TOTAL_SAMPLED_NS],
+			     event->total_ns);
+		return;
+	}
 	if (event->kind != EVENT_PAUSE) {
 		add_if_known(&series->totals[TOTAL_LOST_PAUSES], event->pauses);
 		add_if_known(&series->totals[TOTAL_LOST_NS], event->total_ns);
@@ -243,7 +250,7 @@ void series_table_add(struct series_table *table, const struct gc_event *event)
 	if (membership)
 		service_costs_add(&membership->service->costs,
 				  &membership->levels, event);
-	if (membership && event->pauses)
+	if (membership && gc_event_is_counted(event))
 		count_pauses(series_of(table, membership->service,
 				       event->generation),
 			     event);

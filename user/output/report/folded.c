@@ -21,7 +21,7 @@ static void see_event(struct report_listener *listener,
 	if (event->depth)
 		stack_tree_add(&folded->tree, EMPTY_STACK, event->frames,
 			       event->depth, event->total_ns);
-	else if (event->pauses)
+	else if (gc_event_is_counted(event))
 		add_if_known(&folded->without_stack_ns, event->total_ns);
 }
 

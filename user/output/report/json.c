@@ -24,10 +24,10 @@ static json_t *object_of_generation(const struct process *process,
 		const char *name;
 		int64_t value;
 	} numbers[] = {
-		{ "collections", stats->collections },
+		{ "collections", stats_collections(stats) },
 		{ "pauses", stats->pauses },
 		{ "total_ns", stats->total_ns },
-		{ "min_ns", stats->omitted ? UNKNOWN : stats->min_ns },
+		{ "min_ns", stats_shortest(stats) },
 		{ "p50_ns", stats_percentile(stats, 50) },
 		{ "p90_ns", stats_percentile(stats, 90) },
 		{ "p99_ns", stats_percentile(stats, 99) },

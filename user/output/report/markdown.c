@@ -38,6 +38,7 @@ struct markdown {
 	struct report_writer writer;
 	VECTOR(struct tally) files;
 	struct tally all;
+	bool told_of_samples;
 };
 
 static void add_figures(struct figures *into, const struct figures *from)
@@ -97,6 +98,23 @@ static void add_pauses(struct report_listener *listener,
 	add_to_tally(&markdown->all, *added, phase);
 }
 
+/* The long pauses alone would give a false count, mean and minimum. */
+static bool is_left_out(struct report_listener *listener,
+			const struct process *process)
+{
+	struct markdown *markdown =
+		CONTAINER_OF(listener, struct markdown, writer.listener);
+
+	if (!process_is_sampled(process))
+		return false;
+	if (!markdown->told_of_samples)
+		log_line("this table needs every pause, so sampled processes "
+			 "are "
+			 "left out; --format summary has them");
+	markdown->told_of_samples = true;
+	return true;
+}
+
 static void on_source(struct report_listener *listener,
 		      const struct source *source)
 {
@@ -110,6 +128,8 @@ static void on_source(struct report_listener *listener,
 static void on_event(struct report_listener *listener,
 		     const struct gc_event *event)
 {
+	if (is_left_out(listener, event->process))
+		return;
 	add_pauses(
 		listener,
 		&(struct column){ event->process->runtime, event->generation,
@@ -125,6 +145,8 @@ static void on_snapshot(struct report_listener *listener,
 {
 	const struct stats *stats = snapshot->stats;
 
+	if (is_left_out(listener, snapshot->process))
+		return;
 	add_pauses(listener,
 		   &(struct column){
 			   snapshot->process->runtime, stats->generation,

@@ -83,6 +83,9 @@ static void write_facts(FILE *out, const struct process *process,
 	if (audit_differs(process))
 		audit_note_add(words, process);
 	write_item(out, "Audit", words);
+	if (process_is_sampled(process) && !audit_differs(process))
+		audit_note_add(words, process);
+	write_item(out, "Method", words);
 }
 
 static void write_advice(FILE *out, const struct pool *pool, struct text *words)

@@ -12,6 +12,7 @@
 struct overview {
 	size_t idle;
 	int64_t differing;
+	int64_t sampled;
 	int64_t pauses;
 	int64_t lost;
 	int64_t total_ns;
@@ -25,6 +26,7 @@ static bool is_idle(const struct process *process)
 static void add_up(struct overview *overview, const struct process *process)
 {
 	overview->idle += is_idle(process);
+	overview->sampled += process_is_sampled(process);
 	overview->differing += audit_differs(process);
 	VECTOR_FOREACH(stats, &process->run.generations) {
 		overview->pauses += stats->pauses;
@@ -43,6 +45,7 @@ static void add_overview(struct text *text, const struct report *report)
 	text_addf(text, "%zu process%s", count, count == 1 ? "" : "es");
 	if (all.idle)
 		text_addf(text, " (%zu idle)", all.idle);
+	audit_note_add_sampled(text, all.sampled);
 	text_addf(text, ", %" PRId64 " pause%s, %" PRId64 " lost", all.pauses,
 		  plural((uint64_t)all.pauses), all.lost);
 	audit_note_add_count(text, all.differing);
@@ -75,7 +78,7 @@ static int finish(struct report_writer *writer, const struct report *report,
 					    PLACES_SHOWN);
 		shown++;
 	}
-	if (rest.pauses)
+	if (rest.pauses || rest.total_ns)
 		text_addf(&text,
 			  "\n%zu more with shorter pauses: %" PRId64
 			  " pause%s, %s in all; choose with --match or -p\n",

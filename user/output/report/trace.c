@@ -271,7 +271,7 @@ static void write_event(struct report_listener *listener,
 	json_t *record;
 
 	if (!is_single && event->kind != EVENT_LOST &&
-	    event->kind != EVENT_OMITTED)
+	    event->kind != EVENT_OMITTED && event->kind != EVENT_ESTIMATE)
 		return;
 	if (event->time < 0) {
 		trace->timeless++;

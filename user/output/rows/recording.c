@@ -15,6 +15,7 @@ struct held_back {
 	struct process *process;
 	stats_list omitted;
 	stats_list lost;
+	stats_list estimated;
 	counter_list sampled;
 	int64_t attach_time; /* Of an attach row that waits, or UNKNOWN. */
 	bool has_attach_row;
@@ -79,7 +80,7 @@ static void write_stand_ins(struct recording *recording, struct gc_event event,
 {
 	VECTOR_FOREACH(stats, list) {
 		event.generation = stats->generation;
-		event.collections = stats->collections;
+		event.collections = stats_collections(stats);
 		event.pauses = stats->pauses;
 		event.total_ns = stats->total_ns;
 		event.max_ns = stats->max_ns;
@@ -116,6 +117,9 @@ static void release(struct recording *recording, struct held_back *held,
 	write_stand_ins(recording,
 			gc_event_new(EVENT_LOST, process, time, clock),
 			&held->lost);
+	write_stand_ins(recording,
+			gc_event_new(EVENT_ESTIMATE, process, time, clock),
+			&held->estimated);
 	write_samples(recording,
 		      gc_event_new(EVENT_SAMPLE, process, time, clock),
 		      &held->sampled);
@@ -128,9 +132,11 @@ static void drop(struct recording *recording, struct held_back *held)
 	stream_count_dropped(recording->sink.stream,
 			     (int64_t)(attach_and_detach + held->omitted.count +
 				       held->lost.count +
+				       held->estimated.count +
 				       (held->sampled.count > 0)));
 	stats_list_free(&held->omitted);
 	stats_list_free(&held->lost);
+	stats_list_free(&held->estimated);
 	VECTOR_FREE(&held->sampled);
 }
 
@@ -178,6 +184,8 @@ static void add_measurement(struct recording *recording, struct held_back *held,
 	if (event->kind == EVENT_PAUSE &&
 	    event->total_ns < recording->min_pause_ns) {
 		stats_list_add(&held->omitted, event);
+	} else if (event->kind == EVENT_ESTIMATE && stream_congested(stream)) {
+		stats_list_add(&held->estimated, event);
 	} else if (event->pauses && stream_congested(stream)) {
 		add_as_lost(recording, held, event);
 	} else if (event->kind == EVENT_SAMPLE &&

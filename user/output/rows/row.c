@@ -122,10 +122,10 @@ void rows_of_period(struct text *text, row_format_fn *format,
 				       number(process->pid),
 				       name(process->runtime),
 				       name(stats->generation),
-				       number(stats->collections),
+				       number(stats_collections(stats)),
 				       number(stats->pauses),
 				       number(stats->total_ns),
-				       number(stats->min_ns),
+				       number(stats_shortest(stats)),
 				       number(stats_percentile(stats, 50)),
 				       number(stats_percentile(stats, 90)),
 				       number(stats_percentile(stats, 99)),
@@ -188,13 +188,15 @@ void row_of_event(struct text *text, row_format_fn *format,
 					 { &counter_max_ns, event->max_ns } };
 	counter_list all = { 0 };
 
-	if (event->kind != EVENT_LOST && event->kind != EVENT_OMITTED) {
+	if (event->kind != EVENT_LOST && event->kind != EVENT_OMITTED &&
+	    event->kind != EVENT_ESTIMATE) {
 		format_event(text, format, event, event->total_ns,
 			     counters(event->counters, event->counter_count),
 			     stack ? words(stack) : frames_of(event));
 		return;
 	}
-	counters_add(&all, times, ARRAY_SIZE(times));
+	counters_add(&all, times,
+		     event->kind == EVENT_ESTIMATE ? 1 : ARRAY_SIZE(times));
 	counters_add(&all, event->counters, event->counter_count);
 	format_event(text, format, event, UNKNOWN,
 		     counters(all.items, all.count), words(NULL));

@@ -8,7 +8,11 @@ void audit_note_add(struct text *text, const struct process *process)
 
 	if (process->has_written_times)
 		return;
-	if (audit.verdict == NOT_AUDITED)
+	if (process_is_sampled(process) && audit.verdict != AUDIT_DIFFERS)
+		text_add(text, "Sampled: the times are estimates, and only the "
+			       "long pauses are counted. Collections are the "
+			       "runtime's own count, if it keeps one.");
+	else if (audit.verdict == NOT_AUDITED)
 		text_add(text, "Not audited against the runtime's own count.");
 	else if (audit.verdict == AUDIT_AGREES)
 		text_add(text,
@@ -30,4 +34,10 @@ void audit_note_add_count(struct text *text, int64_t differing)
 {
 	if (differing)
 		text_addf(text, ", audit differs for %" PRId64, differing);
+}
+
+void audit_note_add_sampled(struct text *text, int64_t sampled)
+{
+	if (sampled)
+		text_addf(text, ", %" PRId64 " sampled", sampled);
 }

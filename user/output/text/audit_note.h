@@ -10,3 +10,5 @@ void audit_note_add(struct text *text, const struct process *process);
 
 /* Adds ", audit differs for N" to an overview, unless N is 0. */
 void audit_note_add_count(struct text *text, int64_t differing);
+/* The same for the processes that are sampled. */
+void audit_note_add_sampled(struct text *text, int64_t sampled);

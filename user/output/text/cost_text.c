@@ -74,7 +74,13 @@ void cost_add_headline(struct text *text, const struct pool *pool)
 					     run->observed_ns));
 		text_add(text, " of the time");
 	}
-	text_addf(text, ", and its longest pause was %s%s.",
+	if (process_longest_known(process) == UNKNOWN &&
+	    process_is_sampled(process)) {
+		text_add(text, ", and its samples caught no long pause.");
+		return;
+	}
+	text_addf(text, ", and its longest pause was %s%s%s.",
+		  process_is_sampled(process) ? "about " : "",
 		  duration_label(process->longest_ns).text,
 		  audit_differs(process) ? ", but its audit differs" : "");
 }

@@ -53,6 +53,8 @@ static void add_pause(struct each *each, struct text *text,
 
 	if (event->kind == EVENT_UNFINISHED)
 		text_add(&cause, "(unfinished)");
+	else if (process_is_sampled(event->process))
+		text_add(&cause, "(sampled)");
 	else if (event->cause && event->phase)
 		text_addf(&cause, "%s %s", event->cause, event->phase);
 	else

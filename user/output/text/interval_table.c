@@ -1,5 +1,6 @@
 /* The interval table: a line per process and generation that paused. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -36,6 +37,16 @@ static void add_heading_if_due(struct table *table, struct text *text,
 	table->lines_since_heading = 0;
 }
 
+static struct label paused_label(const struct stats *stats)
+{
+	struct label label;
+
+	snprintf(label.text, sizeof(label.text), "%s%.20s",
+		 stats->is_sampled ? "~" : "",
+		 duration_label(stats->total_ns).text);
+	return label;
+}
+
 static void add_line(struct table *table, const struct process *process,
 		     const struct stats *stats, const char *remark)
 {
@@ -54,8 +65,8 @@ static void add_line(struct table *table, const struct process *process,
 	text_addf(text, "%s %7" PRId64 " %-7s %-*s %5s %6s %5.1f",
 		  table->time.text, process->pid, process->runtime,
 		  table->generation_width, generation,
-		  count_or_dash(stats->collections).text,
-		  duration_label(stats->total_ns).text,
+		  count_or_dash(stats_collections(stats)).text,
+		  paused_label(stats).text,
 		  percent_of(stats->total_ns, process->interval.observed_ns));
 	used = (int)(text->length - start + strlen(remark)) +
 	       two_pauses_and_a_space;

@@ -32,6 +32,7 @@ static void add_overview(struct text *text, const struct interval_end *end)
 		  all->processes == 1 ? "" : "es");
 	if (idle)
 		text_addf(text, " (%" PRId64 " idle)", idle);
+	audit_note_add_sampled(text, all->sampled_processes);
 	text_addf(text, ", %" PRId64 " pause%s, %" PRId64 " lost", all->pauses,
 		  plural((uint64_t)all->pauses), all->lost);
 	audit_note_add_count(text, all->differing_processes);

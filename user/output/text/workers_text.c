@@ -34,8 +34,9 @@ static struct typical typical_of(const struct pool *pool)
 {
 	size_t count = pool->members.count;
 	double *shares = xcalloc(count, sizeof(*shares));
-	struct typical typical = { pool->members.items[count / 2]->longest_ns,
-				   0 };
+	struct typical typical = {
+		process_longest_known(pool->members.items[count / 2]), 0
+	};
 
 	for (size_t i = 0; i < count; i++)
 		shares[i] = paused_percent(pool->members.items[i]);
@@ -67,7 +68,7 @@ static void add_row(struct text *text, const struct terminal *terminal,
 	text_addf(text, "  %7s %8s %6.1f%%", count_or_dash(process->pid).text,
 		  duration_label(process->run.observed_ns).text,
 		  paused_percent(process));
-	terminal_add_pause(text, terminal, 7, process->longest_ns);
+	terminal_add_pause(text, terminal, 7, process_longest_known(process));
 	text_addf(text, "%s%s\n",
 		  audit_differs(process) ? "  audit differs" : "",
 		  has_rising_heap(process) ? "  heap rising" : "");

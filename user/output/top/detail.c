@@ -78,8 +78,12 @@ static void draw_identity(struct pen *pen, const struct entry *entry)
 		pen_write(pen, PLAIN, " ");
 		pen_quote(pen, PLAIN, first->version);
 	}
-	pen_printf(pen, PLAIN, ", paused %.1f%%, %.1f pauses a second",
-		   entry->percent, entry->rate);
+	if (entry->is_sampled)
+		pen_printf(pen, PLAIN, ", sampled, paused about %.1f%%",
+			   entry->percent);
+	else
+		pen_printf(pen, PLAIN, ", paused %.1f%%, %.1f pauses a second",
+			   entry->percent, entry->rate);
 	if (entry->open_pause_ns != UNKNOWN)
 		pen_printf(pen, RED | BOLD, ", in a pause for %s",
 			   duration_label(entry->open_pause_ns).text);
@@ -239,7 +243,11 @@ void detail_draw(struct pen *pen, const struct entry *entry)
 
 	draw_identity(pen, entry);
 	draw_costs(pen, entry);
-	if (sum.pauses) {
+	if (sum.is_sampled) {
+		draw_generations(pen, &contents);
+		if (sum.pauses)
+			draw_longest(pen, &contents, entry->track_count > 1);
+	} else if (sum.pauses) {
 		draw_generations(pen, &contents);
 		draw_histogram(pen, &sum.histogram);
 		draw_longest(pen, &contents, entry->track_count > 1);

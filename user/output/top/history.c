@@ -261,7 +261,8 @@ static int longest_first(const void *one, const void *other)
 static bool lingers(struct track *track, int *ended)
 {
 	return track->intervals_since_end++ < ENDED_STAY_INTERVALS &&
-	       (track->recent.pauses || track->audit == AUDIT_DIFFERS) &&
+	       (stats_has_activity(&track->recent) ||
+		track->audit == AUDIT_DIFFERS) &&
 	       ++*ended <= MAX_ENDED;
 }
 

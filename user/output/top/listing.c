@@ -66,7 +66,9 @@ void listing_draw_sparkline(struct pen *pen, const struct entry *entry,
 
 static void draw_rate(struct pen *pen, double rate)
 {
-	if (rate >= 9999.5)
+	if (rate < 0)
+		pen_printf(pen, PLAIN, " %6s", "-");
+	else if (rate >= 9999.5)
 		pen_printf(pen, PLAIN, " %3.0fk/s", rate / 1000);
 	else
 		pen_printf(pen, PLAIN, " %4.*f/s", rate < 99.95, rate);
@@ -95,6 +97,8 @@ static void draw_command(struct pen *pen, const struct entry *entry)
 		pen_write(pen, RED | BOLD, "(in progress) ");
 	if (entry->audit == AUDIT_DIFFERS)
 		pen_write(pen, RED | BOLD, "(audit differs) ");
+	if (entry->is_sampled)
+		pen_write(pen, PLAIN, "(sampled) ");
 	if (!entry->running)
 		pen_write(pen, PLAIN, "(ended) ");
 	terminal_add_command(&command, first->command, first->runtime,

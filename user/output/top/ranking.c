@@ -100,7 +100,10 @@ static struct entry entry_of(struct track *const *tracks, size_t count)
 	entry.max_ns = MAX(sum.max_ns, entry.open_pause_ns);
 	entry.p99_ns = stats_percentile(&sum, 99);
 	entry.percent = percent_of(sum.total_ns + open, observed);
-	entry.rate = span ? (double)sum.pauses * SECOND / (double)span : 0;
+	entry.is_sampled = sum.is_sampled;
+	entry.rate = sum.is_sampled ? -1 :
+		     span ? (double)sum.pauses * SECOND / (double)span :
+			    0;
 	add_up_costs(&entry);
 	stats_free(&sum);
 	return entry;

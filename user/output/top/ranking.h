@@ -32,7 +32,8 @@ struct entry {
 	int64_t p99_ns;
 	int64_t open_pause_ns;
 	double percent;
-	double rate;	       /* Pauses a second. */
+	bool is_sampled;
+	double rate;	       /* Pauses a second; below 0 if sampled. */
 	double gc_cpu_percent; /* Below 0 if it is not known. */
 	int64_t stall_ns;      /* These two may be UNKNOWN. */
 	int64_t heap_bytes;

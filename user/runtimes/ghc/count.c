@@ -124,7 +124,7 @@ static bool add_generations(const struct count_query *query, uint64_t address,
 		    !own_count_add(
 			    count, query,
 			    address + offsetof(struct generation, collections),
-			    sizeof(generation.collections)))
+			    sizeof(generation.collections), 0))
 			return false;
 		if (generation.next == address)
 			return true;

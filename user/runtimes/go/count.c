@@ -9,6 +9,7 @@
 /* Its neighbours, by their distance from it. Two rings of 256 words lie between
  * the total of all pauses and the count. */
 #define PAUSE_TOTAL (-4104)
+#define LOGGED_CYCLES 256
 #define FORCED_CYCLES 4
 
 static bool is_count(const void *termination, struct go_variable variable)
@@ -45,7 +46,47 @@ enum count_result go_read_count(const struct count_query *query,
 
 	return go_address_of(query, variable, &address) &&
 			       own_count_add(count, query, address,
-					     sizeof(uint32_t)) ?
+					     sizeof(uint32_t), 0) &&
+			       own_count_add_word(count, query,
+						  (struct count_word){
+							  address + PAUSE_TOTAL,
+							  true, WORD_IS_TIME,
+							  0 }) ?
 		       COUNT_READ :
 		       COUNT_UNREADABLE;
+}
+
+/* A plugin shares its host's count, which would then be reported twice. */
+bool go_can_be_sampled(const struct plan *plan)
+{
+	return plan->has_count &&
+	       !((const struct go_variable *)plan->count_layout)->pointer;
+}
+
+/* MemStats.PauseNs and PauseEnd. Each entry is the sum of a cycle's pauses. */
+void go_read_pauses(const struct count_query *query,
+		    const struct own_count *count, uint64_t since,
+		    own_pause_list *pauses)
+{
+	struct {
+		int64_t lengths[LOGGED_CYCLES];
+		int64_t ends[LOGGED_CYCLES];
+	} log;
+	uint64_t until = count->collections;
+
+	if (since >= until ||
+	    !query->memory->read(query->memory, count->source - sizeof(log),
+				 &log, sizeof(log)))
+		return;
+	/* The oldest entry may have been written over since the count was read.
+	 */
+	if (until - since >= LOGGED_CYCLES)
+		since = until - LOGGED_CYCLES + 1;
+	for (uint64_t cycle = since; cycle < until; cycle++)
+		if (log.ends[cycle % LOGGED_CYCLES] > 0)
+			VECTOR_PUSH(
+				pauses,
+				((struct own_pause){
+					log.ends[cycle % LOGGED_CYCLES],
+					log.lengths[cycle % LOGGED_CYCLES] }));
 }

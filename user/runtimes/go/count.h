@@ -1,7 +1,11 @@
-/* Go's own count of cycles, for the audit: see runtimes/own_count.h. */
+/* Go's own count of cycles, for the audit: see runtimes/samples.h. */
 #pragma once
 
-#include "runtimes/own_count.h"
+#include "runtimes/samples.h"
 
 bool go_plan_count(struct binary *binary, struct plan *plan);
 read_count_fn go_read_count;
+bool go_can_be_sampled(const struct plan *plan);
+void go_read_pauses(const struct count_query *query,
+		    const struct own_count *count, uint64_t since,
+		    own_pause_list *pauses);

@@ -117,6 +117,7 @@ const struct runtime go_runtime = {
 	.counters = { counters, ARRAY_SIZE(counters) },
 	.plan_count = go_plan_count,
 	.read_count = go_read_count,
+	.samples = { plan_by_code, go_can_be_sampled, NULL, go_read_pauses },
 	.has_plugins = true,
 	.stacks = { go_name_frame, go_is_runtime_frame, library_marks,
 		    go_is_standard_frame, .hides_outermost = true },

@@ -159,7 +159,6 @@ static int add_sites(const struct collector *collector, struct plan *plan,
 		     struct problem *problem)
 {
 	const struct go_table *table = collector->table;
-	struct go_layout layout = { .pause_sum = collector->pause_sum };
 	/* The last stop is added to the sum before the restart, and the others
 	 * after it. */
 	const struct {
@@ -186,8 +185,6 @@ static int add_sites(const struct collector *collector, struct plan *plan,
 				     problem))
 			return -1;
 	}
-	go_find_figures(table, &layout, plan);
-	PLAN_SET_LAYOUT(plan, layout);
 	return 0;
 }
 
@@ -215,6 +212,7 @@ int go_locate(const struct go_table *table, struct plan *plan,
 		.termination =
 			go_routine_named(table, "runtime.gcMarkTermination"),
 	};
+	struct go_layout layout = { 0 };
 
 	if (!collector.start || !collector.mark_done || !collector.termination)
 		return FAIL(problem, "its collector is not where its table of "
@@ -222,6 +220,11 @@ int go_locate(const struct go_table *table, struct plan *plan,
 	if (!go_only_written(collector.start, sizeof(uint64_t), is_pause_sum,
 			     &collector, &collector.pause_sum))
 		return FAIL(problem, "its sum of pauses was not found");
+	layout.pause_sum = collector.pause_sum;
+	go_find_figures(table, &layout, plan);
+	PLAN_SET_LAYOUT(plan, layout);
+	if (plan->method == METHOD_SAMPLE)
+		return 0;
 	if (add_sites(&collector, plan, problem))
 		return -1;
 	return add_cause(&collector, plan, problem);

@@ -95,6 +95,20 @@ static void add_memory_limit(counter_list *sample, int64_t limit)
 	sample_add(sample, &counter_heap_limit, limit);
 }
 
+/* Without probes, no pause brings it. It is 0 until the first cycle has ended.
+ */
+static void add_live_heap(const struct count_query *target,
+			  const struct go_layout *layout, counter_list *sample)
+{
+	struct go_variable marked =
+		go_neighbour(layout->heap_at_end, sizeof(uint64_t));
+	int64_t bytes;
+
+	if (target->is_sampled && layout->has_cycle_figures &&
+	    read_variable(target, &marked, &bytes, sizeof(bytes)) && bytes)
+		sample_add(sample, &counter_heap_bytes, bytes);
+}
+
 /* GOMAXPROCS is 0 until the runtime has set the others. */
 void go_measure(const struct measure_query *query, counter_list *sample)
 {
@@ -114,6 +128,7 @@ void go_measure(const struct measure_query *query, counter_list *sample)
 		   controller.percent < 0 ? GOGC_OFF : controller.percent);
 	add_memory_limit(sample, controller.memory_limit);
 	sample_add(sample, &go_maxprocs, procs);
+	add_live_heap(target, layout, sample);
 }
 
 static int64_t counter_of(const struct gc_event *pause, enum go_counter which)

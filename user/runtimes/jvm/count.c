@@ -16,10 +16,11 @@ enum counter_choice {
 	YOUNG_AND_FULL,
 	/* Before 11, CMS adds its two marking pauses to FULL_COLLECTIONS. */
 	YOUNG_AND_OLD_GENERATION,
-	/* It needs no performance counters, but fits only Parallel and ZGC:
+	/* These need no performance counters, but fit only Parallel and ZGC:
 	 * Serial counts one for several collections in a pause, and G1 counts
 	 * its remark and cleanup. */
 	HEAP_TOTAL,
+	HEAP_TOTAL_OF_CYCLES,
 };
 
 bool jvm_plan_count(struct binary *binary, struct plan *plan)
@@ -45,8 +46,9 @@ static enum counter_choice choose_by(struct vm_flags *flags,
 {
 	bool is_8 = version_number(query->plan->version) < VERSION_NUMBER(9, 0);
 
-	if (vm_flag_is_on(flags, "UseZGC") ||
-	    vm_flag_is_on(flags, "UseParallelGC"))
+	if (vm_flag_is_on(flags, "UseZGC"))
+		return HEAP_TOTAL_OF_CYCLES;
+	if (vm_flag_is_on(flags, "UseParallelGC"))
 		return HEAP_TOTAL;
 	/* The performance counters are normally in a shared mapping of a file,
 	 * so in a fork they are the parent's. */
@@ -93,9 +95,10 @@ static bool add_perf_counters(struct vm *vm, const struct count_query *query,
 	perf_counters_free(&counters);
 	count->words.are_shared = true;
 	return young && full &&
-	       own_count_add(count, query, young, sizeof(uint64_t)) &&
+	       own_count_add(count, query, young, sizeof(uint64_t),
+			     JVM_YOUNG) &&
 	       (!with_full ||
-		own_count_add(count, query, full, sizeof(uint64_t)));
+		own_count_add(count, query, full, sizeof(uint64_t), JVM_FULL));
 }
 
 /* 8 keeps its generations in an array, with the old one second. */
@@ -121,23 +124,60 @@ static bool add_old_generation(struct vm *vm, const struct count_query *query,
 	       vm_field_offset(vm, "Generation::StatRecord", "invocations",
 			       &invocations) &&
 	       own_count_add(count, query, generation + record + invocations,
-			     sizeof(uint32_t));
+			     sizeof(uint32_t), JVM_FULL);
 }
 
+/* The count of the full ones among them is the next field. */
 static bool add_heap_total(struct vm *vm, const struct count_query *query,
-			   uint64_t heap, struct own_count *count)
+			   uint64_t heap, int generation,
+			   struct own_count *count)
 {
 	uint64_t offset;
 
 	return vm_field_offset(vm, "CollectedHeap", "_total_collections",
 			       &offset) &&
-	       own_count_add(count, query, heap + offset, sizeof(uint32_t));
+	       own_count_add(count, query, heap + offset, sizeof(uint32_t),
+			     generation) &&
+	       (generation == JVM_CYCLE ||
+		own_count_add_word(
+			count, query,
+			(struct count_word){ heap + offset + sizeof(uint32_t),
+					     false, WORD_IS_PART, JVM_FULL }));
+}
+
+/* jstat's YGCT, FGCT and CGCT, as far as the JVM keeps them. */
+static void add_times(struct vm *vm, const struct count_query *query,
+		      bool has_cycles, struct own_count *count)
+{
+	static const struct {
+		const char *name;
+		enum jvm_generation generation;
+	} times[] = { { "sun.gc.collector.0.time", JVM_YOUNG },
+		      { "sun.gc.collector.1.time", JVM_FULL },
+		      { "sun.gc.collector.2.time", JVM_OLD } };
+	struct perf_counters counters;
+
+	if (!query->is_sampled || query->is_fork ||
+	    !perf_counters_read(vm, &counters))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
+		struct count_word word = {
+			perf_counter_address(&counters, times[i].name), true,
+			WORD_IS_TIME,
+			has_cycles ? JVM_CYCLE : times[i].generation
+		};
+
+		if (word.address)
+			own_count_add_word(count, query, word);
+	}
+	perf_counters_free(&counters);
 }
 
 static enum count_result read_from(struct vm *vm,
 				   const struct count_query *query,
 				   struct own_count *count)
 {
+	enum counter_choice choice;
 	bool read = false;
 	uint64_t heap;
 
@@ -146,7 +186,8 @@ static enum count_result read_from(struct vm *vm,
 	/* The flags are settled before the heap is made. */
 	if (!heap)
 		return COUNT_NOT_STARTED;
-	switch (choose_counter(vm, query)) {
+	choice = choose_counter(vm, query);
+	switch (choice) {
 	case FLAGS_UNREADABLE:
 		break;
 	case NO_COUNTER:
@@ -159,8 +200,13 @@ static enum count_result read_from(struct vm *vm,
 		       add_old_generation(vm, query, heap, count);
 		break;
 	case HEAP_TOTAL:
-		read = add_heap_total(vm, query, heap, count);
+		read = add_heap_total(vm, query, heap, JVM_YOUNG, count);
+		break;
+	case HEAP_TOTAL_OF_CYCLES:
+		read = add_heap_total(vm, query, heap, JVM_CYCLE, count);
 	}
+	if (read)
+		add_times(vm, query, choice == HEAP_TOTAL_OF_CYCLES, count);
 	return read ? COUNT_READ : COUNT_UNREADABLE;
 }
 

@@ -182,6 +182,24 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	return add_from_symbols(binary, &layout, plan, problem);
 }
 
+/* Samples need no layout beside that of the count. */
+static int plan_samples(struct binary *binary, struct plan *plan,
+			struct problem *problem)
+{
+	struct jvm_layout layout = {
+		.exited_allocated =
+			(uint32_t)binary_symbol(binary, EXITED_ALLOCATED)
+	};
+
+	PLAN_SET_LAYOUT(plan, layout);
+	return check_release(plan, problem);
+}
+
+static bool can_be_sampled(const struct plan *plan)
+{
+	return plan->has_count;
+}
+
 static int add_usdt_pools(struct binary *binary, struct plan *plan,
 			  struct problem *problem)
 {
@@ -295,6 +313,7 @@ const struct runtime jvm_runtime = {
 	.failed_checks = NAMES(failed_checks),
 	.limitations = NAMES(limitations),
 	.plan_count = jvm_plan_count,
+	.samples = { plan_samples, can_be_sampled, jvm_locate, NULL },
 	.read_count = jvm_read_count,
 	.max_collections_per_pause = MAX_COLLECTIONS_PER_PAUSE,
 	.measures = { .gc_cpu = GC_CPU_IN_THREADS,

@@ -52,6 +52,11 @@ int jvm_add_shortages(struct binary *binary, struct jvm_layout *layout,
 bool jvm_plan_count(struct binary *binary, struct plan *plan);
 read_count_fn jvm_read_count;
 
+/* samples.c */
+
+bool jvm_locate(const struct count_query *query, const struct own_count *count,
+		struct watch *watch);
+
 /* measure.c */
 
 extern const struct counter_def jvm_counter_sync, jvm_counter_out_of_heap;

@@ -103,6 +103,8 @@ static int find_layout(const struct luajit_code *code,
 		.total = (uint16_t)total,
 		.state = (uint16_t)state,
 		.strings = (uint16_t)strings,
+		.vmstate = (uint16_t)code->vmstate,
+		.in_collector = (uint32_t)code->in_collector,
 	};
 	return 0;
 }
@@ -191,6 +193,25 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	return 0;
 }
 
+static int plan_samples(struct binary *binary, struct plan *plan,
+			struct problem *problem)
+{
+	struct luajit_code code = { .binary = binary };
+	struct luajit_layout layout;
+
+	if (luajit_find_collector(&code, problem) ||
+	    find_layout(&code, &layout, problem))
+		return -1;
+	find_own_counters(binary, &layout);
+	PLAN_SET_LAYOUT(plan, layout);
+	return 0;
+}
+
+static bool can_be_sampled(const struct plan *plan)
+{
+	return ((const struct luajit_layout *)plan->layout)->in_collector;
+}
+
 /* A pause's row does not say whether it ended its cycle, and may be lost. */
 static void note_state(const void *state, void *memo, counter_list *sample)
 {
@@ -248,6 +269,7 @@ const struct runtime luajit_runtime = {
 	.counters = NAMES(luajit_counters),
 	.failed_checks = NAMES(failed_checks),
 	.limitations = NAMES(limitations),
+	.samples = { plan_samples, can_be_sampled, NULL, NULL },
 	.poll = luajit_poll,
 	.measures = { .note_state = note_state },
 	.advise = luajit_advise,

@@ -22,6 +22,7 @@ struct luajit_code {
 	const struct routine *step; /* lj_gc_step */
 	const struct routine *unit; /* gc_onestep */
 	int64_t vmstate;
+	int64_t in_collector; /* What the step stores there. */
 };
 
 int luajit_find_collector(struct luajit_code *code, struct problem *problem);

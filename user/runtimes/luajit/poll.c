@@ -237,8 +237,9 @@ void luajit_poll(const struct poll *poll, counter_list *sample)
 	bool counted = false;
 
 	memcpy(totals, process->totals, sizeof(totals));
-	add_changes(!memo->polled_before, PROBED_TOTALS, layout->totals, totals,
-		    memo->probed, sample);
+	add_changes(!memo->polled_before, PROBED_TOTALS,
+		    poll->is_sampled ? 0 : layout->totals, totals, memo->probed,
+		    sample);
 	memo->polled_before = true;
 	if (!poll->memory || !(layout->own_freed || poll->plan->deep))
 		return;

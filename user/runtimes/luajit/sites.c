@@ -70,7 +70,9 @@ int luajit_find_collector(struct luajit_code *code, struct problem *problem)
 		return FAIL(problem, "its incremental step was not found");
 	VECTOR_FOREACH(instruction, &code->step->code)
 		if (stores_state(code->step, instruction, &field) &&
-		    announces_collector(code->step, instruction))
+		    announces_collector(code->step, instruction) &&
+		    stores_constant(code->step, instruction,
+				    &code->in_collector))
 			code->vmstate = field.at;
 	return code->vmstate ? 0 :
 			       FAIL(problem, "its step does not set the VM's "

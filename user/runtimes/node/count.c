@@ -23,12 +23,6 @@
 #define LOWEST_POINTER 0x10000
 #define MAX_NESTED_ENTRIES 0x10000
 
-struct node_count_layout {
-	uint64_t heap;	  /* In an isolate, like `entries`. */
-	uint64_t entries; /* Points to the latest struct entry. */
-	uint64_t count;	  /* In the heap. */
-};
-
 /* V8's record that a thread has entered an isolate. */
 struct entry {
 	uint32_t times;
@@ -36,12 +30,7 @@ struct entry {
 	uint64_t previous_isolate;
 };
 
-/* Gives the offset that an instruction reveals, or 0. */
-typedef int64_t offset_fn(const struct routine *routine,
-			  const struct instruction *instruction);
-
-/* 0 unless the routine, which may be NULL, reveals exactly one offset. */
-static uint64_t only_offset(const struct routine *routine, offset_fn *reveal)
+uint64_t node_only_offset(const struct routine *routine, offset_fn *reveal)
 {
 	int64_t found = 0;
 
@@ -102,7 +91,7 @@ static const struct routine *only_user_that_counts(struct binary *binary,
 	bool complete = routines_using_address(binary, text, &users);
 
 	VECTOR_FOREACH(user, &users)
-		if (only_offset(*user, counter_raised))
+		if (node_only_offset(*user, counter_raised))
 			routine_list_add(&counting, *user);
 	VECTOR_FREE(&users);
 	return only_one(&counting, complete);
@@ -126,13 +115,15 @@ static const struct routine *find_prologue(struct binary *binary)
 bool node_plan_count(struct binary *binary, struct plan *plan)
 {
 	struct node_count_layout layout = {
-		.heap = only_offset(routine_named(binary, LOW_MEMORY),
-				    part_asked_to_collect),
-		.entries = only_offset(routine_named(binary, IS_IN_USE),
-				       pointer_read),
-		.count = only_offset(find_prologue(binary), counter_raised),
+		.heap = node_only_offset(routine_named(binary, LOW_MEMORY),
+					 part_asked_to_collect),
+		.entries = node_only_offset(routine_named(binary, IS_IN_USE),
+					    pointer_read),
+		.count =
+			node_only_offset(find_prologue(binary), counter_raised),
 	};
 
+	node_find_states(binary, &layout);
 	PLAN_SET_COUNT_LAYOUT(plan, layout);
 	return layout.heap && layout.entries && layout.count;
 }
@@ -208,10 +199,15 @@ enum count_result node_read_count(const struct count_query *query,
 	const struct node_count_layout *layout =
 		(const void *)query->plan->count_layout;
 	uint64_t isolate = find_isolate(query);
+	uint64_t all = isolate + layout->heap + layout->count;
+	/* Heap::ms_count_ is the field before. */
+	struct count_word mark_compacts = { all - sizeof(uint32_t), false,
+					    WORD_IS_PART, NODE_MARK_COMPACT };
 
 	if (!isolate ||
-	    !own_count_add(count, query, isolate + layout->heap + layout->count,
-			   sizeof(uint32_t)))
+	    !own_count_add(count, query, all, sizeof(uint32_t),
+			   NODE_SCAVENGE) ||
+	    !own_count_add_word(count, query, mark_compacts))
 		return COUNT_UNREADABLE;
 	count->first_thread_only = true;
 	/* The probes also see the collections of an addon's isolates. */

@@ -66,15 +66,25 @@ static void plan_startup(struct binary *binary, struct startup *startup)
 	startup->flag = binary_symbol(binary, V8_INITIALIZED);
 }
 
+/* Samples need no layout beside that of the count. */
+static int check_version(struct binary *binary, struct plan *plan,
+			 struct problem *problem)
+{
+	(void)binary;
+	if (*plan->version &&
+	    version_number(plan->version) < VERSION_NUMBER(OLDEST_MAJOR, 0))
+		return FAIL(problem, "it is older than %d", OLDEST_MAJOR);
+	return 0;
+}
+
 static int plan_by_code(struct binary *binary, struct plan *plan,
 			struct problem *problem)
 {
 	struct node_layout layout = { 0 };
 	struct node_routines found;
 
-	if (*plan->version &&
-	    version_number(plan->version) < VERSION_NUMBER(OLDEST_MAJOR, 0))
-		return FAIL(problem, "it is older than %d", OLDEST_MAJOR);
+	if (check_version(binary, plan, problem))
+		return -1;
 	found = node_find_routines(binary);
 	if (!found.start || !found.stop)
 		return FAIL(problem, "the %s of a collection was not found",
@@ -151,6 +161,7 @@ const struct runtime node_runtime = {
 	.limitations = NAMES(limitations),
 	.plan_count = node_plan_count,
 	.read_count = node_read_count,
+	.samples = { check_version, node_can_be_sampled, node_locate, NULL },
 	.measures = { .thread_cpu = &node_thread_cpu,
 		      .usable_heap_percent = NODE_USABLE_PERCENT,
 		      .note_state = node_note_state },

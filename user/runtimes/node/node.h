@@ -29,8 +29,28 @@ void node_read_reasons(struct binary *binary, const struct routine *print,
 		       struct node_layout *layout);
 
 /* count.c */
+struct node_count_layout {
+	uint64_t heap;	  /* In an isolate, like the next three. */
+	uint64_t entries; /* Points to the latest record of a thread's entry. */
+	uint64_t gc_state; /* These two are for samples, and may be 0. */
+	uint64_t vm_state;
+	uint64_t count; /* In the heap. */
+};
+
+/* Gives the offset that an instruction reveals, or 0. */
+typedef int64_t offset_fn(const struct routine *routine,
+			  const struct instruction *instruction);
+
+/* 0 unless the routine, which may be NULL, reveals exactly one offset. */
+uint64_t node_only_offset(const struct routine *routine, offset_fn *reveal);
 bool node_plan_count(struct binary *binary, struct plan *plan);
 read_count_fn node_read_count;
+
+/* samples.c */
+void node_find_states(struct binary *binary, struct node_count_layout *layout);
+bool node_can_be_sampled(const struct plan *plan);
+bool node_locate(const struct count_query *query, const struct own_count *count,
+		 struct watch *watch);
 
 /* heap.c. What it does not find is left 0. */
 struct node_heap_layout node_find_heap(struct binary *binary);

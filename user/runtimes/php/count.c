@@ -54,7 +54,7 @@ enum count_result php_read_count(const struct count_query *query,
 	if (result != COUNT_READ)
 		return result;
 	return own_count_add(count, query, query->load_bias + layout->runs,
-			     sizeof(uint32_t)) ?
+			     sizeof(uint32_t), 0) ?
 		       COUNT_READ :
 		       COUNT_UNREADABLE;
 }

@@ -43,16 +43,11 @@ static uint16_t find_file_field(struct binary *binary)
 	return 0;
 }
 
-int php_plan_frames(struct binary *binary, struct plan *plan,
-		    struct problem *problem)
+void php_find_frames(struct binary *binary, struct php_layout *layout)
 {
-	uint64_t current_frame = find_current_frame(binary);
-	struct php_layout layout = { .function_file = find_file_field(binary) };
-
-	if (!current_frame)
-		return 0;
-	PLAN_SET_LAYOUT(plan, layout);
-	return plan_pass_global(plan, binary, PHP_EXIT, current_frame, problem);
+	layout->current_frame = find_current_frame(binary);
+	if (layout->current_frame)
+		layout->function_file = find_file_field(binary);
 }
 
 bool php_name_frame(const struct frame_query *query, struct text *names)

@@ -69,21 +69,17 @@ static uint64_t find_limit(const struct routine *setter, int64_t mapped)
 	return 0;
 }
 
-void php_plan_measures(struct binary *binary, uint64_t globals,
-		       struct plan *plan)
+void php_find_measures(struct binary *binary, struct php_layout *layout)
 {
 	const struct routine *usage =
 		routine_named(binary, "zend_memory_usage");
 	const struct routine *setter =
 		routine_named(binary, "zend_set_memory_limit");
-	struct php_layout layout;
 	int64_t mapped;
 
-	memcpy(&layout, plan->layout, sizeof(layout));
-	layout.globals = globals;
-	if (globals && usage && setter && find_usage(usage, &layout, &mapped))
-		layout.limit = find_limit(setter, mapped);
-	PLAN_SET_LAYOUT(plan, layout);
+	if (layout->globals && usage && setter &&
+	    find_usage(usage, layout, &mapped))
+		layout->limit = find_limit(setter, mapped);
 }
 
 /* Reference counts free nearly everything at once, and a leak of strings sets

@@ -91,30 +91,48 @@ uint64_t php_find_globals(struct binary *binary)
 	return flag;
 }
 
+static int plan_layout(struct binary *binary, struct plan *plan,
+		       struct problem *problem)
+{
+	struct php_layout layout = { .globals = php_find_globals(binary) };
+
+	/* There every call would pass for a collection. */
+	if (*plan->version &&
+	    version_number(plan->version) < VERSION_NUMBER(7, 4))
+		return FAIL(problem, "it is older than 7.4");
+	plan_startup(binary, &plan->startup);
+	php_find_frames(binary, &layout);
+	php_find_measures(binary, &layout);
+	PLAN_SET_LAYOUT(plan, layout);
+	return 0;
+}
+
+static bool can_be_sampled(const struct plan *plan)
+{
+	return ((const struct php_layout *)plan->layout)->globals;
+}
+
 static int plan_by_code(struct binary *binary, struct plan *plan,
 			struct problem *problem)
 {
 	const struct routine *collector = routine_named(binary, COLLECTOR);
 	/* A fatal error in a destructor leaves the collector by a long jump. */
 	const struct routine *bailout = routine_named(binary, "_zend_bailout");
-	uint64_t globals = php_find_globals(binary);
+	const struct php_layout *layout = (const void *)plan->layout;
 
 	if (!collector || !bailout)
 		return FAIL(problem, "its collector cannot be decoded");
-	/* There every call would pass for a collection. */
-	if (*plan->version &&
-	    version_number(plan->version) < VERSION_NUMBER(7, 4))
-		return FAIL(problem, "it is older than 7.4");
-	plan_startup(binary, &plan->startup);
-	if (plan_add_entry(plan, collector, PHP_ENTER, problem) ||
+	if (plan_layout(binary, plan, problem) ||
+	    plan_add_entry(plan, collector, PHP_ENTER, problem) ||
 	    plan_add_entry(plan, bailout, PHP_BAILOUT, problem) ||
 	    plan_add_exits(plan, collector, PHP_EXIT, true, problem) ||
-	    php_plan_frames(binary, plan, problem))
+	    (layout->current_frame &&
+	     plan_pass_global(plan, binary, PHP_EXIT, layout->current_frame,
+			      problem)))
 		return -1;
-	php_plan_measures(binary, globals, plan);
-	if (globals)
-		return plan_pass_global(plan, binary, PHP_ENTER, globals,
-					problem);
+	if (layout->globals)
+		return plan_pass_global(plan, binary, PHP_ENTER,
+					layout->globals, problem);
 	plan->limitations |= 1U << LIMIT_NO_GLOBALS;
 	return 0;
 }
@@ -167,6 +185,7 @@ const struct runtime php_runtime = {
 	.limitations = NAMES(limitations),
 	.plan_count = php_plan_count,
 	.read_count = php_read_count,
+	.samples = { plan_layout, can_be_sampled, NULL, NULL },
 	.stacks = { php_name_frame, .library_marks = library_marks },
 	/* It runs again after it has called destructors. */
 	.max_collections_per_pause = 2,

@@ -11,9 +11,8 @@
  * reaches them through a thread's own pointer: then 0. */
 uint64_t php_find_globals(struct binary *binary);
 
-/* frames.c. A build whose frames are not found is no failure. */
-int php_plan_frames(struct binary *binary, struct plan *plan,
-		    struct problem *problem);
+/* frames.c. What it does not find is left 0. */
+void php_find_frames(struct binary *binary, struct php_layout *layout);
 bool php_name_frame(const struct frame_query *query, struct text *names);
 
 /* count.c */
@@ -25,8 +24,7 @@ read_count_fn php_read_count;
 /* measure.c */
 extern const struct counter_def php_enabled, php_threshold, php_memory_limit,
 	php_futile_runs, php_futile_cpu;
-void php_plan_measures(struct binary *binary, uint64_t globals,
-		       struct plan *plan);
+void php_find_measures(struct binary *binary, struct php_layout *layout);
 void php_measure(const struct measure_query *query, counter_list *sample);
 void php_note_pause(const struct gc_event *pause, void *memo,
 		    counter_list *sample);

@@ -58,16 +58,17 @@ bool python_plan_count(struct binary *binary, struct plan *plan)
 /* Each record of a ring holds a running total, so the greatest is the newest.
  */
 static bool add_ring(const struct count_query *query, uint64_t start,
-		     uint64_t end, struct own_count *count)
+		     uint64_t end, int generation, struct own_count *count)
 {
-	bool read = own_count_add(count, query, start + RING_RECORD_COLLECTIONS,
-				  sizeof(uint64_t));
+	struct count_word word = { start + RING_RECORD_COLLECTIONS, true,
+				   WORD_ADDS, generation };
 
-	while (read && (start += RING_RECORD_BYTES) < end)
-		read = own_count_add_alternative(
-			count, query, start + RING_RECORD_COLLECTIONS,
-			sizeof(uint64_t));
-	return read;
+	for (; word.address < end; word.address += RING_RECORD_BYTES) {
+		if (!own_count_add_word(count, query, word))
+			return false;
+		word.kind = WORD_IS_ALTERNATIVE;
+	}
+	return true;
 }
 
 static bool add_generations(const struct count_query *query, uint64_t state,
@@ -82,10 +83,10 @@ static bool add_generations(const struct count_query *query, uint64_t state,
 	for (int i = 0; read && i < GENERATIONS; i++)
 		read = has_rings ?
 			       add_ring(query, stats + layout->ring_start[i],
-					stats + layout->ring_end[i], count) :
+					stats + layout->ring_end[i], i, count) :
 			       own_count_add(count, query,
 					     stats + i * STATS_RECORD_BYTES,
-					     sizeof(uint64_t));
+					     sizeof(uint64_t), i);
 	return read;
 }
 
@@ -183,4 +184,18 @@ enum count_result python_read_count(const struct count_query *query,
 	if (list.newest != list.main)
 		count->words.count = 0;
 	return COUNT_READ;
+}
+
+bool python_locate(const struct count_query *query,
+		   const struct own_count *count, struct watch *watch)
+{
+	const struct python_count_layout *layout =
+		(const void *)query->plan->count_layout;
+	uint64_t runtime = query->load_bias + layout->runtime;
+	struct python_watch own = { runtime, runtime + layout->list,
+				    layout->next };
+
+	(void)count;
+	WATCH_SET_OWN(watch, own);
+	return true;
 }

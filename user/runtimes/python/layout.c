@@ -13,6 +13,7 @@
 #define DEBUG_FREE_THREADED 16
 #define DEBUG_INTERPRETER_PART 48
 #define DEBUG_INTERPRETER_PART_BYTES 192
+#define DEBUG_FIRST_THREAD 72
 #define DEBUG_LARGEST_TABLE 2048
 /* From the start of the collector's part. The last two came with 3.15. */
 #define DEBUG_GC_COLLECTING 8
@@ -30,11 +31,14 @@ static const struct python_layout classic = {
 	.long_lived_total = 224,
 };
 
-/* The entry for the collector's state, and the collector's own part. */
+/* The entry for the collector's state, the collector's own part, and the
+ * entries for a thread's id and its status. */
 static const struct {
-	uint16_t state, gc_part;
+	uint16_t state, gc_part, thread_id, thread_status;
 } known_tables[] = {
-	[13] = { 80, 568 }, [14] = { 88, 648 }, [15] = { 88, 752 }
+	[13] = { 80, 568, 192, 216 },
+	[14] = { 88, 648, 216, 240 },
+	[15] = { 88, 752, 240, 264 },
 };
 
 static uint64_t find_debug_offsets(struct binary *binary)
@@ -340,4 +344,25 @@ int python_find_layout(struct binary *binary, const struct python_build *build,
 		return published_layout(binary, build, layout, problem);
 	classic_layout(binary, build->minor, layout);
 	return 0;
+}
+
+struct python_threads python_find_threads(const struct binary *binary,
+					  const struct python_build *build)
+{
+	static const struct python_threads unpublished[] = {
+		[8] = { 8, 176, 0 },	[9] = { 8, 176, 0 },
+		[10] = { 8, 176, 0 },	[11] = { 16, 152, 0 },
+		[12] = { 72, 136, 24 },
+	};
+	int minor = build->minor < NEWEST_MINOR ? build->minor : NEWEST_MINOR;
+
+	if (minor < (int)ARRAY_SIZE(unpublished))
+		return unpublished[minor];
+	return (struct python_threads){
+		python_debug_offset(binary, build, DEBUG_FIRST_THREAD),
+		python_debug_offset(binary, build,
+				    known_tables[minor].thread_id),
+		python_debug_offset(binary, build,
+				    known_tables[minor].thread_status),
+	};
 }

@@ -30,7 +30,7 @@ void python_measure(const struct measure_query *query, counter_list *sample)
 	struct generation generations[GENERATIONS];
 	uint32_t enabled;
 
-	if (!state || query->target.plan->method != METHOD_CODE ||
+	if (!state || query->target.plan->method == METHOD_USDT ||
 	    !memory->read(memory, state + layout->enabled, &enabled,
 			  sizeof(enabled)) ||
 	    enabled > 1 ||

@@ -167,22 +167,43 @@ static bool find_collectors(struct binary *binary, uint64_t anchor,
 	return complete;
 }
 
-static int plan_by_code(struct binary *binary, struct plan *plan,
-			struct problem *problem)
+static int plan_layout(struct binary *binary, struct plan *plan,
+		       struct problem *problem)
 {
 	struct python_build build = python_identify(binary);
-	uint64_t anchor = find_anchor(binary, 0);
-	routine_list collectors = { 0 };
 	struct python_layout layout;
-	int result = 0;
 
 	if (python_find_layout(binary, &build, &layout, problem))
 		return -1;
 	layout.runtime_bytes =
 		(uint32_t)binary_symbol_size(binary, "_PyRuntime");
-	if (!layout.table_has_moved)
+	if (!layout.table_has_moved) {
 		layout.frames = python_find_frames(binary, &build);
+		layout.threads = python_find_threads(binary, &build);
+	}
 	PLAN_SET_LAYOUT(plan, layout);
+	return 0;
+}
+
+/* Nothing would show a sample that a guess at the layout is wrong. */
+static bool can_be_sampled(const struct plan *plan)
+{
+	const struct python_layout *layout = (const void *)plan->layout;
+
+	return plan->has_count && layout->threads.first && !layout->is_guess;
+}
+
+static int plan_by_code(struct binary *binary, struct plan *plan,
+			struct problem *problem)
+{
+	uint64_t anchor = find_anchor(binary, 0);
+	routine_list collectors = { 0 };
+	struct python_layout layout;
+	int result = 0;
+
+	if (plan_layout(binary, plan, problem))
+		return -1;
+	memcpy(&layout, plan->layout, sizeof(layout));
 	if (!anchor)
 		return FAIL(problem,
 			    "the collector's debug message is missing");
@@ -286,6 +307,7 @@ const struct runtime python_runtime = {
 	.plan_count = python_plan_count,
 	.read_count = python_read_count,
 	.limitations = NAMES(limitations),
+	.samples = { plan_layout, can_be_sampled, python_locate, NULL },
 	.stacks = { python_name_frame, .library_marks = library_marks },
 	.measures = { .measure = python_measure },
 	.census = { python_plan_census, python_take_census,

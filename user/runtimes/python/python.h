@@ -25,6 +25,9 @@ uint16_t python_debug_offset(const struct binary *binary,
 /* For a build that has a layout. All zeroes if its frames cannot be read. */
 struct python_frames python_find_frames(const struct binary *binary,
 					const struct python_build *build);
+/* The same for the way to its threads. */
+struct python_threads python_find_threads(const struct binary *binary,
+					  const struct python_build *build);
 
 struct line_table {
 	enum python_line_format format;
@@ -50,6 +53,8 @@ bool python_plan_garbage(struct binary *binary, struct plan *plan);
 /* count.c */
 bool python_plan_count(struct binary *binary, struct plan *plan);
 read_count_fn python_read_count;
+bool python_locate(const struct count_query *query,
+		   const struct own_count *count, struct watch *watch);
 /* The address of the main interpreter's collector state, or 0. */
 uint64_t python_main_state(const struct count_query *query);
 

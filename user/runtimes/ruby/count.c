@@ -21,6 +21,7 @@ enum count_result ruby_read_count(const struct count_query *query,
 {
 	const struct load_chain *chain =
 		(const void *)query->plan->count_layout;
+	const struct ruby_layout *layout = (const void *)query->plan->layout;
 	uint64_t base = query->load_bias, last = chain->length - 1;
 
 	if (last >= LONGEST_LOAD_CHAIN)
@@ -30,8 +31,26 @@ enum count_result ruby_read_count(const struct count_query *query,
 					&base) ||
 		    !base)
 			return COUNT_UNREADABLE;
-	return own_count_add(count, query, base + chain->offsets[last],
-			     sizeof(uint64_t)) ?
+	base += chain->offsets[last];
+	return own_count_add(count, query, base, sizeof(uint64_t),
+			     RUBY_MINOR) &&
+			       own_count_add_word(
+				       count, query,
+				       (struct count_word){
+					       base - layout->count +
+						       layout->majors,
+					       true, WORD_IS_PART,
+					       RUBY_MAJOR }) ?
 		       COUNT_READ :
 		       COUNT_UNREADABLE;
+}
+
+/* The watch gets the address of objspace. */
+bool ruby_locate(const struct count_query *query, const struct own_count *count,
+		 struct watch *watch)
+{
+	const struct ruby_layout *layout = (const void *)query->plan->layout;
+
+	watch->own[0] = count->source - layout->count;
+	return count->source;
 }

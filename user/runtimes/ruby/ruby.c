@@ -91,6 +91,11 @@ static struct ruby_layout layout_for(const struct known_version *known,
 	layout.compactions = is_2_7 ? 0 : (uint16_t)(layout.majors + 8);
 	layout.freed = (uint16_t)(known->freed ? count + known->freed :
 						 known->pool_freed);
+	/* A pool counts what it makes just before what it frees. Older versions
+	 * do that after the flags and the mask of event hooks. */
+	layout.allocated =
+		(uint16_t)(known->pool_freed ? known->pool_freed - 8 :
+					       layout.flags + 8);
 	layout.pool_slot_size = (uint16_t)known->pool_slot_size;
 	layout.pool_stride = (uint16_t)known->pool_stride;
 	if (known->total_time)
@@ -116,26 +121,46 @@ static int64_t field_of(struct binary *binary, const char *getter,
 		       0;
 }
 
-static int complete_plan(struct binary *binary, int version,
-			 const struct ruby_anchors *anchors,
-			 const routine_list *holders, struct plan *plan,
-			 struct problem *problem)
+static struct ruby_anchors anchors_by_getters(struct binary *binary)
 {
-	const struct known_version *known = find_known(version, anchors);
-	/* Only 2.7 has this. Later ones keep it in each thread's storage. */
-	uint64_t context =
-		binary_symbol(binary, "ruby_current_execution_context_ptr");
+	return (struct ruby_anchors){
+		.flags = field_of(binary, "rb_during_gc",
+				  "rb_gc_impl_during_gc_p"),
+		.count = field_of(binary, "rb_gc_count", "rb_gc_impl_gc_count"),
+	};
+}
+
+static int plan_layout(struct binary *binary,
+		       const struct ruby_anchors *anchors, struct plan *plan,
+		       struct problem *problem)
+{
+	int version = version_number(plan->version);
 	struct ruby_layout layout;
 
 	if (anchors->count < 0x100 ||
 	    anchors->count > OBJSPACE_COPY_BYTES - FARTHEST_PAST_COUNT)
 		return FAIL(problem,
 			    "the collector's state has an unknown layout");
-	layout = layout_for(known, anchors);
+	layout = layout_for(find_known(version, anchors), anchors);
 	layout.frames = ruby_frames_of(version);
+	/* Only 2.7 has this. Later ones keep it in each thread's storage. */
+	layout.context =
+		binary_symbol(binary, "ruby_current_execution_context_ptr");
 	PLAN_SET_LAYOUT(plan, layout);
-	if (context &&
-	    plan_pass_global(plan, binary, RUBY_EXIT, context, problem))
+	return 0;
+}
+
+static int complete_plan(struct binary *binary, int version,
+			 const struct ruby_anchors *anchors,
+			 const routine_list *holders, struct plan *plan,
+			 struct problem *problem)
+{
+	const struct known_version *known = find_known(version, anchors);
+	const struct ruby_layout *layout = (const void *)plan->layout;
+
+	if (plan_layout(binary, anchors, plan, problem) ||
+	    (layout->context && plan_pass_global(plan, binary, RUBY_EXIT,
+						 layout->context, problem)))
 		return -1;
 	if (known && known->version < FIRST_TO_SPLIT_ITS_TIME)
 		return ruby_find_end_of_marking(binary, anchors, holders, plan,
@@ -143,14 +168,26 @@ static int complete_plan(struct binary *binary, int version,
 	return 0;
 }
 
+static int plan_samples(struct binary *binary, struct plan *plan,
+			struct problem *problem)
+{
+	struct ruby_anchors anchors = anchors_by_getters(binary);
+
+	return plan_layout(binary, &anchors, plan, problem);
+}
+
+/* Only in a version that is known can samples tell one pause from the next. */
+static bool can_be_sampled(const struct plan *plan)
+{
+	const struct ruby_layout *layout = (const void *)plan->layout;
+
+	return plan->has_count && layout->flags && layout->allocated;
+}
+
 static int plan_by_code(struct binary *binary, struct plan *plan,
 			struct problem *problem)
 {
-	struct ruby_anchors anchors = {
-		.flags = field_of(binary, "rb_during_gc",
-				  "rb_gc_impl_during_gc_p"),
-		.count = field_of(binary, "rb_gc_count", "rb_gc_impl_gc_count"),
-	};
+	struct ruby_anchors anchors = anchors_by_getters(binary);
 	int version = version_number(plan->version);
 	routine_list holders = { 0 };
 	int result;
@@ -294,6 +331,7 @@ const struct runtime ruby_runtime = {
 	.measures = { .measure = ruby_measure },
 	.census = { ruby_plan_census, ruby_take_census,
 		    .finds_holders = false },
+	.samples = { plan_samples, can_be_sampled, ruby_locate, NULL },
 	.stacks = { ruby_name_frame, .library_marks = library_marks },
 	.advise = ruby_advise,
 };

@@ -28,6 +28,8 @@ int ruby_find_end_of_marking(struct binary *binary,
 /* count.c */
 bool ruby_plan_count(struct binary *binary, struct plan *plan);
 read_count_fn ruby_read_count;
+bool ruby_locate(const struct count_query *query, const struct own_count *count,
+		 struct watch *watch);
 
 /* census.c */
 int ruby_plan_census(struct binary *binary, struct plan *plan,

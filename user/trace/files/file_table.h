@@ -17,7 +17,7 @@ enum file_state {
 	FILE_REFUSED,
 	FILE_BLOCKED,	/* It will be tried again. */
 	FILE_TRACEABLE, /* It has a plan but no slot: unused, or in a survey. */
-	FILE_LEFT_OUT,	/* Its probes are hot, and nobody asked for them. */
+	FILE_LEFT_OUT,	/* Its probes are hot, and it is not sampled. */
 	FILE_LIVE,	/* Its plan has a slot. */
 	FILE_CLOSING,	/* Its probes are being removed. */
 };
@@ -28,7 +28,6 @@ struct file_table_setup {
 	struct workers *workers;
 	const struct analyser *analyser;
 	struct analysis_request wanted;
-	bool leave_out_hot;
 	bool probe_files;
 	bool survey; /* Analyse, but give no slots. */
 };

@@ -87,7 +87,8 @@ static void act_on_plan(struct file *file, struct open_file *open)
 		file_set_state(file, FILE_REFUSED);
 	} else if (setup->survey || file->table->closing) {
 		file_set_state(file, FILE_TRACEABLE);
-	} else if (setup->leave_out_hot &&
+	} else if (setup->wanted.sample_hot &&
+		   analysis->plan.method != METHOD_SAMPLE &&
 		   runtimes[analysis->plan.runtime]->hot) {
 		file_set_state(file, FILE_LEFT_OUT);
 	} else {

@@ -20,7 +20,8 @@ bool plan_suits_file_probes(const struct plan *plan)
 {
 	const struct runtime *runtime = runtimes[plan->runtime];
 
-	return !runtime->hot && !runtime->moves_code &&
+	return plan->method != METHOD_SAMPLE && !runtime->hot &&
+	       !runtime->moves_code &&
 	       !(plan->allows_shadow_stack && plan_probes_a_call(plan) &&
 		 procfs_cpu_has_shadow_stacks());
 }

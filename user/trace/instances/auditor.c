@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "trace/instances/count_reading.h"
-#include "trace/instances/subject.h"
+#include "trace/instances/watcher.h"
 
 #define READ_AT_MOST_EVERY (200 * MILLISECOND)
 /* With many busy processes, each waits longer, to keep to this rate. */
@@ -271,7 +271,8 @@ static struct audit audit_for(struct subject *subject,
 
 void auditor_start(struct subject *subject, struct instance *instance)
 {
-	if (instance->auditor || !file_plan(instance->file)->has_count)
+	if (instance->auditor || instance->watcher ||
+	    !file_plan(instance->file)->has_count)
 		return;
 	instance->auditor = xcalloc(1, sizeof(*instance->auditor));
 	*instance->auditor = (struct auditor){ subject, instance,
@@ -386,10 +387,11 @@ static bool is_in_doubt(struct auditor *auditor, int64_t now)
 	return audit_is_in_doubt(&auditor->audit);
 }
 
-void instance_table_finish_audits(struct instance_table *table)
+void instance_table_take_last_counts(struct instance_table *table)
 {
 	struct workers *workers = table->setup.workers;
 
+	watchers_take_last_readings(table);
 	workers_wait(workers, LAST_READINGS_WITHIN);
 	read_those(table, is_due_at_end);
 	workers_wait(workers, LAST_READINGS_WITHIN);

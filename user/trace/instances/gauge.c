@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "trace/instances/gauge_reading.h"
+#include "trace/instances/watcher.h"
 #include "trace/kernel/sampler.h"
 
 #define READ_AT_MOST_EVERY (200 * MILLISECOND)
@@ -117,6 +118,17 @@ static bool is_sampled(const struct gauge *gauge)
 	       (!gauge->sampling.has_failed || gauge->sampling.has_reported);
 }
 
+/* Time without a sample is in neither figure. */
+static void add_share_by_ticks(struct gauge *gauge, int64_t used_ns)
+{
+	int64_t gc_ns = watcher_gc_part_of(gauge->instance->watcher, used_ns);
+
+	if (gc_ns == UNKNOWN)
+		return;
+	sample_add(&gauge->pending, &counter_gc_cpu_est, gc_ns);
+	sample_add(&gauge->pending, &counter_process_cpu, used_ns);
+}
+
 static void add_cpu(struct gauge *gauge, int64_t thread_cpu_ns,
 		    int64_t process_cpu_ns)
 {
@@ -127,8 +139,14 @@ static void add_cpu(struct gauge *gauge, int64_t thread_cpu_ns,
 	} else if (gauge->cpu_ns != UNKNOWN) {
 		int64_t used_ns = MAX(process_cpu_ns - gauge->cpu_ns, 0);
 
-		add_gc_cpu(gauge, thread_cpu_ns, used_ns);
-		sample_add(&gauge->pending, &counter_process_cpu, used_ns);
+		if (gauge->instance->watcher &&
+		    measures_of(gauge)->gc_cpu == GC_CPU_IN_PAUSES) {
+			add_share_by_ticks(gauge, used_ns);
+		} else {
+			add_gc_cpu(gauge, thread_cpu_ns, used_ns);
+			sample_add(&gauge->pending, &counter_process_cpu,
+				   used_ns);
+		}
 	}
 	gauge->cpu_ns = MAX(gauge->cpu_ns, process_cpu_ns);
 	gauge->pause_cpu_ns = gauge->pause_guess_ns = 0;
@@ -206,17 +224,6 @@ static void reading_done(struct job *done)
 	free(job);
 }
 
-static struct mapping_record mapping_of(const struct gauge *gauge)
-{
-	struct mapping_record mapping = { 0 };
-
-	VECTOR_FOREACH(mapped, &gauge->subject->target->files)
-		if (mapped->file == gauge->instance->file)
-			mapping = mapped->mapping;
-	mapping.process = gauge->instance->key.process;
-	return mapping;
-}
-
 static bool can_be_read(const struct gauge *gauge)
 {
 	return !gauge->job && !gauge->instance->ended &&
@@ -247,7 +254,9 @@ static void begin_reading(struct gauge *gauge)
 		.key = gauge->instance->key,
 		.tid = target->tid,
 		.plan = *file_plan(gauge->instance->file),
-		.mapping = mapping_of(gauge),
+		.mapping = subject_mapping_of(gauge->subject,
+					      gauge->instance->file),
+		.has_no_probes = gauge->instance->watcher,
 		.sets_start = gauge->cpu_ns == UNKNOWN,
 		.is_thorough = !gauge->read_at ||
 			       now - gauge->thorough_at >= THOROUGH_EVERY,

@@ -107,7 +107,8 @@ static void read_runtime(struct gauge_reading *reading)
 {
 	struct memory_reader memory = memory_reader_open(reading->tid);
 	struct count_query target = { .plan = &reading->plan,
-				      .memory = &memory };
+				      .memory = &memory,
+				      .is_sampled = reading->has_no_probes };
 	struct task_record thread;
 
 	if (memory.fd < 0)

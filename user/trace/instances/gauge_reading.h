@@ -31,6 +31,7 @@ struct gauge_reading {
 	uint32_t tid;
 	struct plan plan;
 	struct mapping_record mapping;
+	bool has_no_probes;
 	bool sets_start;  /* Sums are only noted, as the starting point. */
 	bool is_thorough; /* It also reads what seldom changes. */
 	struct gauge_memory memory;

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "trace/instances/gauge.h"
 #include "trace/instances/stack_namer.h"
+#include "trace/instances/watcher.h"
 
 static const struct runtime *runtime_of(const struct instance *instance)
 {
@@ -30,7 +31,7 @@ static void deliver_pauses(const struct instance *instance,
 			   const struct reporter *reporter,
 			   const struct gc_event *event)
 {
-	if (instance->gauge && event->pauses)
+	if (instance->gauge && gc_event_is_counted(event))
 		gauge_note_pauses(instance->gauge, event);
 	deliver(reporter, event);
 }
@@ -38,6 +39,7 @@ static void deliver_pauses(const struct instance *instance,
 void instance_free(struct instance *instance)
 {
 	gauge_free(instance->gauge);
+	watcher_free(instance->watcher);
 	garbage_free(instance->garbage);
 	namer_free(instance->namer);
 	free(instance->overflows);
@@ -59,8 +61,9 @@ void instance_describe(struct instance *instance,
 		process->started = description->started;
 		process->host = reporter->host;
 		process->runtime = runtime_of(instance)->name;
-		process->method =
-			method_name(file_plan(instance->file)->method);
+		process->method = method_name(
+			instance->watcher ? METHOD_SAMPLE :
+					    file_plan(instance->file)->method);
 	}
 	changed |= string_replace(&process->version, description->version);
 	changed |= string_replace(&process->command, description->command);
@@ -118,7 +121,7 @@ void instance_add_record(struct instance *instance,
 	struct counter counters[MAX_COUNTERS];
 	const struct record_header *stack = find_part(record, PART_STACK);
 
-	event.tid = record->tid;
+	event.tid = record->tid ?: UNKNOWN;
 	event.generation = name_at(&runtime->generations, record->generation);
 	event.total_ns = event.max_ns = record->pause_ns;
 	if (record->header.kind == RECORD_PAUSE) {
@@ -126,7 +129,8 @@ void instance_add_record(struct instance *instance,
 		event.phase = name_at(&runtime->phases, record->phase);
 		event.cause = name_at(&runtime->causes, record->cause);
 		event.collection = record->collection;
-		event.collections = record->collections;
+		event.collections =
+			instance->is_uncounted ? UNKNOWN : record->collections;
 		event.pauses = 1;
 		event.cpu_ns = record->cpu_ns;
 		event.examined = record->examined;
@@ -249,6 +253,20 @@ void instance_add_sample(struct instance *instance,
 		deliver(reporter, &event);
 }
 
+void instance_add_estimate(struct instance *instance,
+			   const struct reporter *reporter, size_t generation,
+			   int64_t collections, int64_t paused_ns, int64_t now)
+{
+	struct gc_event event =
+		event_at(instance, reporter, EVENT_ESTIMATE, now);
+
+	event.generation =
+		name_at(&runtime_of(instance)->generations, generation);
+	event.collections = instance->is_uncounted ? UNKNOWN : collections;
+	event.total_ns = paused_ns;
+	deliver_pauses(instance, reporter, &event);
+}
+
 void instance_add_garbage(struct instance *instance,
 			  const struct reporter *reporter, const char *type,
 			  const struct counter counters[2], int64_t now)
@@ -266,6 +284,8 @@ void instance_close(struct instance *instance, const struct reporter *reporter,
 {
 	struct gc_event event;
 
+	if (instance->watcher)
+		watcher_end(instance->watcher, state);
 	if (state)
 		instance_read_state(instance, reporter, state, instance->ended);
 	garbage_report(instance->garbage, instance->ended, true);

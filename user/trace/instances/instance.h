@@ -42,6 +42,8 @@ struct instance {
 
 	struct auditor *auditor; /* NULL if it is not audited. */
 	bool probed_from_birth;
+	struct watcher *watcher; /* NULL unless it is sampled. */
+	bool is_uncounted; /* It is sampled, and its runtime keeps no count. */
 	struct gauge *gauge; /* NULL until it is announced. */
 
 	/* These are NULL until --stacks or --garbage needs them. */
@@ -70,6 +72,11 @@ void instance_read_state(struct instance *instance,
 void instance_add_sample(struct instance *instance,
 			 const struct reporter *reporter,
 			 const counter_list *counters, int64_t now);
+/* For an instance that is sampled: collections, and the time of short pauses.
+ */
+void instance_add_estimate(struct instance *instance,
+			   const struct reporter *reporter, size_t generation,
+			   int64_t collections, int64_t paused_ns, int64_t now);
 /* A sample with the two counters of one type of garbage. */
 void instance_add_garbage(struct instance *instance,
 			  const struct reporter *reporter, const char *type,

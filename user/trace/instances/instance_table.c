@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "trace/instances/gauge.h"
 #include "trace/instances/stack_namer.h"
-#include "trace/instances/subject.h"
+#include "trace/instances/watcher.h"
 
 struct user {
 	uint32_t uid;
@@ -105,6 +105,18 @@ void subject_free(struct subject *subject)
 	free(subject);
 }
 
+struct mapping_record subject_mapping_of(const struct subject *subject,
+					 const struct file *file)
+{
+	struct mapping_record mapping = { 0 };
+
+	VECTOR_FOREACH(mapped, &subject->target->files)
+		if (mapped->file == file)
+			mapping = mapped->mapping;
+	mapping.process = subject->key;
+	return mapping;
+}
+
 static struct user *user_of(struct instance_table *table, uint32_t uid)
 {
 	struct user *user = index_find(&table->users, &uid);
@@ -192,37 +204,65 @@ static const char *version_of(const struct target *target,
 }
 
 static void tell_if_no_stacks(struct instance_table *table,
-			      const struct plan *plan)
+			      const struct instance *instance)
 {
+	const struct plan *plan = file_plan(instance->file);
 	const struct runtime *runtime = runtimes[plan->runtime];
+	bool allows_stacks = instance->watcher ? !runtime->samples.read_pauses :
+						 plan->method == METHOD_CODE;
 
 	if (!table->setup.stacks ||
 	    table->told_of_no_stacks & 1U << plan->runtime ||
-	    (runtime->stacks.name_frame && plan->method == METHOD_CODE))
+	    (runtime->stacks.name_frame && allows_stacks))
 		return;
 	table->told_of_no_stacks |= 1U << plan->runtime;
 	log_line("--stacks has no stacks for %s%s; its pauses are traced "
 		 "without them",
 		 runtime->name,
-		 runtime->stacks.name_frame ?
-			 " that is traced by its USDT probes" :
-			 "");
+		 !runtime->stacks.name_frame ? "" :
+		 instance->watcher	     ? " that is sampled" :
+				     " that is traced by its USDT probes");
 }
 
 static void tell_if_no_garbage(struct instance_table *table,
-			       const struct plan *plan)
+			       const struct instance *instance)
 {
+	const struct plan *plan = file_plan(instance->file);
 	const char *runtime = runtimes[plan->runtime]->name;
 
 	if (!table->setup.garbage ||
 	    table->told_of_no_garbage & 1U << plan->runtime ||
-	    (same_string(runtime, "python") && plan->method == METHOD_CODE))
+	    (same_string(runtime, "python") && plan->method == METHOD_CODE &&
+	     !instance->watcher))
 		return;
 	table->told_of_no_garbage |= 1U << plan->runtime;
 	log_line(
 		"--garbage is only for Python that is traced by its code; this "
 		"%s is traced without it",
 		runtime);
+}
+
+static void tell_if_code_has_moved(const struct subject *subject,
+				   const struct instance *instance)
+{
+	if (!instance->watcher || subject->table->told_of_moved_code ||
+	    file_plan(instance->file)->method == METHOD_SAMPLE)
+		return;
+	subject->table->told_of_moved_code = true;
+	log_line("pid %u has moved its code to huge pages, where no probe can "
+		 "follow; such processes are sampled, so their times are "
+		 "estimates",
+		 subject->key.pid);
+}
+
+/* They must be there by its first pause, so the start of a run waits for them.
+ */
+static void fetch_symbols(struct subject *subject, struct instance *instance)
+{
+	if (subject->table->setup.stacks && !instance->watcher &&
+	    file_plan(instance->file) &&
+	    file_plan(instance->file)->symbols.size)
+		namer_of(subject, instance);
 }
 
 void subject_announce(struct subject *subject, struct instance *instance)
@@ -235,11 +275,10 @@ void subject_announce(struct subject *subject, struct instance *instance)
 	    !target_passes_filters(target))
 		return;
 	target_keep(target);
-	tell_if_no_stacks(table, file_plan(instance->file));
-	tell_if_no_garbage(table, file_plan(instance->file));
-	/* Its symbols must be there by its first pause. */
-	if (table->setup.stacks && file_plan(instance->file)->symbols.size)
-		namer_of(subject, instance);
+	tell_if_no_stacks(table, instance);
+	tell_if_no_garbage(table, instance);
+	tell_if_code_has_moved(subject, instance);
+	fetch_symbols(subject, instance);
 	description = (struct description){ target->started, target->command,
 					    &target->attributes, target->parent,
 					    version_of(target, instance) };
@@ -259,13 +298,42 @@ static void count_as_left_out(struct subject *subject, const struct file *file)
 	subject->table->left_out_runtime = file_plan(file)->runtime;
 }
 
+/* A young fork waits, since it may only be about to run another program. */
+static void sample_with(struct subject *subject, struct file *file)
+{
+	uint32_t runtime = file_plan(file)->runtime;
+	struct instance *instance;
+
+	if (subject->young_fork || subject->target->ended ||
+	    subject->table->stopping || subject_instance(subject, runtime))
+		return;
+	instance = subject_observe(subject, runtime, file, clock_monotonic());
+	subject->table->has_had_watchers = true;
+	watcher_start(subject, instance);
+}
+
+/* Another file of the runtime, such as a plugin, must not get probes then. */
+static bool is_sampled_already(const struct subject *subject,
+			       const struct file *file)
+{
+	const struct instance *instance =
+		subject_instance(subject, file_plan(file)->runtime);
+
+	return instance && instance->watcher;
+}
+
 static void trace_with(struct subject *subject,
 		       const struct mapped_file *mapped)
 {
 	int64_t since = file_probed_since(mapped->file);
 
-	if (!target_passes_filters(subject->target) || !admit(subject))
+	if (!target_passes_filters(subject->target) || !admit(subject) ||
+	    is_sampled_already(subject, mapped->file))
 		return;
+	if (subject_samples(subject, mapped)) {
+		sample_with(subject, mapped->file);
+		return;
+	}
 	if (!since)
 		since = process_probes_ensure(subject, mapped);
 	else if (!mapped->mapping.executable ||
@@ -283,7 +351,8 @@ static void act_on_file(struct subject *subject,
 
 	if (state == FILE_LIVE)
 		trace_with(subject, mapped);
-	else if (state == FILE_TRACEABLE && subject->table->setup.survey)
+	else if (state == FILE_TRACEABLE && subject->table->setup.survey &&
+		 !subject_samples(subject, mapped))
 		process_probes_ensure(subject, mapped);
 	else if (state == FILE_LEFT_OUT)
 		count_as_left_out(subject, mapped->file);
@@ -318,6 +387,8 @@ void subject_update(struct subject *subject)
 			instance->ended = clock_monotonic();
 			subject->table->has_interrupted = true;
 		}
+		if (!subject->table->live_since)
+			fetch_symbols(subject, instance);
 		if (instance->process || !subject->young_fork)
 			subject_announce(subject, instance);
 	}
@@ -413,7 +484,8 @@ bool instance_table_is_placing(const struct instance_table *table,
 	if (!subject)
 		return false;
 	VECTOR_FOREACH(instance, &subject->instances)
-		if (!namer_is_ready((*instance)->namer))
+		if (!namer_is_ready((*instance)->namer) ||
+		    watcher_is_starting((*instance)->watcher))
 			return true;
 	return process_probes_are_placing(subject);
 }

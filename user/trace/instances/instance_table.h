@@ -19,6 +19,7 @@ struct instance_table_setup {
 	uint32_t ring_bytes;
 	bool stacks;
 	bool garbage;
+	bool may_sample;  /* A process that cannot be probed. */
 	bool survey;	  /* Judge each process, but place no probes. */
 	bool has_command; /* New programs are held until they have probes. */
 	/* The ring of pauses is filling: call instance_table_drain. */
@@ -47,8 +48,9 @@ void instance_table_read_states(struct instance_table *table);
 void instance_table_announce_forks(struct instance_table *table, int64_t age);
 /* Polls every instance, and waits for that. */
 void instance_table_take_last_polls(struct instance_table *table);
-/* Takes each audit's last reading. Call it while the probes still count. */
-void instance_table_finish_audits(struct instance_table *table);
+/* Reads each runtime's own count for the last time. Call it while the probes
+ * still count. */
+void instance_table_take_last_counts(struct instance_table *table);
 /* Once every process has been ended: delivers the last events. */
 void instance_table_close_all(struct instance_table *table);
 /* Asks again, at once, whether its runtime has started. */
@@ -67,6 +69,10 @@ bool instance_table_traces(const struct instance_table *table,
 bool instance_table_has_probed(const struct instance_table *table,
 			       const struct target *target,
 			       const struct file *file);
+/* Whether that file's runtime is sampled in it, or in a survey would be. */
+bool instance_table_samples(const struct instance_table *table,
+			    const struct target *target,
+			    const struct mapped_file *mapped);
 /* Why that process cannot have the probes of that traceable file, or NULL. */
 const char *instance_table_obstacle(const struct instance_table *table,
 				    const struct target *target,

@@ -23,6 +23,30 @@ bool has_moved_from_file_probes(const struct mapped_file *mapped)
 	return mapped->mapping.is_of_program && !mapped->mapping.executable;
 }
 
+bool subject_samples(const struct subject *subject,
+		     const struct mapped_file *mapped)
+{
+	const struct plan *plan = file_plan(mapped->file);
+
+	if (!plan || file_obstacle(mapped->file))
+		return false;
+	if (plan->method == METHOD_SAMPLE)
+		return true;
+	return subject->table->setup.may_sample && plan_can_be_sampled(plan) &&
+	       (has_moved_from_file_probes(mapped) ||
+		same_string(process_probes_obstacle(subject, mapped->file),
+			    CODE_HAS_MOVED));
+}
+
+bool instance_table_samples(const struct instance_table *table,
+			    const struct target *target,
+			    const struct mapped_file *mapped)
+{
+	const struct subject *subject = subject_find(table, &target->key);
+
+	return subject && subject_samples(subject, mapped);
+}
+
 static const char *obstacle_to(const struct subject *subject,
 			       const struct mapped_file *mapped)
 {
@@ -30,6 +54,8 @@ static const char *obstacle_to(const struct subject *subject,
 		return file_obstacle(mapped->file);
 	if (subject->over_limit && file_state(mapped->file) == FILE_LIVE)
 		return OVER_LIMIT;
+	if (subject_samples(subject, mapped))
+		return NULL;
 	if (has_moved_from_file_probes(mapped))
 		return CODE_HAS_MOVED;
 	return process_probes_obstacle(subject, mapped->file);

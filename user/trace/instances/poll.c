@@ -22,6 +22,7 @@ struct polling {
 	struct plan plan;
 	struct instance_state state;
 	bool from_start;
+	bool is_sampled;
 	uint64_t memo[POLL_MEMO_BYTES / sizeof(uint64_t)];
 	counter_list counters;
 };
@@ -37,7 +38,8 @@ static void run_polling(struct job *job)
 
 	polling->hook(&(struct poll){ &polling->plan, polling->state.own,
 				      in_reach ? &memory : NULL, polling->memo,
-				      polling->from_start },
+				      polling->from_start,
+				      polling->is_sampled },
 		      &polling->counters);
 	if (memory.fd >= 0)
 		close(memory.fd);
@@ -96,6 +98,7 @@ static void begin_polling(struct subject *subject, struct instance *instance,
 		.plan = *file_plan(instance->file),
 		.state = state,
 		.from_start = instance->from_start,
+		.is_sampled = instance->watcher,
 	};
 	memcpy(polling->memo, memo_of(instance), POLL_MEMO_BYTES);
 	instance->being_polled = true;
@@ -120,7 +123,7 @@ void poll_state(struct subject *subject, struct instance *instance,
 	if (!hook || !plan || !instance->process)
 		return;
 	hook(&(struct poll){ plan, state->own, NULL, memo_of(instance),
-			     instance->from_start },
+			     instance->from_start, instance->watcher },
 	     &counters);
 	instance_add_sample(instance, &subject->table->reporter, &counters,
 			    now);

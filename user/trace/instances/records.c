@@ -6,6 +6,7 @@
 #include "trace/instances/attachment.h"
 #include "trace/instances/gauge.h"
 #include "trace/instances/stack_namer.h"
+#include "trace/instances/watcher.h"
 
 /* A process that collects is worth a fresh look at its title this often. */
 #define BUSY_LOOK_AGAIN (2 * SECOND)
@@ -57,9 +58,12 @@ static void add_record(struct subject *subject, struct instance *instance,
 				(const void *)header);
 	else if (header->kind == RECORD_GARBAGE)
 		garbage_add(subject, instance, (const void *)header);
-	else
+	else if (header->kind == RECORD_PAUSE ||
+		 header->kind == RECORD_UNFINISHED)
 		instance_add_record(instance, &subject->table->reporter,
 				    (const void *)header);
+	else if (instance->watcher)
+		watcher_add_record(instance->watcher, (const void *)header);
 	/* Counters that the runtime keeps are counted from the first poll. */
 	if (!instance->received++)
 		poll_if_due(subject, instance);
@@ -139,6 +143,8 @@ static void on_state(void *context, const struct instance_key *key,
 	whole = with_whole_losses(table->setup.kernel, key, state);
 	instance_read_state(instance, &table->reporter, &whole,
 			    instance->ended ? instance->ended : sweep->now);
+	if (instance->watcher)
+		watcher_note_state(instance->watcher, state);
 	cost_watch(instance, state->hits);
 	if (!instance->being_polled && !instance->ended)
 		poll_state(subject, instance, state, sweep->now);
@@ -168,6 +174,7 @@ void instance_table_read_states(struct instance_table *table)
 	kernel_next_epoch(table->setup.kernel);
 	kernel_for_each_state(table->setup.kernel, on_state, &sweep);
 	refresh_usage(table);
+	watchers_report(table, sweep.now);
 	auditors_read_if_due(table);
 	if (!table->stopping)
 		gauges_read_if_due(table);

@@ -272,6 +272,23 @@ enum startup_verdict startup_judge(const struct startup_question *question,
 							  verdict;
 }
 
+/* A process that has moved its code keeps the file's first page where it was.
+ */
+static bool bias_by_first_page(const struct examination *exam,
+			       const struct plan *plan, uint64_t *bias)
+{
+	bool found = false;
+
+	VECTOR_FOREACH(mapping, &exam->mappings) {
+		if (!is_of_the_file(exam, mapping) || mapping->page_offset ||
+		    mapping->start > exam->question->mapping->start)
+			continue;
+		*bias = mapping->start - plan->first_address;
+		found = true;
+	}
+	return found;
+}
+
 /* The mapping that is given may be a second one of some other part of the file,
  * as V8 makes of its built-in functions. */
 bool find_load_bias(const struct kernel *kernel, uint32_t tid,
@@ -280,14 +297,21 @@ bool find_load_bias(const struct kernel *kernel, uint32_t tid,
 {
 	struct startup_question question = { .mapping = mapping };
 	struct examination exam = { .question = &question };
-	uint64_t address = address_by(mapping, plan->sites);
+	struct site known =
+		plan->site_count ?
+			plan->sites[0] :
+			(struct site){ .offset = plan->code.offset,
+				       .address = plan->code.address };
+	uint64_t address = address_by(mapping, &known);
+	bool found;
 
 	if (!covers(mapping, address)) {
 		kernel_list_mappings(kernel, mapping->process.pid, tid,
 				     &exam.mappings);
-		address = find_site(&exam, plan->sites);
-		VECTOR_FREE(&exam.mappings);
+		address = find_site(&exam, &known);
 	}
-	*bias = address - plan->sites->address;
-	return address;
+	*bias = address - known.address;
+	found = address || bias_by_first_page(&exam, plan, bias);
+	VECTOR_FREE(&exam.mappings);
+	return found;
 }

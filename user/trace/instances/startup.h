@@ -43,7 +43,7 @@ enum startup_verdict startup_judge(const struct startup_question *question,
 				   struct problem *problem);
 
 /* Finds how far from the file's own addresses a process has loaded it. Returns
- * false if the process no longer runs the plan's sites from that file. */
+ * false if the process no longer maps that file. */
 bool find_load_bias(const struct kernel *kernel, uint32_t tid,
 		    const struct mapping_record *mapping,
 		    const struct plan *plan, uint64_t *bias);

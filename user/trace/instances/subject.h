@@ -62,6 +62,9 @@ struct instance_table {
 	int64_t busy_gauges;  /* Those that wanted a reading in the last sweep.
 			       */
 
+	bool has_had_watchers;
+	int64_t busy_watchers; /* Like the gauges. */
+
 	struct index symbol_copies; /* For symbol_copy.c. */
 	/* A bit for each runtime. */
 	uint32_t told_of_no_stacks;
@@ -69,6 +72,8 @@ struct instance_table {
 	bool told_of_forks;
 	bool told_of_crowd;
 	bool told_of_no_sampling;
+	bool told_of_no_ticks;
+	bool told_of_moved_code;
 };
 
 /* instance_table.c */
@@ -83,11 +88,17 @@ struct instance *subject_instance(const struct subject *subject,
 struct instance *subject_observe(struct subject *subject, uint32_t runtime,
 				 struct file *file, int64_t since);
 void subject_announce(struct subject *subject, struct instance *instance);
+/* One of its mappings of that file. All zeroes if it has none any more. */
+struct mapping_record subject_mapping_of(const struct subject *subject,
+					 const struct file *file);
 void subject_free(struct subject *subject);
 
 /* obstacles.c */
 /* Whether probes on the file itself would miss what this process runs. */
 bool has_moved_from_file_probes(const struct mapped_file *mapped);
+/* Whether that file's runtime is to be sampled in it, and not probed. */
+bool subject_samples(const struct subject *subject,
+		     const struct mapped_file *mapped);
 /* Says why it is not traced, if that is news. */
 void obstacles_tell(struct subject *subject);
 

@@ -15,8 +15,6 @@
 #include "trace/kernel/multi_link.h"
 #include "trace/kernel/objects.h"
 
-#define MAX_RUNTIMES 32
-
 struct handlers {
 	const struct kernel *kernel;
 	/* A lock for each use, so that a new program's link never waits for the
@@ -130,23 +128,26 @@ static int share_own_storage(struct handlers *handlers, uint32_t runtime,
 }
 
 static struct bpf_program *chosen_program(const struct bpf_object *object,
-					  const struct kernel *kernel)
+					  const struct kernel *kernel,
+					  enum handler_use use)
 {
-	struct bpf_program *first = bpf_object__next_program(object, NULL);
-	struct bpf_program *with_stacks =
-		bpf_object__find_program_by_name(object, STACKS_PROGRAM);
+	bool ticks = use == FOR_TICKS;
+	struct bpf_program *with_stacks = bpf_object__find_program_by_name(
+		object,
+		ticks ? TICK_PROGRAM WITH_STACKS : PROBE_PROGRAM WITH_STACKS);
 
 	if (with_stacks && kernel->stacks)
 		return with_stacks;
-	return first == with_stacks ? bpf_object__next_program(object, first) :
-				      first;
+	return bpf_object__find_program_by_name(object, ticks ? TICK_PROGRAM :
+								PROBE_PROGRAM);
 }
 
 /* The verifier is spared the program that is not wanted. */
 static int load_chosen_program(const struct kernel *kernel,
 			       enum handler_use use, struct bpf_object *object)
 {
-	struct bpf_program *chosen = chosen_program(object, kernel), *program;
+	struct bpf_program *chosen = chosen_program(object, kernel, use),
+			   *program;
 	struct bpf_map *map;
 	int error = 0;
 
@@ -154,6 +155,9 @@ static int load_chosen_program(const struct kernel *kernel,
 		if (!strncmp(bpf_map__name(map), STACKS_MAPS,
 			     strlen(STACKS_MAPS)))
 			bpf_map__set_autocreate(map, kernel->stacks);
+	map = bpf_object__find_map_by_name(object, TICK_MAP);
+	if (map)
+		bpf_map__set_autocreate(map, use == FOR_TICKS);
 	bpf_object__for_each_program(program, object)
 		bpf_program__set_autoload(program, program == chosen);
 	if (use == FOR_MULTI_LINKS)
@@ -194,8 +198,14 @@ const struct bpf_program *handlers_get(struct handlers *handlers,
 	pthread_mutex_unlock(&handlers->locks[use]);
 	if (!error)
 		return chosen_program(handlers->objects[use][runtime],
-				      handlers->kernel);
+				      handlers->kernel, use);
 	explain_load_failure(-error, problem);
 	errno = -error;
 	return NULL;
+}
+
+int handlers_watches_fd(const struct handlers *handlers, uint32_t runtime)
+{
+	return bpf_object__find_map_fd_by_name(
+		handlers->objects[FOR_TICKS][runtime], TICK_MAP);
 }

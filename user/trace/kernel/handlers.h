@@ -4,10 +4,13 @@
 
 #include "trace/kernel/kernel.h"
 
-/* The kernel wants a program to be loaded for the one or for the other. */
+#define MAX_RUNTIMES 32
+
+/* The kernel wants a program to be loaded for one of these. */
 enum handler_use {
 	FOR_PERF_EVENTS,
 	FOR_MULTI_LINKS,
+	FOR_TICKS,
 	HANDLER_USES
 };
 
@@ -20,3 +23,5 @@ void handlers_free(struct handlers *handlers);
 const struct bpf_program *handlers_get(struct handlers *handlers,
 				       uint32_t runtime, enum handler_use use,
 				       struct problem *problem);
+/* The TICK_MAP of a runtime whose program FOR_TICKS has been loaded. */
+int handlers_watches_fd(const struct handlers *handlers, uint32_t runtime);

@@ -17,6 +17,7 @@
 #include "trace/kernel/diagnose.h"
 #include "trace/kernel/procfs.h"
 #include "trace/kernel/shortage.h"
+#include "trace/kernel/ticks.h"
 
 #define STATES_PER_BATCH 64
 
@@ -109,6 +110,7 @@ struct kernel *kernel_open(const struct kernel_settings *settings,
 	int error;
 
 	kernel->sampler = sampler_new();
+	kernel->ticks = ticks_new(kernel);
 	kernel->stacks = settings->stacks || settings->garbage;
 	libbpf_set_print(print_libbpf);
 	if (find_pid_namespace(&pid_namespace, problem))
@@ -122,6 +124,7 @@ struct kernel *kernel_open(const struct kernel_settings *settings,
 			.deep = settings->deep,
 			.stacks = settings->stacks,
 			.stopped = true,
+			.tick_ns = (uint32_t)ticks_period_ns(),
 		};
 		error = process_bpf__attach(kernel->programs);
 	}
@@ -140,6 +143,7 @@ void kernel_close(struct kernel *kernel)
 	if (kernel->control)
 		munmap((void *)kernel->control, sizeof(struct control));
 	sampler_free(kernel->sampler);
+	ticks_free(kernel->ticks);
 	process_bpf__destroy(kernel->programs);
 	if (kernel->types_path)
 		close(kernel->types_fd);

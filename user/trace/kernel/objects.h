@@ -12,6 +12,7 @@ struct kernel {
 	int sites_fd;
 	int half_probed_fd;
 	struct sampler *sampler;
+	struct ticks *ticks;
 	bool stacks;
 	bool told_of_selections;
 };
@@ -24,3 +25,7 @@ int share_maps(struct bpf_object *object, const struct kernel *kernel);
 /* sampler.c */
 struct sampler *sampler_new(void);
 void sampler_free(struct sampler *sampler);
+
+/* ticks.c */
+struct ticks *ticks_new(const struct kernel *kernel);
+void ticks_free(struct ticks *ticks);

@@ -162,7 +162,7 @@ static size_t advice_count(const struct process *process)
 static bool has_paused(const struct process *process)
 {
 	VECTOR_FOREACH(stats, &process->run.generations)
-		if (stats->pauses > 0)
+		if (stats_has_activity(stats))
 			return true;
 	return false;
 }

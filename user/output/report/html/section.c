@@ -326,19 +326,25 @@ void html_process_section(FILE *out, const struct process *process,
 	write_tiles(out, process, &sum);
 	write_costs(out, process);
 	write_audit(out, process);
-	if (sum.pauses > 0) {
+	if (stats_has_activity(&sum)) {
 		write_generations(out, process, &sum);
 		write_limits(out, process, data, &sum);
+	}
+	if (sum.pauses > 0) {
 		fputs("<h3>Timeline</h3>", out);
 		html_timeline(out, data, process);
 		html_cost_plots(out, costs);
-		fputs("<h3>Distributions</h3>", out);
-		html_violins(out, data, process);
+		if (!sum.is_sampled) {
+			fputs("<h3>Distributions</h3>", out);
+			html_violins(out, data, process);
+		}
 		write_longest(out, process);
 		write_breakdowns(out, process);
 		html_flame(out, stacks, process);
 	} else {
-		html_note(out, "No pause ended while it was observed.");
+		html_note(out, process_is_sampled(process) ?
+				       "Its samples caught no long pause." :
+				       "No pause ended while it was observed.");
 		html_cost_plots(out, costs);
 	}
 	write_counters(out, process);
