@@ -31,6 +31,7 @@ struct shared_event {
 	uint64_t mount;
 	int users;
 	pthread_mutex_t defining;
+	pthread_mutex_t applying;
 	_Atomic(struct trace_event *) event; /* NULL until it is defined. */
 };
 
@@ -108,6 +109,7 @@ static struct shared_event *share_event(struct prober *prober,
 		shared->slot = request->slot;
 		shared->mount = request->mount;
 		pthread_mutex_init(&shared->defining, NULL);
+		pthread_mutex_init(&shared->applying, NULL);
 		LIST_INSERT_HEAD(&prober->events, shared, link);
 	}
 	shared->users++;
@@ -379,6 +381,19 @@ static bool is_first_with_its_event(struct probes *const *all, size_t place)
 	return true;
 }
 
+/* One at a time: the kernel does nothing for a second while the first has its
+ * perf event open, and the first may have passed the later processes by. */
+static int apply_event(const struct probes *probes)
+{
+	struct shared_event *shared = probes->shared;
+	int error;
+
+	pthread_mutex_lock(&shared->applying);
+	error = trace_event_apply(shared->event, probes->prober->idle_pid);
+	pthread_mutex_unlock(&shared->applying);
+	return error;
+}
+
 int probes_apply(struct probes *const *all, size_t count,
 		 struct problem *problem)
 {
@@ -386,8 +401,7 @@ int probes_apply(struct probes *const *all, size_t count,
 
 	for (size_t i = 0; i < count && !error; i++)
 		if (is_first_with_its_event(all, i))
-			error = trace_event_apply(all[i]->shared->event,
-						  all[i]->prober->idle_pid);
+			error = apply_event(all[i]);
 	if (error) {
 		explain_attach_failure(-error, true, problem);
 		return -1;
