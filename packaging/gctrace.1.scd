@@ -72,8 +72,8 @@ milliseconds for *-m*. _FILE_ may be -, for standard output or input.
 
 *-r*, *--runtime* _LIST_
 	Only these runtimes, with commas between: python, ruby, jvm, go, node, php,
-	luajit, ghc, ark. On the whole host, LuaJIT is traced only when named, as
-	*all* does too.
+	luajit, ghc, ark. On the whole host, LuaJIT is sampled unless it is named,
+	as *all* does too.
 
 *--match* _REGEX_
 	Only processes whose command line matches this extended regular expression.
@@ -139,8 +139,11 @@ milliseconds for *-m*. _FILE_ may be -, for standard output or input.
 *--deep*
 	Add the exact counts that slow the target, such as objects examined.
 
-*--method* code|usdt
-	Force a way of probing. The default is the best that the file allows.
+*--method* code|usdt|sample
+	Force a way of tracing. The default is the best probes that the file allows,
+	and samples where there can be none. *sample* sets no breakpoint and costs
+	far less. It gives the runtime's own counts, an estimate of the time paused,
+	and the long pauses only.
 
 *--probe-files*
 	Probe files instead of processes. Short processes are then complete, and

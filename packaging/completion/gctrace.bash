@@ -20,7 +20,7 @@ _gctrace_value() {
 		choices=$(sed 's/.*FORMAT//; s/(default)//; s/,\| or / /g' <<<"$1")
 		_gctrace_offer "$choices"
 		;;
-	*--method=*) _gctrace_offer 'code usdt' ;;
+	*--method=*) _gctrace_offer 'code usdt sample' ;;
 	*--pid=*) _gctrace_offer_in_list "$(cd /proc && compgen -G '[0-9]*')" ;;
 	*--cgroup=*)
 		cur=${cur:-/sys/fs/cgroup/}

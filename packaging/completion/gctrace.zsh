@@ -33,7 +33,7 @@ for line in ${(f)"$(ARGP_HELP_FMT=rmargin=500 $program $command --help 2>/dev/nu
 	case $name$match[3] in
 	--runtime=*) action=":runtime:_sequence compadd - ${${text##*: }//,/}" ;;
 	--format=*) action=":format:(${${${text/\(default\)/}//,/}/ or / })" ;;
-	--method=*) action=':method:(code usdt)' ;;
+	--method=*) action=':method:(code usdt sample)' ;;
 	--pid=*) action=':process:_sequence compadd - /proc/<->(N\:t)' ;;
 	--cgroup=*) action=':cgroup:_directories' ;;
 	*=FILE | *=OUT) action=':file:_files' ;;

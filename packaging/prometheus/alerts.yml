@@ -21,11 +21,13 @@ groups:
         annotations:
           summary: "Over 1% of the pauses of {{ $labels.workload }} on {{ $labels.instance }} exceed 100 ms"
 
-      # The sum is over all of a workload's processes on the host.
+      # The sum is over all of a workload's processes on the host. Only those
+      # that are sampled have the third series.
       - alert: GcMuchTimePaused
         expr: >
           sum by (instance, runtime, workload) (
-            rate(gctrace_pause_seconds_sum[5m]) + rate(gctrace_lost_pause_seconds_total[5m])) > 0.25
+            rate(gctrace_pause_seconds_sum[5m]) + rate(gctrace_lost_pause_seconds_total[5m])
+            + (rate(gctrace_sampled_pause_seconds_total[5m]) or 0 * rate(gctrace_pause_seconds_sum[5m]))) > 0.25
         for: 10m
         labels:
           severity: warning

@@ -66,12 +66,19 @@ def paused_ns(row):
     return row["counters"].get("total_ns", 0)
 
 
+def is_counted(row):
+    return (row["pauses"] or row["collections"] or row.get("total_ns")
+            or row.get("event") == "estimate")
+
+
 def totals(rows):
-    """Collections, pauses and time for each process and generation."""
+    """Collections, pauses and time for each process and generation. A
+    sampled runtime may have no count of collections."""
     sums = collections.defaultdict(lambda: (0, 0, 0))
     for row in rows:
-        if row["pauses"]:
+        if is_counted(row):
             key = row["pid"], row["runtime"], row["generation"]
             added = row["collections"], row["pauses"], paused_ns(row)
-            sums[key] = tuple(map(sum, zip(sums[key], added)))
+            sums[key] = tuple(None if None in pair else sum(pair)
+                              for pair in zip(sums[key], added))
     return dict(sums)

@@ -52,7 +52,7 @@ static void poll_into(struct rig *rig, bool from_start)
 	rig->process.globals[0] = GLOBAL;
 	luajit_poll(&(struct poll){ &rig->plan, &rig->process,
 				    &(struct memory_reader){ read_global, 0 },
-				    rig->memo, from_start },
+				    rig->memo, from_start, false },
 		    &rig->sum);
 }
 

@@ -38,6 +38,9 @@ tests:
       - {series: 'gctrace_pause_seconds_sum{instance="a",runtime="python",workload="starved"}', values: '0+10x30'}
       - {series: 'gctrace_lost_pause_seconds_total{instance="a",runtime="python",workload="starved"}', values: '0x30'}
       - {series: 'gctrace_pause_cpu_seconds_total{instance="a",runtime="python",workload="starved"}', values: '0+2x30'}
+      - {series: 'gctrace_pause_seconds_sum{instance="a",runtime="luajit",workload="sampled"}', values: '0x30'}
+      - {series: 'gctrace_lost_pause_seconds_total{instance="a",runtime="luajit",workload="sampled"}', values: '0x30'}
+      - {series: 'gctrace_sampled_pause_seconds_total{instance="a",runtime="luajit",workload="sampled"}', values: '0+20x30'}
       - {series: 'gctrace_pause_seconds_sum{instance="a",runtime="ghc",workload="parallel"}', values: '0+10x30'}
       - {series: 'gctrace_pause_cpu_seconds_total{instance="a",runtime="ghc",workload="parallel"}', values: '0+1x30'}
     alert_rule_test:
@@ -46,6 +49,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, runtime: python, workload: busy}
             exp_annotations: {summary: busy on a is paused for over 250 ms of each second}
+          - exp_labels: {severity: warning, instance: a, runtime: luajit, workload: sampled}
+            exp_annotations: {summary: sampled on a is paused for over 250 ms of each second}
       - eval_time: 20m
         alertname: GcPausesOffCpu
         exp_alerts:

@@ -25,7 +25,7 @@ def assert_one_line(result, status, *words):
     (["-r", "python,perl"], "'perl' is not a runtime; choose from python"),
     (["--match", "("], "regular expression"),
     (["--cgroup", "/no/such/group"], "no cgroup"),
-    (["--method", "magic"], "code or usdt"),
+    (["--method", "magic"], "code, usdt or sample"),
     (["--ring-size", "8T"], "--ring-size"),
     (["--listen", "http://a:1"], "--listen: 'http://a:1' is not an address"),
     (["--listen", "65536"], "--listen"),

@@ -118,7 +118,7 @@ def test_services_and_states(python, folder, start, trace):
         unit = start(python, wrapper=cgroups.joining(group))
         titled = start(python)
         titled.ask("retitle_hex " + b'a"b\\c\n\xff secret'.hex())
-        tracer = trace("--listen", "0")
+        tracer = trace("--listen", "0", "--method", "code")
         unit.ask("young 3")
         titled.ask("young 5")
         await_total(tracer, "collections_total", 3, service="shop.service")

@@ -117,7 +117,7 @@ def test_values_are_completed(offered):
     assert offered("-r ") == offered("list --runtime=") == runtimes
     assert offered("-r ruby,py") in ({"ruby,python"}, {"python"})
     assert offered("report -f ") == choices_in_refusal("report", "-f", "?")
-    assert offered("--method ") == {"code", "usdt"}
+    assert offered("--method ") == {"code", "usdt", "sample"}
     assert str(os.getpid()) in offered("-q -p ")
     assert offered("--interval ") == set()
     for text in "--csv sav", "report -f html sav", "diff sav", "inspect sav":

@@ -210,8 +210,9 @@ def test_damaged_table_is_refused_or_moves_no_probe(built, folder):
                                     chance.getrandbits(32)])
             changes += [(offset, amount) for offset in offsets]
         answer = original.inspect(*changes)
-        if "reason" in answer:
-            assert "code analysis: " in answer["reason"], changes
+        if not answer["probes"]:
+            why = answer["reason" if "reason" in answer else "note"]
+            assert "code analysis: " in why, changes
             refused += 1
         else:
             assert answer["probes"] == original.probes, changes

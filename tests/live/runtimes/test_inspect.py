@@ -131,7 +131,7 @@ def test_damaged_tables_never_move_a_probe(runtime, copy_of, folder):
         (folder / "damaged").write_bytes(damaged)
         answer = elf.inspect(folder / "damaged")
         assert "crashed" not in answer.get("reason", "")
-        refusals += "reason" in answer
+        refusals += not answer["probes"]
         accepted.update((probe["offset"], probe) for probe in answer["probes"])
     assert accepted and refusals
     assert_on_instruction_starts(original, list(accepted.values()))

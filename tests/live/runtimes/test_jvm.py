@@ -361,12 +361,13 @@ def test_the_probes_are_preferred(jdk):
     assert "no collector" in elf.inspect(jdk().program)["reason"]
 
 
-def test_library_with_neither_probes_nor_symbols_is_refused(jdk, folder):
+def test_library_with_neither_probes_nor_symbols_is_sampled(jdk, folder):
     bare = builds.copy_file(jdk().probed, folder / "libjvm.so")
     elf.remove_usdt(bare)
-    reason = elf.inspect(bare)["reason"]
-    assert "symbols are missing" in reason and "safepoint__begin" in reason
-    assert "that has USDT probes or its symbols" in reason
+    plan = elf.inspect(bare)
+    assert plan["method"] == "sample" and not plan["probes"]
+    assert "symbols are missing" in plan["note"]
+    assert "safepoint__begin" in plan["note"]
 
 
 @pytest.mark.parametrize("release, reason", [

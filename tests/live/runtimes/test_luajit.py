@@ -263,9 +263,9 @@ def test_forks_and_execs_are_counted_once(luajit, start, trace):
     assert collections_of(tracer.stop().snapshots(child))["full"] == 8
 
 
-def test_the_whole_host_leaves_it_out_unless_named(luajit, start, trace):
+def test_the_whole_host_probes_it_only_if_named(luajit, start, trace):
     targets = [start(luajit), start(luajit)]
-    tracer = trace()
+    tracer = trace("--method", "code")
     tracer.await_message("2 luajit processes are left out")
     assert not has_breakpoints(targets[0].pid, luajit)
     targets[0].ask("full 3")

@@ -69,8 +69,7 @@ def serve_through_reloads(fpm, tracer):
     """Returns what assert_traced_or_named takes, for each worker that ran."""
     outcomes = []
     for workers, copied in fpm.generations():
-        # A master that is named stands for its workers.
-        for pid in [fpm.master] if copied else workers:
+        for pid in workers:
             fpm.copier.await_verdict(tracer, pid)
         runs = collections.Counter()
         for worker, count in (fpm.serve() for _ in range(4)):
@@ -80,22 +79,19 @@ def serve_through_reloads(fpm, tracer):
     return outcomes
 
 
-def assert_only_workers_were_traced(fpm, tracer, outcomes):
+def assert_only_workers_were_probed(fpm, tracer, outcomes):
     fpm.assert_no_worker_died()
-    assert not tracer.events(pid=fpm.master)
-    for pid, copied, count in outcomes:
-        if copied:
-            assert fpm.copier.is_named(fpm.master, tracer.stderr)
-            assert not tracer.events(pid=pid)
-        else:
-            fpm.copier.assert_traced_or_named(tracer, pid, copied, count)
+    assert {row["method"] for row in tracer.events("attach", fpm.master)} <= {
+        "sample"}
+    for outcome in outcomes:
+        fpm.copier.assert_traced_or_named(tracer, *outcome)
 
 
 def test_fpm_reloads_as_the_command(fpm, trace):
     tracer = trace(command=fpm.command, env=fpm.env)
     outcomes = serve_through_reloads(fpm, tracer)
     os.kill(fpm.master, signal.SIGQUIT)
-    assert_only_workers_were_traced(fpm, tracer.ended(), outcomes)
+    assert_only_workers_were_probed(fpm, tracer.ended(), outcomes)
 
 
 @pytest.mark.parametrize("whole_host", [True, False], ids=["host", "parent"])
@@ -111,7 +107,7 @@ def test_fpm_reloads_as_a_later_start(fpm, whole_host, python, spawn, start,
     outcomes = serve_through_reloads(fpm, tracer)
     tracer.stop()
     assert all(fpm.serve() for _ in range(4))
-    assert_only_workers_were_traced(fpm, tracer, outcomes)
+    assert_only_workers_were_probed(fpm, tracer, outcomes)
 
 
 def test_fpm_reloads_as_a_bystander(fpm, folder, spawn, trace):

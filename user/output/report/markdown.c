@@ -109,8 +109,7 @@ static bool is_left_out(struct report_listener *listener,
 		return false;
 	if (!markdown->told_of_samples)
 		log_line("this table needs every pause, so sampled processes "
-			 "are "
-			 "left out; --format summary has them");
+			 "are left out; --format summary has them");
 	markdown->told_of_samples = true;
 	return true;
 }

@@ -124,9 +124,10 @@ static int finish(struct report_writer *writer, const struct report *report,
 		return -1;
 	write_pending(pystats);
 	if (!pystats->rows)
-		return FAIL(problem, "pystats needs single Python collections, "
-				     "and there are none here; record them "
-				     "with gctrace --deep -w FILE");
+		return FAIL(problem,
+			    "pystats needs single Python collections, "
+			    "and there are none here; record them, "
+			    "not sampled, with gctrace --deep -w FILE");
 	if (pystats->without_objects)
 		log_line("total_objects was not recorded for %" PRId64
 			 " of %" PRId64

@@ -320,7 +320,7 @@ static void name_process(struct trace_writer *trace, const struct thread *whole)
 		text_addf(name, ", PID %" PRId64, process->pid);
 	if (process->host && *process->host)
 		text_addf(name, " on %s", process->host);
-	text_add_char(name, ']');
+	text_add(name, process_is_sampled(process) ? ", sampled]" : "]");
 	write_name(trace, "process_name", whole, whole->process_id);
 }
 

@@ -63,9 +63,10 @@ static void rebase(struct ledger *ledger, const struct ledger_page *page)
 /* Readings and copies overtake each other, and the totals only ever rise. */
 static void take_if_later(struct ledger *ledger, const struct ledger_page *page)
 {
-	struct ledger_line old = sum_of(&ledger->counted), new = sum_of(page);
+	struct ledger_line old = sum_of(&ledger->counted), next = sum_of(page);
 
-	if (new.collections >= old.collections &&new.paused_ns >= old.paused_ns)
+	if (next.collections >= old.collections &&
+	    next.paused_ns >= old.paused_ns)
 		ledger->counted = *page;
 }
 
@@ -100,7 +101,7 @@ void ledger_add_reading(struct ledger *ledger, const struct own_count *count,
 static void add_copied_words(struct ledger *ledger, const __u64 *copies,
 			     const struct count_words *words)
 {
-	struct ledger_line old = sum_of(&ledger->counted), new;
+	struct ledger_line old = sum_of(&ledger->counted), next;
 	struct own_totals totals = { 0 };
 	struct ledger_page page;
 
@@ -113,10 +114,9 @@ static void add_copied_words(struct ledger *ledger, const __u64 *copies,
 	}
 	if (!page_of(ledger, &totals, &page))
 		return;
-	new = sum_of(&page);
-	if (new.collections - old.collections <=
-	    MAX_RISE_IN_A_COPY &&new.paused_ns - old.paused_ns <=
-	    MAX_TIME_IN_A_COPY)
+	next = sum_of(&page);
+	if (next.collections - old.collections <= MAX_RISE_IN_A_COPY &&
+	    next.paused_ns - old.paused_ns <= MAX_TIME_IN_A_COPY)
 		take_if_later(ledger, &page);
 }
 

@@ -225,8 +225,7 @@ static void warn_of_no_samples(const struct watcher *watcher,
 
 	if (!table->told_of_no_ticks)
 		log_line("pid %u is not being sampled, so its times are "
-			 "missing, "
-			 "as are those of any other such process: %s",
+			 "missing, as are those of any other such process: %s",
 			 watcher->subject->key.pid, reason);
 	table->told_of_no_ticks = true;
 }
