@@ -44,7 +44,10 @@ LDFLAGS ?= -Wl,-z,relro,-z,now,--as-needed
 INCLUDES = -Iuser -I. -isystem $(BUILD)/bpf
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -pthread
 # Loading Capstone's shared library takes 5 ms and 2 MiB, all for relocations.
-CAPSTONE ?= -l:libcapstone.a -Wl,-z,pack-relative-relocs
+# Most are for CPUs other than x86, which the linker is told to leave out.
+UNUSED_CPUS = AArch64 ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore
+CAPSTONE ?= $(foreach cpu,$(UNUSED_CPUS),-Wl,--defsym=$(cpu)_global_init=0,--defsym=$(cpu)_option=0) \
+	-l:libcapstone.a -Wl,-z,pack-relative-relocs
 OTHER_LIBRARIES = $(CAPSTONE) -lcsv -lm -pthread
 LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) $(OTHER_LIBRARIES)
 BPF_FLAGS = -target bpf -mcpu=v3 -D__TARGET_ARCH_$(BPF_ARCH_$(CPU)) -O2 -g -I. $(CPPFLAGS) \

@@ -114,18 +114,22 @@ struct pause_head {
 	char bytes[RECORD_BYTES(0)] __attribute__((aligned(8)));
 };
 
-static __always_inline void report_unfinished(const struct thread *thread,
-					      const struct span *span,
-					      const struct control *settings)
+VERIFIED_ONCE int report_unfinished(const struct thread *thread,
+				    const struct span *span)
 {
-	struct instance_key key = { thread->process, SPAN_RUNTIME(span->tag),
-				    0 };
-	struct instance_state *instance = bpf_map_lookup_elem(&instances, &key);
+	const struct control *settings = only_entry(&control);
 	struct pause_head head = {};
 	struct pause_record *record = (void *)&head;
+	struct instance_state *instance;
+	struct instance_key key;
 
+	if (!thread || !span || !span->tag || !settings || settings->stopped)
+		return 0;
+	key = (struct instance_key){ thread->process, SPAN_RUNTIME(span->tag),
+				     0 };
+	instance = bpf_map_lookup_elem(&instances, &key);
 	if (!instance)
-		return;
+		return 0;
 	record->header.kind = RECORD_UNFINISHED;
 	record->process = key.process;
 	record->runtime = key.runtime;
@@ -138,11 +142,11 @@ static __always_inline void report_unfinished(const struct thread *thread,
 	if (send_record(settings, instance, &record->header, sizeof(head)) &&
 	    instance->open_tid == thread->tid)
 		instance->open_since = 0;
+	return 0;
 }
 
 /* The thread is leaving its program for good, perhaps inside a pause. */
-static __always_inline void abandon_open_spans(struct task_struct *task,
-					       const struct control *settings)
+static __always_inline void abandon_open_spans(struct task_struct *task)
 {
 	struct thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
 
@@ -150,8 +154,7 @@ static __always_inline void abandon_open_spans(struct task_struct *task,
 		return;
 	UNROLLED
 	for (int i = 0; i < SPAN_SLOTS; i++) {
-		if (thread->spans[i].tag && !settings->stopped)
-			report_unfinished(thread, &thread->spans[i], settings);
+		report_unfinished(thread, &thread->spans[i]);
 		thread->spans[i].tag = 0;
 	}
 }
@@ -194,7 +197,7 @@ int on_exec(void)
 
 	if (!settings || !record)
 		return 0;
-	abandon_open_spans(task, settings);
+	abandon_open_spans(task);
 	record->process = process_of(task, settings);
 	if (!is_selected(&record->process, settings))
 		return 0;
@@ -220,7 +223,7 @@ int on_exit(void)
 
 	if (!settings)
 		return 0;
-	abandon_open_spans(task, settings);
+	abandon_open_spans(task);
 	if (task->signal->live.counter)
 		return 0;
 	process = process_of(task, settings);

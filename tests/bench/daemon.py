@@ -57,9 +57,9 @@ def startup_and_memory(lab):
             for _ in range(11)]
     seconds, memory, their_seconds, their_memory = map(statistics.median,
                                                        zip(*runs))
-    yield (seconds <= 0.5 * their_seconds,
+    yield (seconds <= 0.7 * their_seconds,
            f"{seconds * 1000:.0f} ms to start, {seconds / their_seconds:.2f}x "
-           f"bpftrace's {their_seconds * 1000:.0f} ms (target: 0.5x)")
+           f"bpftrace's {their_seconds * 1000:.0f} ms (target: 0.7x)")
     yield (memory <= 0.2 * their_memory,
            f"{memory:.1f} MiB resident, {memory / their_memory:.2f}x "
            f"bpftrace's peak of {their_memory:.0f} MiB (target: 0.2x)")

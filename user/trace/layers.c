@@ -20,6 +20,24 @@ static int open_kernel(struct layers *layers, struct problem *problem)
 	return 0;
 }
 
+static void run_preloading(struct job *job)
+{
+	struct layers *layers = CONTAINER_OF(job, struct layers, preloading);
+	const struct plan *plan = head_start_await_plan(layers->head_start);
+
+	if (plan && plan->method != METHOD_SAMPLE)
+		prober_preload(layers->prober, plan->runtime);
+}
+
+/* The verifier then works on two programs at once. */
+static void preload_handlers(struct layers *layers)
+{
+	layers->preloading = (struct job){ .owner = OWNER_HEAD_START,
+					   .run = run_preloading };
+	if (layers->prober && layers->head_start)
+		workers_submit(layers->workers, &layers->preloading);
+}
+
 static void make_file_table(struct layers *layers)
 {
 	const struct tracer_options *options = layers->setup.options;
@@ -32,6 +50,7 @@ static void make_file_table(struct layers *layers)
 					    .prober = layers->prober,
 					    .workers = layers->workers,
 					    .analyser = &layers->analyser,
+					    .head_start = layers->head_start,
 					    .wanted = wanted,
 					    .probe_files = options->probe_files,
 					    .survey = options->survey });
@@ -85,11 +104,18 @@ int layers_open(struct layers *layers, const struct layers_setup *setup,
 	layers->setup = *setup;
 	gethostname(layers->host, sizeof(layers->host) - 1);
 	arc4random_buf(&layers->run_id, sizeof(layers->run_id));
-	if (analyser_start(&layers->analyser, layers->run_id, problem) ||
-	    open_kernel(layers, problem))
+	if (analyser_start(&layers->analyser, layers->run_id, problem))
 		return -1;
 	layers->workers =
 		workers_new(setup->base, setup->changed, setup->context);
+	layers->head_start =
+		head_start_new(layers->workers, &layers->analyser,
+			       &setup->options->wanted, &setup->options->pids);
+	if (open_kernel(layers, problem))
+		return -1;
+	preload_handlers(layers);
+	if (kernel_follow_processes(layers->kernel, problem))
+		return -1;
 	make_file_table(layers);
 	if (make_process_table(layers, problem))
 		return -1;
@@ -113,6 +139,7 @@ bool layers_close(struct layers *layers)
 	instance_table_free(layers->instances);
 	process_table_free(layers->processes);
 	file_table_free(layers->files);
+	head_start_free(layers->head_start);
 	prober_free(layers->prober);
 	kernel_close(layers->kernel);
 	if (layers->analyser.pid)

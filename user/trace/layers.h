@@ -22,6 +22,8 @@ struct layers {
 	char host[HOST_NAME_MAX + 1];
 	struct analyser analyser;
 	struct workers *workers;
+	struct head_start *head_start;
+	struct job preloading;
 	struct kernel *kernel;
 	struct prober *prober;
 	struct file_table *files;

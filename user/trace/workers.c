@@ -168,7 +168,8 @@ static void complete(struct workers *workers, struct job *job)
 		workers->busy--;
 	}
 	advance(workers, job->lane);
-	job->done(job);
+	if (job->done)
+		job->done(job);
 }
 
 static void on_completion(evutil_socket_t fd, short what, void *argument)

@@ -14,12 +14,15 @@
 /* The owner of jobs that must not queue behind anybody's: those that
  * remove probes. */
 #define OWNER_TRACER UINT32_MAX
+/* The owner of those that only save time, before any process's user is known.
+ */
+#define OWNER_HEAD_START (UINT32_MAX - 1)
 
 struct job {
 	uint32_t owner;
 	void (*run)(struct job *job); /* On a worker's thread. */
 	/* On the event loop. A job that passes its deadline is no longer waited
-	 * for, and is done if it ever returns. `late` is optional. */
+	 * for, and is done if it ever returns. Both are optional. */
 	void (*late)(struct job *job);
 	void (*done)(struct job *job);
 

@@ -22,6 +22,13 @@ struct kernel *kernel_open(const struct kernel_settings *settings,
 }
 
 /* Closing frees the maps whatever they hold, so this is where a leak shows. */
+int kernel_follow_processes(struct kernel *kernel, struct problem *problem)
+{
+	(void)kernel;
+	(void)problem;
+	return 0;
+}
+
 void kernel_close(struct kernel *kernel)
 {
 	assert_int_equal(kernel->instances.count, 0);

@@ -36,6 +36,12 @@ void prober_set_idle_pid(struct prober *prober, uint32_t idle_pid)
 	(void)idle_pid;
 }
 
+void prober_preload(struct prober *prober, uint32_t runtime)
+{
+	(void)prober;
+	(void)runtime;
+}
+
 void prober_free(struct prober *prober)
 {
 	assert_int_equal(prober->placed.count, 0);

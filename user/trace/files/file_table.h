@@ -4,7 +4,7 @@
  * --probe-files, where it also owns the probes. */
 #pragma once
 
-#include "trace/files/analyser.h"
+#include "trace/files/head_start.h"
 #include "trace/files/open_file.h"
 #include "trace/kernel/probes.h"
 
@@ -27,6 +27,7 @@ struct file_table_setup {
 	struct prober *prober;
 	struct workers *workers;
 	const struct analyser *analyser;
+	struct head_start *head_start;
 	struct analysis_request wanted;
 	bool probe_files;
 	bool survey; /* Analyse, but give no slots. */

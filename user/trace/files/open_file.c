@@ -29,14 +29,19 @@ bool stamps_are_equal(const struct file_stamp *one,
 	       same_moment(&one->changed, &other->changed);
 }
 
+struct file_stamp stamp_of(const struct stat *status)
+{
+	return (struct file_stamp){ status->st_ctim, status->st_mtim,
+				    (uint64_t)status->st_size };
+}
+
 static bool read_stamp(int fd, struct file_stamp *stamp)
 {
 	struct stat status;
 
 	if (fstat(fd, &status))
 		return false;
-	*stamp = (struct file_stamp){ status.st_ctim, status.st_mtim,
-				      (uint64_t)status.st_size };
+	*stamp = stamp_of(&status);
 	return true;
 }
 

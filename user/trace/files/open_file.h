@@ -36,6 +36,7 @@ enum open_result open_file_of(const struct kernel *kernel, uint32_t tid,
 			      const struct mapping_record *mapping,
 			      struct open_file *file, struct problem *problem);
 
+struct file_stamp stamp_of(const struct stat *status);
 bool stamps_are_equal(const struct file_stamp *one,
 		      const struct file_stamp *other);
 /* The same, but it lets a change of name or of mode pass. */

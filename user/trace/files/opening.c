@@ -34,8 +34,9 @@ static void run_opening(struct job *job)
 	    stamps_are_equal(&open->stamp, &opening->analysed))
 		return;
 	opening->analysis = xcalloc(1, sizeof(*opening->analysis));
-	analyser_ask(setup->analyser, open->fd, open->stamp.size,
-		     &setup->wanted, opening->analysis);
+	if (!head_start_take(setup->head_start, open->fd, opening->analysis))
+		analyser_ask(setup->analyser, open->fd, open->stamp.size,
+			     &setup->wanted, opening->analysis);
 }
 
 /* Each time that a mapping is gone, its process is looked at again. One that

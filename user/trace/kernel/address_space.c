@@ -60,6 +60,7 @@ static void add_mapping(struct process_space *process, char *line,
 	if (is_anonymous)
 		return;
 	file.path = xstrdup(rest);
+	file.is_code = access[2] == 'x';
 	VECTOR_PUSH(&process->files, file);
 }
 
@@ -97,6 +98,14 @@ static void list_regions(struct address_space *space, region_list *regions)
 		add_mapping(process, line, regions);
 	free(line);
 	join_regions(regions);
+}
+
+void process_space_list_files(struct process_space *process)
+{
+	region_list regions = { 0 };
+
+	list_regions(&process->space, &regions);
+	VECTOR_FREE(&regions);
 }
 
 static enum residency residency_of(uint64_t entry)

@@ -1,4 +1,4 @@
-/* A process's memory through /proc, for a census. It needs no BPF, and stays
+/* A process's memory and files through /proc. It needs no BPF, and stays
  * with the program that ran when it was opened, whatever becomes of the PID. */
 #pragma once
 
@@ -12,6 +12,7 @@ struct file_mapping {
 	uint64_t end;
 	uint64_t offset;
 	char *path;
+	bool is_code;
 };
 
 struct process_space {
@@ -26,6 +27,7 @@ struct process_space {
 /* Returns 0 or a negative errno. Close it either way. */
 int process_space_open(struct process_space *process, uint32_t tid);
 void process_space_close(struct process_space *process);
+void process_space_list_files(struct process_space *process);
 /* Returns a descriptor or a negative errno. */
 int process_space_open_file(const struct process_space *process,
 			    const struct file_mapping *file);

@@ -53,53 +53,51 @@ static int find_pid_namespace(uint32_t *inode, struct problem *problem)
 	return 0;
 }
 
-static int load(struct kernel *kernel, const struct kernel_settings *settings)
+static struct process_bpf *open_object(const struct kernel *kernel)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options,
 		    .btf_custom_path = kernel->types_path);
-	struct process_bpf *programs = process_bpf__open_opts(&options);
+
+	return process_bpf__open_opts(&options);
+}
+
+/* libbpf makes maps only as it loads an object, so this one has no programs. */
+static int create_maps(struct kernel *kernel, uint32_t ring_bytes)
+{
+	struct process_bpf *shared = kernel->shared = open_object(kernel);
+	struct bpf_program *program;
 	void *control;
 	int error;
 
-	if (!programs)
+	if (!shared)
 		return -errno;
-	kernel->programs = programs;
-	kernel->object = programs->obj;
-	bpf_map__set_max_entries(programs->maps.pauses, settings->ring_bytes);
-	bpf_program__set_autoattach(programs->progs.list_mappings, false);
-	bpf_program__set_autoattach(programs->progs.describe_thread, false);
-	error = process_bpf__load(programs);
+	kernel->object = shared->obj;
+	bpf_map__set_max_entries(shared->maps.pauses, ring_bytes);
+	bpf_object__for_each_program(program, shared->obj)
+		bpf_program__set_autoload(program, false);
+	error = process_bpf__load(shared);
 	if (error)
 		return error;
-	kernel->sites_fd = bpf_map__fd(programs->maps.sites);
-	kernel->half_probed_fd = bpf_map__fd(programs->maps.half_probed);
+	kernel->sites_fd = bpf_map__fd(shared->maps.sites);
+	kernel->half_probed_fd = bpf_map__fd(shared->maps.half_probed);
 	control = mmap(NULL, sizeof(struct control), PROT_READ | PROT_WRITE,
-		       MAP_SHARED, bpf_map__fd(programs->maps.control), 0);
+		       MAP_SHARED, bpf_map__fd(shared->maps.control), 0);
 	if (control == MAP_FAILED)
 		return -errno;
 	kernel->control = control;
 	return 0;
 }
 
-/* The kernel's BTF is read twice, here and by libbpf, and takes 18 MiB.
- * Faulting that in is most of the work, so it is kept in the heap between the
- * two, and given back after. From then on large buffers are mapped, and so
- * given back too. */
-static int load_reusing_memory(struct kernel *kernel,
-			       const struct kernel_settings *settings)
+/* The kernel's BTF is read twice, for its types and then by libbpf, and takes
+ * 18 MiB. Faulting that in is most of the work, so it is kept in the heap
+ * between the two, and given back after. From then on large buffers are mapped,
+ * and so given back too. */
+static void keep_freed_memory(bool keep)
 {
-	int error;
-
-	mallopt(M_MMAP_THRESHOLD, 32 * MIB);
-	mallopt(M_TRIM_THRESHOLD, 64 * MIB);
-	kernel->types_fd = kernel_types_extract();
-	if (kernel->types_fd >= 0)
-		kernel->types_path = xstrdup(path_of_fd(kernel->types_fd).text);
-	error = load(kernel, settings);
-	mallopt(M_MMAP_THRESHOLD, 4 * MIB);
-	mallopt(M_TRIM_THRESHOLD, 4 * MIB);
-	malloc_trim(0);
-	return error;
+	mallopt(M_MMAP_THRESHOLD, keep ? 32 * MIB : 4 * MIB);
+	mallopt(M_TRIM_THRESHOLD, keep ? 64 * MIB : 4 * MIB);
+	if (!keep)
+		malloc_trim(0);
 }
 
 struct kernel *kernel_open(const struct kernel_settings *settings,
@@ -115,7 +113,11 @@ struct kernel *kernel_open(const struct kernel_settings *settings,
 	libbpf_set_print(print_libbpf);
 	if (find_pid_namespace(&pid_namespace, problem))
 		goto cleanup;
-	error = load_reusing_memory(kernel, settings);
+	keep_freed_memory(true);
+	kernel->types_fd = kernel_types_extract();
+	if (kernel->types_fd >= 0)
+		kernel->types_path = xstrdup(path_of_fd(kernel->types_fd).text);
+	error = create_maps(kernel, settings->ring_bytes);
 	if (!error) {
 		*kernel->control = (struct control){
 			.pid_namespace = pid_namespace,
@@ -126,14 +128,35 @@ struct kernel *kernel_open(const struct kernel_settings *settings,
 			.stopped = true,
 			.tick_ns = (uint32_t)ticks_period_ns(),
 		};
-		error = process_bpf__attach(kernel->programs);
-	}
-	if (!error)
 		return kernel;
+	}
 	explain_load_failure(-error, problem);
 cleanup:
 	kernel_close(kernel);
 	return NULL;
+}
+
+static int load_programs(struct kernel *kernel)
+{
+	struct process_bpf *programs = kernel->programs = open_object(kernel);
+
+	if (!programs)
+		return -errno;
+	bpf_program__set_autoattach(programs->progs.list_mappings, false);
+	bpf_program__set_autoattach(programs->progs.describe_thread, false);
+	return share_maps(programs->obj, kernel)   ?:
+		       process_bpf__load(programs) ?:
+		       process_bpf__attach(programs);
+}
+
+int kernel_follow_processes(struct kernel *kernel, struct problem *problem)
+{
+	int error = load_programs(kernel);
+
+	keep_freed_memory(false);
+	if (error)
+		explain_load_failure(-error, problem);
+	return error ? -1 : 0;
 }
 
 void kernel_close(struct kernel *kernel)
@@ -145,13 +168,14 @@ void kernel_close(struct kernel *kernel)
 	sampler_free(kernel->sampler);
 	ticks_free(kernel->ticks);
 	process_bpf__destroy(kernel->programs);
+	process_bpf__destroy(kernel->shared);
 	if (kernel->types_path)
 		close(kernel->types_fd);
 	free(kernel->types_path);
 	free(kernel);
 }
 
-#define MAP_FD(kernel, name) bpf_map__fd((kernel)->programs->maps.name)
+#define MAP_FD(kernel, name) bpf_map__fd((kernel)->shared->maps.name)
 
 void kernel_set_running(struct kernel *kernel, bool running)
 {

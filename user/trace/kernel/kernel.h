@@ -22,6 +22,9 @@ struct kernel;
 /* Loads the programs. Handlers ignore every hit until kernel_set_running. */
 struct kernel *kernel_open(const struct kernel_settings *settings,
 			   struct problem *problem);
+/* Loads and attaches the programs that report processes. Handlers can be loaded
+ * meanwhile, but all else must wait for this. */
+int kernel_follow_processes(struct kernel *kernel, struct problem *problem);
 void kernel_close(struct kernel *kernel);
 
 void kernel_set_running(struct kernel *kernel, bool running);

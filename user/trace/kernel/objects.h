@@ -5,7 +5,8 @@
 
 struct kernel {
 	struct process_bpf *programs;
-	struct bpf_object *object;
+	struct process_bpf *shared; /* Only its maps are loaded. */
+	struct bpf_object *object;  /* That of `shared`. */
 	volatile struct control *control;
 	int types_fd;
 	char *types_path; /* For libbpf; may be NULL. See kernel_types.h. */

@@ -94,6 +94,16 @@ void prober_free(struct prober *prober)
 	free(prober);
 }
 
+void prober_preload(struct prober *prober, uint32_t runtime)
+{
+	bool by_link = prober->multi_links >= MULTI_LINKS_PER_PROCESS &&
+		       (prober->tracefs < 0 || !runtimes[runtime]->forks);
+	struct problem told_later;
+
+	handlers_get(prober->handlers, runtime,
+		     by_link ? FOR_MULTI_LINKS : FOR_PERF_EVENTS, &told_later);
+}
+
 static struct shared_event *share_event(struct prober *prober,
 					const struct probe_request *request)
 {

@@ -15,6 +15,8 @@ struct prober *prober_new(const struct kernel *kernel, uint64_t run_id,
 			  uint32_t idle_pid);
 void prober_set_idle_pid(struct prober *prober, uint32_t idle_pid);
 void prober_free(struct prober *prober);
+/* Loads the handlers that a running process of that runtime will need. */
+void prober_preload(struct prober *prober, uint32_t runtime);
 
 struct probe_request {
 	int file_fd;
