@@ -283,16 +283,24 @@ struct sampled_totals {
 	__u64 gc_samples;
 	__u64 paused_ns[MAX_GENERATIONS];
 	__u64 last_in_pause; /* When a sample last found all threads paused. */
-	/* The values of its count_words, at the last sample or at its exit.
+	/* The values of its count_words, at the last full sample or its exit.
 	 * Each is 1 more than was read, so that 0 means none. */
 	__u64 words[MAX_COUNT_WORDS];
 };
 
 #define WATCH_WORDS 4
 
+/* Samples that only look at a flag: see tick.bpf.h. */
+struct quick_looks {
+	__u64 timer; /* One CPU's tick, or 0 if the next sample must be full. */
+	__u64 count; /* Since the last full sample. */
+	struct gc_flag flag;
+};
+
 /* What the samples of an instance need to know of its process. */
 struct watch {
 	struct instance_key key;
+	struct quick_looks quick; /* BPF's own. */
 	__u32 plan;
 	__u64 load_bias;
 	__u64 code_start; /* The runtime's own code. */

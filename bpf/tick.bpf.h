@@ -15,6 +15,10 @@
 
 #define MAX_THREADS_ASKED 64
 #define TASK_RUNNING 0
+/* Quick looks that are still uncounted at an exit are lost. So there are few in
+ * a row, and none while that would matter. */
+#define MAX_QUICK_LOOKS 15
+#define QUICK_LOOKS_FROM_SAMPLE 250
 
 /* Kept with a process's first thread. The daemon creates this map only for the
  * TICK_PROGRAM. */
@@ -32,7 +36,8 @@ struct expiry {
 
 struct tick {
 	struct hit hit; /* Without `regs`, `thread` and `span`. */
-	const struct watch *watch;
+	struct watch *watch;
+	__u64 timer;
 	__u64 now;
 };
 
@@ -55,6 +60,9 @@ struct sighting {
 	bool goes_on;
 	__u64 since; /* An earlier sample that belongs to the pause, or 0. */
 	struct gc_flag flag;
+	/* While `flag` is down, no thread of the process collects. And no two
+	 * pauses have one mark, so none needs a sample to end it. */
+	bool flag_tells_all;
 };
 
 static __always_inline __u64 mark_with(__u64 mark, __u64 word)
@@ -126,8 +134,22 @@ VERIFIED_ONCE int is_the_tick(__u64 timer)
 	return function == settings->tick_function;
 }
 
-/* Fills in the tick, and says whether it is a sample to take. Any other process
- * costs one lookup. */
+/* A sample finds every cache cold, so its cost is the memory and the code that
+ * it touches. Most need only the watch and the flag. */
+static __always_inline bool quick_look_suffices(struct watch *watch,
+						__u64 timer)
+{
+	struct quick_looks *quick = &watch->quick;
+
+	if (quick->timer != timer || quick->count >= MAX_QUICK_LOOKS ||
+	    flag_is_raised(&quick->flag))
+		return false;
+	__sync_fetch_and_add(&quick->count, 1);
+	return true;
+}
+
+/* Fills in the tick, and says whether it is a sample to take in full. Any other
+ * process costs one lookup. */
 static __always_inline bool tick_start(struct tick *tick,
 				       const struct expiry *expiry,
 				       void *own_threads)
@@ -142,8 +164,10 @@ static __always_inline bool tick_start(struct tick *tick,
 					   NULL, 0);
 	if (!tick->watch ||
 	    tick->watch->key.process.exec != (__u32)hit->task->self_exec_id ||
+	    quick_look_suffices(tick->watch, expiry->timer) ||
 	    !is_the_tick(expiry->timer))
 		return false;
+	tick->timer = expiry->timer;
 	plan = bpf_map_lookup_elem(&plans, &tick->watch->plan);
 	hit->settings = only_entry(&control);
 	hit->instance = bpf_map_lookup_elem(&instances, &tick->watch->key);
@@ -280,6 +304,24 @@ static __always_inline void extend_pause(const struct tick *tick,
 	record->pause_ns = (__s64)(tick->now - record->start);
 }
 
+/* Counts this sample and the quick looks before it, and says whether the next
+ * may be one. */
+static __always_inline void count_samples(const struct tick *tick,
+					  const struct sighting *sighting)
+{
+	struct sampled_totals *totals = &tick->hit.instance->sampled;
+	struct quick_looks *quick = &tick->watch->quick;
+
+	__sync_fetch_and_add(&totals->samples,
+			     1 + __sync_lock_test_and_set(&quick->count, 0));
+	quick->timer = 0;
+	if (sighting->kind != NOT_COLLECTING || !sighting->flag_tells_all ||
+	    totals->samples < QUICK_LOOKS_FROM_SAMPLE)
+		return;
+	quick->flag = sighting->flag;
+	quick->timer = tick->timer;
+}
+
 /* Returns how many samples the thread's pause has had with this one, or 0. From
  * 2 on, the caller must send the record. */
 static __always_inline __u32 add_sighting(const struct tick *tick,
@@ -289,7 +331,7 @@ static __always_inline __u32 add_sighting(const struct tick *tick,
 	struct sampled_pause *pause = &tick->hit.own->pause;
 	__u64 generation = sighting->generation;
 
-	__sync_fetch_and_add(&totals->samples, 1);
+	count_samples(tick, sighting);
 	if (!is_same_pause(pause, sighting))
 		end_sampled_pause(&tick->hit);
 	if (sighting->kind == NOT_COLLECTING ||

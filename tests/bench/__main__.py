@@ -6,13 +6,14 @@ import os
 import sys
 
 from bench import (advice, ark, daemon, ghc, go_advice, golang, heap, jvm,
-                   luajit, node, overhead, php, processes, report, stacks,
-                   tomcat)
+                   luajit, node, overhead, php, processes, report, sampled,
+                   stacks, tomcat)
 from bench.lab import Lab
 
 BENCHMARKS = {
     "collection": overhead.per_collection,
     "services": overhead.services_under_load,
+    "sampled": sampled.costs,
     "processes": processes.probes_for_each,
     "stacks": stacks.per_collection,
     "luajit": luajit.per_step,

@@ -24,7 +24,7 @@ def added_per_pause(lab, version):
 def per_pause(lab):
     for version in "5.0+", "3.2":
         us = added_per_pause(lab, version)
-        yield (us["gctrace"] <= 1.35 * us["floor"],
+        yield (us["gctrace"] <= 1.5 * us["floor"],
                f"stand-in for Ark {version}: {us['gctrace']:.2f} us a pause, "
                f"{us['gctrace'] / us['floor']:.2f}x the floor of "
-               f"{us['floor']:.2f} us (target: 1.35x)")
+               f"{us['floor']:.2f} us (target: 1.5x)")

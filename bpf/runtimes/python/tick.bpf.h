@@ -49,6 +49,14 @@ VERIFIED_ONCE __u64 own_thread_state(const struct python_threads *threads,
 		       0;
 }
 
+static __always_inline __u64 state_of(const struct python_layout *layout,
+				      const struct python_watch *watch,
+				      __u64 interpreter)
+{
+	return layout->state +
+	       (layout->state_in_runtime ? watch->runtime : interpreter);
+}
+
 struct interpreter_search {
 	const struct python_layout *layout;
 	const struct python_watch *watch;
@@ -64,9 +72,7 @@ static long try_interpreter(__u32 round, struct interpreter_search *search)
 	(void)round;
 	if (!search->interpreter)
 		return 1;
-	call->state = layout->state + (layout->state_in_runtime ?
-					       search->watch->runtime :
-					       search->interpreter);
+	call->state = state_of(layout, search->watch, search->interpreter);
 	if (target_int(call->state + layout->collecting) == 1)
 		call->thread =
 			own_thread_state(&layout->threads, search->interpreter);
@@ -110,6 +116,23 @@ static __always_inline __u8 generation_in_progress(
 	return count_of(call, 2) ? 1 : 2;
 }
 
+static __always_inline struct gc_flag flag_in(
+	const struct python_layout *layout, __u64 state)
+{
+	return (struct gc_flag){ state + layout->collecting, ~0U, 1 };
+}
+
+/* The usual program has one interpreter, and so one flag. */
+static __always_inline void offer_only_flag(const struct python_layout *layout,
+					    const struct python_watch *watch,
+					    struct sighting *seen)
+{
+	__u64 newest = target_word(watch->newest_interpreter);
+
+	seen->flag = flag_in(layout, state_of(layout, watch, newest));
+	seen->flag_tells_all = newest && !target_word(newest + watch->next);
+}
+
 static __always_inline int sample(const struct expiry *expiry,
 				  const bool stacks)
 {
@@ -129,8 +152,9 @@ static __always_inline int sample(const struct expiry *expiry,
 				      call->before[0].collections +
 					      call->before[1].collections +
 					      call->before[2].collections);
-		seen.flag = (struct gc_flag){ call->state + layout->collecting,
-					      ~0U, 1 };
+		seen.flag = flag_in(layout, call->state);
+	} else {
+		offer_only_flag(layout, (const void *)tick.watch->own, &seen);
 	}
 	if (tick_add(&tick, &seen) && !submit_with_stack(&tick.hit, call))
 		tick_send(&tick);

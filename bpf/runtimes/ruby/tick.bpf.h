@@ -58,7 +58,7 @@ static __always_inline int sample(const struct expiry *expiry,
 	struct tick tick = { .hit.stacks = stacks };
 	const struct ruby_layout *layout;
 	struct ruby_thread *thread;
-	struct sighting seen = { 0 };
+	struct sighting seen = { .flag_tells_all = true };
 
 	if (!tick_start(&tick, expiry, &own_threads))
 		return 0;

@@ -35,6 +35,7 @@ struct gauge {
 	int64_t cpu_ns;
 	bool has_paused; /* Since the last sample, like the next three. */
 	int64_t pause_cpu_ns;
+	int64_t unshared_cpu_ns; /* See add_share_by_ticks(). */
 	/* The length of the pauses whose CPU time is not known. */
 	int64_t pause_guess_ns;
 	counter_list pending;
@@ -118,15 +119,20 @@ static bool is_sampled(const struct gauge *gauge)
 	       (!gauge->sampling.has_failed || gauge->sampling.has_reported);
 }
 
-/* Time without a sample is in neither figure. */
+/* CPU time is held back until there are samples to share it out by. */
 static void add_share_by_ticks(struct gauge *gauge, int64_t used_ns)
 {
-	int64_t gc_ns = watcher_gc_part_of(gauge->instance->watcher, used_ns);
+	int64_t gc_ns;
 
+	gauge->unshared_cpu_ns += used_ns;
+	gc_ns = watcher_gc_part_of(gauge->instance->watcher,
+				   gauge->unshared_cpu_ns);
 	if (gc_ns == UNKNOWN)
 		return;
 	sample_add(&gauge->pending, &counter_gc_cpu_est, gc_ns);
-	sample_add(&gauge->pending, &counter_process_cpu, used_ns);
+	sample_add(&gauge->pending, &counter_process_cpu,
+		   gauge->unshared_cpu_ns);
+	gauge->unshared_cpu_ns = 0;
 }
 
 static void add_cpu(struct gauge *gauge, int64_t thread_cpu_ns,

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -103,9 +104,26 @@ static int write_to_memory(const struct btf *types)
 	return -1;
 }
 
+/* libbpf reads the file and then copies it. Faulting the heap in for that all
+ * at once is quicker than page by page. */
+static struct btf *load_kernels_types(void)
+{
+	size_t page = (size_t)getpagesize();
+	struct stat file;
+
+	if (!stat("/sys/kernel/btf/vmlinux", &file)) {
+		size_t size = 2 * (size_t)file.st_size / page * page;
+		void *room = aligned_alloc(page, size);
+
+		madvise(room, size, MADV_POPULATE_WRITE);
+		free(room);
+	}
+	return btf__load_vmlinux_btf();
+}
+
 int kernel_types_extract(void)
 {
-	struct btf *kernel = btf__load_vmlinux_btf(), *copy = btf__new_empty();
+	struct btf *kernel = load_kernels_types(), *copy = btf__new_empty();
 	int fd = kernel && copy && copy_types(kernel, copy) ?
 			 write_to_memory(copy) :
 			 -1;
