@@ -1,4 +1,8 @@
-"""Go, HotSpot and Node.js are sampled by the totals that they keep."""
+"""Go, HotSpot and Node.js are sampled by the totals that they keep.
+
+These are slow in the x86-64 guests. The arm64 guests run one of each, and have
+the same two kernels.
+"""
 import collections
 
 import pytest
@@ -7,13 +11,15 @@ from support import builds, golang, jvm, node, sampling, timing
 from support.rows import collections_of
 
 SAMPLE = "--method", "sample"
-JDKS = [jvm.DEFAULT, *(pytest.param(name, marks=pytest.mark.slow)
-                       for name in builds.conda_names("openjdk"))]
+JVMS = [(jvm.DEFAULT, "Serial"), (jvm.DEFAULT, "Parallel"),
+        (jvm.DEFAULT, "G1"),
+        *(pytest.param(name, collector, marks=pytest.mark.slow)
+          for name in builds.conda_names("openjdk")
+          for collector in ("Serial", "G1"))]
 NODES = [node.DISTRIBUTION, *(pytest.param(name, marks=pytest.mark.slow)
                               for name in builds.conda_names("node"))]
 
 
-@pytest.mark.core
 @pytest.mark.parametrize("toolchain", [
     golang.DISTRIBUTION, pytest.param(golang.CURRENT, marks=pytest.mark.slow)])
 def test_go_equals_memstats(folder, spawn, trace, toolchain):
@@ -74,9 +80,7 @@ def assert_equal_to_the_beans(tracer):
         abs=(len(tracer.pauses()) + 1) * sampling.TICK)
 
 
-@pytest.mark.parametrize("collector", [
-    pytest.param("Serial", marks=pytest.mark.core), "Parallel", "G1"])
-@pytest.mark.parametrize("name", JDKS)
+@pytest.mark.parametrize("name, collector", JVMS)
 def test_hotspot_equals_its_beans(jdk, sample_jvm, name, collector):
     tracer = sample_jvm(jdk(name), collector,
                         ["garbage 400", "gc 3", "counts", "times"])
@@ -136,7 +140,6 @@ def sample_node(spawn, trace, folder, favoured):
     return run
 
 
-@pytest.mark.core
 @pytest.mark.parametrize("name", NODES)
 def test_node_equals_its_log(sample_node, name):
     tracer, logged = sample_node(name, ["churn 60", "hold 3000",

@@ -48,6 +48,7 @@ struct watcher {
 	uint64_t shared_samples;
 	uint64_t shared_gc_samples;
 	int64_t cpu_at_last_sample; /* The process's, or 0. */
+	int silent_sweeps;	    /* Since it went too long without one. */
 };
 
 struct watch_job {
@@ -373,14 +374,23 @@ void watcher_free(struct watcher *watcher)
 	free(watcher);
 }
 
-static void watch_for_silence(struct watcher *watcher)
+/* A process with many threads uses that much CPU time in a moment, so the
+ * silence must also last. No samples are taken until the run has begun. */
+static void watch_for_silence(struct watcher *watcher, int64_t now)
 {
+	const struct instance_table *table = watcher->subject->table;
 	int64_t cpu_ns = watcher->subject->cpu_ns;
 
-	if (!watcher->cpu_at_last_sample)
+	if (!table->live_since || table->stopping ||
+	    hooks_of(watcher)->read_pauses)
+		return;
+	if (watcher->cpu_at_last_sample <= 0) {
 		watcher->cpu_at_last_sample = cpu_ns;
-	if (hooks_of(watcher)->read_pauses ||
-	    cpu_ns - watcher->cpu_at_last_sample < LONGEST_WITHOUT_A_SAMPLE)
+		watcher->silent_sweeps = 0;
+	}
+	if (cpu_ns - watcher->cpu_at_last_sample < LONGEST_WITHOUT_A_SAMPLE ||
+	    now - watcher->since < LONGEST_WITHOUT_A_SAMPLE ||
+	    !watcher->silent_sweeps++)
 		return;
 	warn_of_no_samples(
 		watcher,
@@ -423,7 +433,7 @@ void watchers_report(struct instance_table *table, int64_t now)
 	{
 		report_estimates(watcher, now);
 		show_pause_in_progress(watcher);
-		watch_for_silence(watcher);
+		watch_for_silence(watcher, now);
 		if (!wants_reading(watcher, subject->cpu_ns))
 			continue;
 		table->busy_watchers++;
