@@ -253,14 +253,14 @@ each event.
 	Together, one process.
 
 *version*, *method*, *container*, *command*, *tid*
-	The runtime's version, how it is probed, the container's id, the command
+	The runtime's version, how it is traced, the container's id, the command
 	line, and the collecting thread.
 
 *workload*, *parent*, *container_name*, *pod*, *namespace*, *image*
 	The service that the process belongs to, its parent's PID, and where it runs.
 
 *event*
-	attach, pause, omitted, lost, sample, unfinished or detach.
+	attach, pause, omitted, lost, estimate, sample, unfinished or detach.
 
 *generation*, *collection*, *phase*, *cause*, *where*
 	The kind of collection, a number that its pauses share, the part of it, why
