@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from support import builds, lua, php, roots, sampling, saved
+from support import builds, copiers, lua, php, roots, sampling, saved
 from support.rows import collections_of
 
 SAMPLE = "--method", "sample"
@@ -148,3 +148,10 @@ def test_a_pause_shows_while_the_process_sleeps_after_it(python, start, trace):
     target.ask("full")
     tracer.await_event("pause", target.pid)
     assert len(tracer.stop().pauses()) == 1
+
+
+def test_a_process_under_valgrind_is_not_called_idle(folder, spawn, trace):
+    valgrind = copiers.Valgrind(folder)
+    target = spawn(valgrind.command(), valgrind.env).ready()
+    trace(*SAMPLE, "-p", target.pid).await_message(
+        f"pid {target.pid} is not being sampled").await_message("Valgrind")

@@ -111,14 +111,19 @@ static bool is_in_the_program(const struct program_layout *layout,
 }
 
 /* Valgrind is a static program that maps the one to run, and translates it. */
-static bool is_translated(const struct examination *exam)
+static bool is_translated(const struct program_layout *layout, uint32_t tid,
+			  uint64_t code)
 {
-	const struct startup_question *question = exam->question;
+	return !layout->has_loader && !is_in_the_program(layout, code) &&
+	       !procfs_runs_a_loader(tid);
+}
 
-	return !exam->layout.has_loader &&
-	       !is_in_the_program(&exam->layout,
-				  find_site(exam, &question->plan->sites[0])) &&
-	       !procfs_runs_a_loader(question->tid);
+bool runs_translated(uint32_t tid, uint64_t code)
+{
+	struct program_layout layout;
+
+	return procfs_program_layout(tid, &layout) &&
+	       is_translated(&layout, tid, code);
 }
 
 /* On arm64, a saved return address may have a signature in its upper bits. */
@@ -195,7 +200,9 @@ static enum startup_verdict watch_start(struct examination *exam,
 	errno = 0;
 	exam->readable = procfs_program_layout(question->tid, &exam->layout);
 	note_error(exam, errno);
-	if (exam->readable && is_translated(exam)) {
+	if (exam->readable &&
+	    is_translated(&exam->layout, question->tid,
+			  find_site(exam, question->plan->sites))) {
 		problem_set(problem,
 			    "it runs under Valgrind or another translator, "
 			    "which a breakpoint would crash; run it natively");

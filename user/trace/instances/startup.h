@@ -47,3 +47,6 @@ enum startup_verdict startup_judge(const struct startup_question *question,
 bool find_load_bias(const struct kernel *kernel, uint32_t tid,
 		    const struct mapping_record *mapping,
 		    const struct plan *plan, uint64_t *bias);
+/* Whether the runtime's code at that address runs under Valgrind or its like.
+ */
+bool runs_translated(uint32_t tid, uint64_t code);

@@ -42,7 +42,12 @@ static void start_samples(struct watch_reading *reading,
 		.code_bytes = reading->plan.code.size,
 	};
 
-	if (!hooks->locate || hooks->locate(query, &reading->count, &watch))
+	if (runs_translated(reading->tid, watch.code_start))
+		problem_set(&reading->problem,
+			    "it runs under Valgrind or another translator, "
+			    "which hides its registers; run it natively");
+	else if (!hooks->locate ||
+		 hooks->locate(query, &reading->count, &watch))
 		reading->is_watched = !ticks_watch(reading->kernel, &watch,
 						   &reading->problem);
 }
