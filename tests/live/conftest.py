@@ -50,6 +50,8 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if named_builds(item).difference(covered):
             item.add_marker(pytest.mark.matrix)
+        if item.get_closest_marker("x86_64") and builds.CPU != "x86_64":
+            item.add_marker(pytest.mark.skip("it needs x86-64 instructions"))
     # At the end, the shards that must wait have nothing else to do.
     items.sort(key=runs_alone)
     items.sort(key=lambda item: bool(item.get_closest_marker("last")))

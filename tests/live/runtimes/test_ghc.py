@@ -233,6 +233,7 @@ def test_nonmoving_sync_is_found_without_its_message(programs, folder):
             == elf.inspect(build.program)["probes"])
 
 
+@pytest.mark.x86_64
 def test_syncs_that_are_not_found_are_said(programs, folder):
     """The runtime's timer of the wait is overwritten, in a stripped copy."""
     build = programs.get("threaded")

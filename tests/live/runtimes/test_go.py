@@ -137,6 +137,7 @@ def test_handlers_load(trace, folder):
     assert logged and total(pauses, "collections") in (logged, logged + 1)
 
 
+@pytest.mark.x86_64
 @pytest.mark.parametrize("way", golang.WAYS)
 def test_no_probe_is_single_stepped(built, way):
     """The kernel emulates these instructions."""

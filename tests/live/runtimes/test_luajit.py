@@ -1,6 +1,5 @@
 """LuaJIT and Tarantool against counts that their own Lua code keeps."""
 import collections
-import json
 import os
 import pathlib
 import signal
@@ -8,9 +7,9 @@ import time
 
 import pytest
 
-from support import builds, lua, services
+from support import breakpoints, builds, lua, services
 from support.own_counts import readings
-from support.processes import run_gctrace, wait_until
+from support.processes import wait_until
 from support.rows import collections_of, counter, total
 
 # No package has Tarantool's counters. This names programs that do.
@@ -228,13 +227,7 @@ def test_each_thread_may_have_a_state_of_its_own(folder, trace):
 
 
 def has_breakpoints(pid, build):
-    probes = json.loads(run_gctrace("inspect", "--json", build.probed).stdout)
-    maps = pathlib.Path(f"/proc/{pid}/maps").read_text().splitlines()
-    base = next(int(line.split("-")[0], 16) for line in maps
-                if line.endswith(str(build.probed)))
-    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        return any(os.pread(memory.fileno(), 1, base + probe["address"])
-                   == b"\xcc" for probe in probes["probes"])
+    return bool(breakpoints.changed_offsets(pid, build.probed))
 
 
 @pytest.mark.core

@@ -137,6 +137,7 @@ def test_the_next_start_clears_what_is_left(python, start, trace):
     assert collections_of(living.stop().pauses()) == PYTHON_GO
 
 
+@pytest.mark.x86_64
 def test_no_call_is_probed_under_a_shadow_stack(folder, start):
     """Few machines have one, so the process's status only claims so."""
     luajit = lua.private_copy("luajit", folder)

@@ -9,24 +9,12 @@ import sys
 
 import pytest
 
-from support import builds, elf
+from support import breakpoints, builds, elf
 from support.expected import PYTHON_GO
 from support.processes import GCTRACE, PATIENCE, run_gctrace, wait_until
 from support.rows import collections_of
 
 NOBODY = 65534
-
-
-def code_in_memory(build, pid):
-    """The first byte at each probe site, as the process has it."""
-    start = min(int(line.split("-")[0], 16)
-                for line in open(f"/proc/{pid}/maps")
-                if line.endswith(f" {build.probed}\n"))
-    first_address = 0x400000 if start == 0x400000 else 0
-    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        return [os.pread(memory.fileno(), 1,
-                         start - first_address + probe["address"])
-                for probe in elf.inspect(build.probed)["probes"]]
 
 
 @pytest.mark.core
@@ -44,16 +32,17 @@ def test_a_target_with_a_seccomp_allow_list(python, start, trace):
 def test_the_tracer_is_killed_in_mid_work(runtime, copy_of, start, trace):
     build = copy_of(runtime)
     target = start(build)
-    untouched = code_in_memory(build, target.pid)
     tracer = trace("-p", target.pid)
-    assert set(code_in_memory(build, target.pid)) == {b"\xcc"}
+    assert breakpoints.all_placed(target.pid, build.probed,
+                                  breakpoints.sites(build.probed))
     target.tell("automatic 200000")
     wait_until(tracer.pauses, "the first pause")
     tracer.signal(signal.SIGKILL)
     tracer.wait()
 
     assert target.answer()
-    wait_until(lambda: code_in_memory(build, target.pid) == untouched,
+    wait_until(lambda: not breakpoints.changed_offsets(target.pid,
+                                                       build.probed),
                "the kernel to remove the probes")
     assert target.ask() and target.finish() == 0
 
@@ -110,7 +99,7 @@ def test_tracing_resumes_after_a_writer_leaves(folder, start, trace):
     target.ask()
     with open(build.probed, "r+b"):
         tracer.await_message("it is open for writing")
-        assert b"\xcc" not in code_in_memory(build, target.pid)
+        assert not breakpoints.changed_offsets(target.pid, build.probed)
         target.ask("young 5")
     tracer.await_event("attach", target.pid, times=2)
     target.ask()
