@@ -10,6 +10,8 @@ struct sampled_pause {
 	__u64 mark;
 	__u32 samples; /* 0 if there is none. */
 	__u32 samples_in_code;
+	__u32 sleeps; /* The thread's count, at the last sample. */
+	__u32 waits;  /* The samples that found it changed. */
 };
 
 /* What one runtime's handlers keep for a thread. The runtime's own scratch

@@ -58,6 +58,8 @@ struct sighting {
 	__u64 mark;
 	/* The mark has changed, but in a way that it does within a pause. */
 	bool goes_on;
+	/* For a runtime whose mark can be just the same in two pauses. */
+	bool ends_at_a_sleep;
 	__u64 since; /* An earlier sample that belongs to the pause, or 0. */
 	struct gc_flag flag;
 	/* While `flag` is down, no thread of the process collects. And no two
@@ -68,13 +70,6 @@ struct sighting {
 static __always_inline __u64 mark_with(__u64 mark, __u64 word)
 {
 	return mark * 0x100000001b3 + word;
-}
-
-/* For a runtime whose state can be just the same in two pauses. A program
- * sleeps between two requests, and a collector hardly ever does. */
-static __always_inline __u64 times_asleep(const struct tick *tick)
-{
-	return tick->hit.task->nvcsw;
 }
 
 /* 0 if it cannot be read. */
@@ -225,11 +220,33 @@ VERIFIED_ONCE int another_thread_can_run(void)
 	return search.runnable;
 }
 
-static __always_inline bool is_same_pause(const struct sampled_pause *pause,
+static __always_inline __u64 since_last_sighting(const struct tick *tick)
+{
+	const struct pause_record *record = pause_record_of(&tick->hit);
+
+	return tick->now - record->start - record->pause_ns;
+}
+
+/* A program sleeps between two requests. A collector hardly ever does, but it
+ * may wait a moment for the kernel as it gives memory back. */
+static __always_inline bool has_been_away(const struct tick *tick)
+{
+	struct sampled_pause *pause = &tick->hit.own->pause;
+
+	if (pause->sleeps == (__u32)tick->hit.task->nvcsw)
+		return false;
+	return pause->waits++ || since_last_sighting(tick) >
+					 tick->hit.settings->tick_ns * 5ULL / 2;
+}
+
+static __always_inline bool is_same_pause(const struct tick *tick,
 					  const struct sighting *sighting)
 {
+	const struct sampled_pause *pause = &tick->hit.own->pause;
+
 	return pause->samples && sighting->kind != NOT_COLLECTING &&
-	       (pause->mark == sighting->mark || sighting->goes_on);
+	       (pause->mark == sighting->mark || sighting->goes_on) &&
+	       !(sighting->ends_at_a_sleep && has_been_away(tick));
 }
 
 /* A thread that has let go of the interpreter runs other code than the
@@ -271,13 +288,12 @@ static __always_inline void end_sampled_pause(const struct hit *hit)
 static __always_inline __u64 paused_ns_of(const struct tick *tick,
 					  const struct sighting *sighting)
 {
-	const struct pause_record *record = pause_record_of(&tick->hit);
 	__u64 tick_ns = tick->hit.settings->tick_ns;
 	__s64 since;
 
 	if (sighting->kind != ALL_ARE_PAUSED)
 		return tick->hit.own->pause.samples ?
-			       tick->now - record->start - record->pause_ns :
+			       since_last_sighting(tick) :
 			       tick_ns;
 	since = (__s64)(tick->now -
 			__sync_lock_test_and_set(
@@ -295,10 +311,12 @@ static __always_inline void extend_pause(const struct tick *tick,
 	if (!pause->samples++) {
 		record->start = sighting->since ?: tick->now;
 		record->plan = tick->hit.site.plan;
-		record->sighted.mark = sighting->mark;
+		record->sighted.mark =
+			sighting->ends_at_a_sleep ? tick->now : sighting->mark;
 		record->sighted.flag = sighting->flag;
 	}
 	pause->mark = sighting->mark;
+	pause->sleeps = tick->hit.task->nvcsw;
 	record->header.kind = RECORD_PAUSE_SO_FAR;
 	record->generation = sighting->generation;
 	record->pause_ns = (__s64)(tick->now - record->start);
@@ -332,7 +350,7 @@ static __always_inline __u32 add_sighting(const struct tick *tick,
 	__u64 generation = sighting->generation;
 
 	count_samples(tick, sighting);
-	if (!is_same_pause(pause, sighting))
+	if (!is_same_pause(tick, sighting))
 		end_sampled_pause(&tick->hit);
 	if (sighting->kind == NOT_COLLECTING ||
 	    !is_the_collector(tick, sighting))

@@ -32,6 +32,7 @@ end
 
 local function run(seconds)
   local began, gc_cpu, pauses = clock(CPU_TIME), 0, {}
+  work() -- Samples may take a few ticks to find the VM.
   while clock(CPU_TIME) - began < seconds do
     local start, cpu = clock(REAL_TIME), clock(CPU_TIME)
     collectgarbage()

@@ -158,4 +158,8 @@ struct jvm_process {
 	/* The samples outside any pause, and the counts at the last of them. */
 	unsigned long long samples_running;
 	struct jvm_counts when_running;
+	/* The count of the collection that began the latest pause, and the
+	 * counts at that pause's last sample. */
+	__u32 first_in_pause;
+	struct jvm_counts in_pause;
 };

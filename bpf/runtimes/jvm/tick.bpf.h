@@ -20,6 +20,32 @@ static __always_inline __u8 generation_of(const struct jvm_watch *watch,
 						      watch->if_not_counted;
 }
 
+static __always_inline bool has_turned_full(const struct tick *tick,
+					    const struct jvm_process *process,
+					    struct jvm_counts now)
+{
+	struct jvm_counts before = process->in_pause;
+
+	return before.full == process->when_running.full &&
+	       before.all != process->when_running.all &&
+	       now.all == before.all + 1 && now.full == before.full + 1 &&
+	       tick->now - tick->hit.instance->sampled.last_in_pause <
+		       3ULL * tick->hit.settings->tick_ns;
+}
+
+/* A young collection that turns into a full one is one pause. All pauses of a
+ * concurrent cycle have one count, but the program runs between them. */
+static __always_inline __u64 mark_of(const struct tick *tick,
+				     struct jvm_process *process,
+				     struct jvm_counts now)
+{
+	if (now.all != process->in_pause.all &&
+	    !has_turned_full(tick, process, now))
+		process->first_in_pause = now.all;
+	process->in_pause = now;
+	return mark_with(process->samples_running, process->first_in_pause);
+}
+
 TICK_SECTION int on_tick(struct expiry *expiry)
 {
 	const struct jvm_watch *watch;
@@ -39,8 +65,7 @@ TICK_SECTION int on_tick(struct expiry *expiry)
 	if (flag_is_raised(&seen.flag)) {
 		seen.kind = ALL_ARE_PAUSED;
 		seen.generation = generation_of(watch, process, now);
-		/* A concurrent cycle's pauses all have the same count. */
-		seen.mark = mark_with(process->samples_running, now.all);
+		seen.mark = mark_of(&tick, process, now);
 	} else {
 		process->when_running = now;
 		process->samples_running++;

@@ -148,8 +148,8 @@ TICK_SECTION int on_tick(struct expiry *expiry)
 		seen = (struct sighting){
 			.kind = SOME_THREAD_COLLECTS,
 			.generation = NO_GENERATION,
-			.mark = mark_with(mark_with(global, threshold),
-					  times_asleep(&tick)),
+			.mark = mark_with(global, threshold),
+			.ends_at_a_sleep = true,
 			.flag = flag_of(layout, global),
 		};
 	}

@@ -27,11 +27,9 @@ static __always_inline int sample(const struct expiry *expiry,
 	if (flag_is_raised(&seen.flag)) {
 		seen.kind = SOME_THREAD_COLLECTS;
 		/* Each request counts its runs from 0. */
-		seen.mark = mark_with(
-			times_asleep(&tick),
-			target_int(
-				globals +
-				__builtin_offsetof(struct php_globals, runs)));
+		seen.ends_at_a_sleep = true;
+		seen.mark = target_int(
+			globals + __builtin_offsetof(struct php_globals, runs));
 	}
 	if (tick_add(&tick, &seen) &&
 	    !submit_with_stack(&tick.hit,

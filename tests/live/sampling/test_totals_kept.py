@@ -108,6 +108,17 @@ def test_hotspots_long_pauses(jdk, sample_jvm, collector, flags):
     assert tracer.pauses()[-1]["generation"] == "full"
 
 
+def test_a_young_collection_that_turns_full_is_one_pause(jdk, sample_jvm):
+    """Parallel begins System.gc() with a young one, here of much live data."""
+    tracer = sample_jvm(jdk(), "Parallel", ["small 2000", "timed-gc 1"],
+                        "-Xms1g", "-Xmx1g", "-XX:ParallelGCThreads=1")
+    (start, length), = tracer.answers[-1]
+    assert collections_of(tracer.snapshots()) == {"young": 1, "full": 1}
+    sampling.assert_long_pauses_found(
+        tracer, [sampling.Pause(start / 1e3, length / 1e9, tracer.waited)],
+        tracer.stolen)
+
+
 @pytest.mark.parametrize("collector", ["Z", "Shenandoah"])
 def test_hotspots_concurrent_collectors(jdk, sample_jvm, collector):
     tracer = sample_jvm(jdk(), collector, ["churn 400", "gc 3", "counts"],
