@@ -49,11 +49,13 @@ def settle
   stats
 end
 
+# One long array would be marked again by each minor collection.
 def automatic(rounds)
   GC.enable
   $kept ||= []
   Integer(rounds).times do |number|
-    $kept << "kept #{number}"
+    $kept << [] if (number % 1000).zero?
+    $kept.last << "kept #{number}"
     4.times { "garbage #{number}" }
     "x" * 100_000 if (number % 5000).zero?
   end

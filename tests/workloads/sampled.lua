@@ -6,6 +6,7 @@ ffi.cdef([[
   int clock_gettime(int, struct { long seconds, ns; } *);
 ]])
 local REAL_TIME, CPU_TIME = 0, 2
+local LONG_PAUSE = 0.05
 local now = ffi.new("long[2]")
 
 local function clock(which)
@@ -14,8 +15,12 @@ local function clock(which)
 end
 
 local kept = {}
-for number = 1, 1500000 do kept[number] = {} end
-collectgarbage()
+repeat
+  for _ = 1, math.max(#kept / 2, 300000) do kept[#kept + 1] = {} end
+  collectgarbage()
+  local began = clock(CPU_TIME)
+  collectgarbage()
+until clock(CPU_TIME) - began >= LONG_PAUSE
 collectgarbage("stop")
 
 local function work()

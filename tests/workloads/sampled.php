@@ -39,7 +39,7 @@ function run(float $seconds)
             $sum += $number % 7;
         }
         if ($round % ROUNDS_PER_LONG_PAUSE == 0) {
-            $own["pauses"][] = collect(1500000, $own);
+            $own["pauses"][] = collect(2500000, $own);
         }
     }
     $own["cpu"] = cpu() - $began;

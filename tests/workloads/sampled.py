@@ -11,10 +11,19 @@ import sys
 import threading
 import time
 
-KEPT, ROUNDS_PER_LONG_PAUSE = 1_500_000, 40
-gc.disable()
-kept = [[] for _ in range(KEPT)]
-gc.collect()
+LONG_PAUSE, ROUNDS_PER_LONG_PAUSE = 0.05, 40
+kept = []
+
+
+def keep_enough_for_a_long_pause():
+    gc.disable()
+    took = 0
+    while took < LONG_PAUSE:
+        kept.extend([] for _ in range(max(len(kept) // 2, 300_000)))
+        gc.collect()
+        began = time.thread_time()
+        gc.collect()
+        took = time.thread_time() - began
 
 
 def counts():
@@ -73,7 +82,7 @@ def in_subinterpreter():
     interpreters.run_string(in_subinterpreter.kept, f"""if True:
         import gc, os, time
         gc.disable()
-        kept = [[] for _ in range({KEPT})]
+        kept = [[] for _ in range({len(kept)})]
         start, cpu = time.time(), time.thread_time()
         gc.collect()
         pause = [start, time.time() - start, time.thread_time() - cpu]
@@ -89,6 +98,7 @@ def hand_over():
     return os.getpid()
 
 
+keep_enough_for_a_long_pause()
 print(os.getpid(), flush=True)
 for line in sys.stdin:
     name, *arguments = line.split()

@@ -1,6 +1,7 @@
 # As sampled.py. Ruby collects by itself too, and sweeps lazily. Before 3.1 it
 # does not time that, so `gc_cpu` is null.
 $stdout.sync = true
+LONG_PAUSE = 0.05
 ROUNDS_PER_LONG_PAUSE = 40
 
 def clock(kind = Process::CLOCK_PROCESS_CPUTIME_ID)
@@ -39,9 +40,13 @@ def run(seconds)
     %("cpu": #{cpu}, "gc_cpu": #{gc_cpu.zero? ? "null" : gc_cpu}})
 end
 
+$kept = []
+begin
+  GC.disable
+  $kept += Array.new([$kept.size / 2, 300].max) { Array.new(1000) { [] } }
+  GC.start
+end until collect.last >= LONG_PAUSE
 GC.disable
-$kept = Array.new(1500) { Array.new(1000) { [] } }
-GC.start
 puts Process.pid
 $stdin.each_line { |line| puts send(*line.split) }
 exit!(0)

@@ -67,8 +67,8 @@ struct node_process {
 	unsigned long long after_mark_compact;
 	unsigned long long semi_space_limit;
 	unsigned long long old_space_limit;
-	/* The first and the last of the latest samples that found the isolate
-	 * in GC, and the heap not. */
+	/* The first of the latest samples that found the isolate in GC and the
+	 * heap not, or 0; and the heap's count of collections then. */
 	unsigned long long busy_since;
-	unsigned long long busy_until;
+	unsigned int count_when_busy;
 };

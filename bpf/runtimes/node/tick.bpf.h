@@ -17,23 +17,17 @@ enum heap_state {
 #define VM_STATE_MASK 0xffff
 #define VM_STATE_GC 1
 
-/* A pause may first have to finish some sweeping, which only the isolate's
- * state shows. So samples of that state count for a collection that follows at
- * once.
- */
-static __always_inline __u64 take_lead_in(const struct tick *tick,
-					  struct node_process *process)
+/* Whether some thread was sampled in a pause just before. */
+static __always_inline bool is_unbroken(const struct tick *tick)
 {
-	__u64 since = process->busy_since;
-
-	process->busy_since = 0;
-	return tick->now - process->busy_until <
-			       2 * (__u64)tick->hit.settings->tick_ns ?
-		       since :
-		       0;
+	return (__s64)(tick->now - tick->hit.instance->sampled.last_in_pause) <
+	       3LL * tick->hit.settings->tick_ns;
 }
 
-/* The main thread may sleep through much of a pause, while its helpers work. */
+/* The main thread may sleep through much of a pause, while its helpers work.
+ * A pause may first have to finish some sweeping, which only the isolate's
+ * state shows. So samples of that state count for a collection that follows at
+ * once. */
 static __always_inline void look(const struct tick *tick, struct sighting *seen)
 {
 	struct node_process *process =
@@ -42,14 +36,16 @@ static __always_inline void look(const struct tick *tick, struct sighting *seen)
 	struct gc_flag is_busy = { watch->vm_state, VM_STATE_MASK,
 				   VM_STATE_GC };
 	__u32 state = target_int(watch->gc_state);
-	__u64 since = take_lead_in(tick, process);
+	__u32 count = target_int(watch->count);
 
+	if (!is_unbroken(tick) || count - process->count_when_busy > 1)
+		process->busy_since = 0;
 	if (state > NOT_IN_GC && state <= IN_MINOR_MARK_SWEEP) {
 		*seen = (struct sighting){
 			.kind = ALL_ARE_PAUSED,
 			.generation = state - IN_SCAVENGE + NODE_SCAVENGE,
-			.mark = target_int(watch->count),
-			.since = since,
+			.mark = count,
+			.since = process->busy_since,
 			.flag = { watch->gc_state, ~0U, state },
 		};
 	} else if (watch->vm_state && flag_is_raised(&is_busy)) {
@@ -57,8 +53,11 @@ static __always_inline void look(const struct tick *tick, struct sighting *seen)
 		*seen = (struct sighting){ .kind = ALL_ARE_PAUSED,
 					   .generation = NODE_MARK_COMPACT,
 					   .mark = tick->now };
-		process->busy_since = since ?: tick->now;
-		process->busy_until = tick->now;
+		if (!process->busy_since || count != process->count_when_busy)
+			process->busy_since = tick->now;
+		process->count_when_busy = count;
+	} else {
+		process->busy_since = 0;
 	}
 }
 
