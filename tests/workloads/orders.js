@@ -57,6 +57,8 @@ const orders = {
       fs.readFileSync('/proc/thread-self/schedstat', 'ascii').split(' ')[1];
     gc(); // It may have to finish some marking first.
     return Array.from({ length: times }, () => {
+      // Samples cannot tell one pause's end from the next one's start.
+      for (const until = Date.now() + 15; Date.now() < until;);
       const before = waited();
       const start = Date.now();
       gc();
