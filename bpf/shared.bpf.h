@@ -16,6 +16,13 @@
  * may take only numbers, the context, and pointers to plain structures. */
 #define VERIFIED_ONCE __attribute__((noinline))
 
+/* Shows the verifier a limit. After a test in C, the compiler may go on with a
+ * copy that it saved before the test, and Linux 6.1 knows no limit for that. */
+#define BOUND(variable, most)                           \
+	__asm__ volatile("if %0 <= %1 goto +1; %0 = %1" \
+			 : "+r"(variable)               \
+			 : "i"(most))
+
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 /* Runtimes can nest on one thread, as when a Python finalizer runs Lua. */

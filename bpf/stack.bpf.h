@@ -204,9 +204,9 @@ static __always_inline bool stack_submit(const struct hit *hit,
 	__u64 size = __builtin_offsetof(struct stack_part, frames) +
 		     (__u64)buffer->stack.depth * sizeof(struct stack_frame);
 
-	barrier_var(size);
 	if (!buffer->stack.depth || size > sizeof(buffer->stack))
 		return false;
+	BOUND(size, sizeof(buffer->stack));
 	__builtin_memcpy(copy, pause_record_of(hit), RECORD_BYTES(counters));
 	copy->counter_count = counters;
 	buffer->stack.header = (struct record_header){ size, PART_STACK };

@@ -26,7 +26,8 @@ def verdicts(tracer):
     first, second = ({process["pid"]: process["audit"]
                       for process in reported(path)}
                      for path in (tracer.record, tracer.csv))
-    assert first == second
+    # Snapshots leave out a brief process that never paused.
+    assert first == {**dict.fromkeys(first), **second}
     return first
 
 
