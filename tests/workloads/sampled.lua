@@ -37,16 +37,15 @@ end
 
 local function run(seconds)
   local began, gc_cpu, pauses = clock(CPU_TIME), 0, {}
-  work() -- Samples may take a few ticks to find the VM.
-  while clock(CPU_TIME) - began < seconds do
+  repeat
+    work() -- This comes first, as samples take a few ticks to find the VM.
     local start, cpu = clock(REAL_TIME), clock(CPU_TIME)
     collectgarbage()
     pauses[#pauses + 1] = ("[%.6f, %.6f, %.6f]"):format(
       start, clock(REAL_TIME) - start, clock(CPU_TIME) - cpu)
     cycle_in_steps()
     gc_cpu = gc_cpu + clock(CPU_TIME) - cpu
-    work()
-  end
+  until clock(CPU_TIME) - began >= seconds
   return ('{"counts": null, "pauses": [%s], "cpu": %f, "gc_cpu": %f}'):format(
     table.concat(pauses, ", "), clock(CPU_TIME) - began, gc_cpu)
 end
