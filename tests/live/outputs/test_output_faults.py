@@ -88,6 +88,7 @@ def test_the_disk_stays_full(python, start, trace, small_disk):
     assert f"{path} lacks {events - written} rows" in tracer.stderr
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("option, rows_each", [("--csv", 1), ("-w", 3)])
 def test_a_full_disk_costs_only_its_own_rows(python, start, trace, small_disk,
                                              option, rows_each):
@@ -117,6 +118,7 @@ def test_a_full_disk_costs_only_its_own_rows(python, start, trace, small_disk,
     assert total(rows, "pauses") + 3 * dropped // rows_each >= 3 * 3000 + 7
 
 
+@pytest.mark.alone
 def test_a_long_interval_keeps_few_ended_processes(python, start, trace):
     master = start(python)
     tracer = trace("-p", master.pid, "--json", "-q", "-i", "1h")

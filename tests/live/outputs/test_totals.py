@@ -77,6 +77,7 @@ def test_each_interval_of_losses_has_its_own_maximum(python, start, trace):
     assert [row["max_ns"] for row in rows] == [row["total_ns"] for row in rows]
 
 
+@pytest.mark.alone
 def test_processes_that_came_and_went_while_stopped(python, start, trace):
     """There are more than the ring of forks and exits can hold."""
     master = start(python)

@@ -52,10 +52,12 @@ def percent_of_samples(stacks, pattern):
         map(pattern.match, names))) / sum(count for _, count in stacks)
 
 
+@pytest.mark.alone
 def test_share_of_the_cpu_is_within_5_points_of_pprofs(busy, folder, spawn,
                                                        trace):
     """With 940 and 2,000 samples, chance sets them about 1.4 points apart.
-    For the assists, whose share is nearer a half, it is up to 2."""
+    For the assists, whose share is nearer a half, it is up to 2. On busy
+    CPUs they have been 7 points apart, so this runs alone."""
     target = spawn([busy("pie"), folder / "profile"], {"GOGC": "40"}).ready()
     target.ask("keep 64")
     target.ask("live")

@@ -92,6 +92,7 @@ def test_cpu_equals_the_counters_of_25(jdk, trace, folder, collector):
         sum(own.values()), rel=0.05)
 
 
+@pytest.mark.alone
 @with_each("Z", also=[("openjdk-21", "Z")])
 def test_stalls_equal_the_log(attach, folder, name, collector):
     target, tracer = attach(name, collector)

@@ -136,6 +136,7 @@ def threads_cpu_ns(pid):
             for task in pathlib.Path(f"/proc/{pid}/task").iterdir()]
 
 
+@pytest.mark.alone
 def test_helpers_count_while_they_collect(build, spawn, trace, folder):
     """With no optimiser they do nothing else, but they sweep unseen."""
     target = spawn(node.command(build, folder / "gc.log", "--no-opt"),

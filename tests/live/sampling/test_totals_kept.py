@@ -1,7 +1,8 @@
 """Go, HotSpot and Node.js are sampled by the totals that they keep.
 
 These are slow in the x86-64 guests. The arm64 guests run one of each, and have
-the same two kernels.
+the same two kernels. Tests of a pause's length run alone: while its threads
+wait for each other and for a CPU, no sample is taken.
 """
 import collections
 
@@ -51,10 +52,10 @@ def test_gos_long_pauses_are_its_own(folder, spawn, trace):
 
 
 @pytest.fixture
-def sample_jvm(spawn, trace, folder, favoured):
+def sample_jvm(spawn, trace):
     def run(build, collector, orders, *flags, options=SAMPLE):
         target = spawn(jvm.command(build, None, collector, *flags)).ready()
-        tracer = trace(*options, "-p", favoured(target.pid))
+        tracer = trace(*options, "-p", target.pid)
         stolen = sampling.Stolen()
         tracer.answers = [target.ask(order) for order in orders[:-1]]
         off_cpu = timing.OffCpu(target.pid)
@@ -97,6 +98,7 @@ def test_hotspot_without_symbols_or_usdt_is_sampled(jdk, sample_jvm):
     assert "symbols are missing" in warning and "so it is sampled" in warning
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("collector, flags", [
     ("Serial", []), ("G1", []), ("Parallel", ["-XX:-UsePerfData"])])
 def test_hotspots_long_pauses(jdk, sample_jvm, collector, flags):
@@ -108,6 +110,7 @@ def test_hotspots_long_pauses(jdk, sample_jvm, collector, flags):
     assert tracer.pauses()[-1]["generation"] == "full"
 
 
+@pytest.mark.alone
 def test_a_young_collection_that_turns_full_is_one_pause(jdk, sample_jvm):
     """Parallel begins System.gc() with a young one, here of much live data."""
     tracer = sample_jvm(jdk(), "Parallel", ["small 2000", "timed-gc 1"],
@@ -135,12 +138,12 @@ def test_hotspots_concurrent_collectors(jdk, sample_jvm, collector):
 
 
 @pytest.fixture
-def sample_node(spawn, trace, folder, favoured):
+def sample_node(spawn, trace, folder):
     """Returns the tracer, and what V8 logged while that ran."""
     def run(name, orders):
         build, log = node.private_copy(name, folder / "copy"), folder / "log"
         target = spawn(node.command(build, log), build.env).ready()
-        tracer = trace(*SAMPLE, "-p", favoured(target.pid))
+        tracer = trace(*SAMPLE, "-p", target.pid)
         earlier = len(node.logged_collections(log))
         tracer.stolen, off_cpu = sampling.Stolen(), timing.OffCpu(target.pid)
         tracer.answers = [target.ask(order) for order in orders]
@@ -151,6 +154,7 @@ def sample_node(spawn, trace, folder, favoured):
     return run
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("name", NODES)
 def test_node_equals_its_log(sample_node, name):
     tracer, logged = sample_node(name, ["churn 60", "hold 3000",
@@ -165,6 +169,7 @@ def test_node_equals_its_log(sample_node, name):
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 def test_nodes_share_of_ten_seconds(sample_node):
     """V8 logs wall time. Samples leave out a short pause's waits for a CPU."""
     tracer, logged = sample_node(node.DISTRIBUTION, ["churn_for 10"])

@@ -24,6 +24,9 @@ async function serve(count, inFlight) {
 const scenes = {
   requests: serve,
   async cache(mib, count) {
+    // V8 would take waits for a CPU as a sign that the heap is too full.
+    require('v8').setFlagsFromString(
+      '--no-detect-ineffective-gcs-near-heap-limit');
     globalThis.kept = catalogue(mib);
     await serve(count, 32);
   },
