@@ -96,10 +96,11 @@ def test_cpu_equals_the_counters_of_25(jdk, trace, folder, collector):
 @with_each("Z", also=[("openjdk-21", "Z")])
 def test_stalls_equal_the_log(attach, folder, name, collector):
     target, tracer = attach(name, collector)
+    while_starting = len(jvm.logged_stalls_ns(folder / "gc.log"))
     for order in "hold 30", "churn 300", "threads 5":
         target.ask(order)
     counters = reported(tracer)["counters"]
-    logged = jvm.logged_stalls_ns(folder / "gc.log")
+    logged = jvm.logged_stalls_ns(folder / "gc.log")[while_starting:]
     assert counters["stalls"] == len(logged) > 3
     assert counters["stall_ns"] == pytest.approx(sum(logged), rel=0.05)
     assert re.search(r"1 process, \S+: its threads stalled on GC for ",
