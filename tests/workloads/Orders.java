@@ -117,6 +117,9 @@ public class Orders {
     static String timedCollections(int times) {
         StringJoiner json = new StringJoiner(", ", "[", "]");
         for (int i = 0; i < times; i++) {
+            // Samples cannot tell two pauses apart unless one falls between.
+            long until = System.nanoTime() + 20_000_000;
+            while (System.nanoTime() < until) { }
             long start = System.currentTimeMillis(), began = System.nanoTime();
             System.gc();
             long length = System.nanoTime() - began;
