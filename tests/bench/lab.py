@@ -55,7 +55,8 @@ class Lab:
         found = elf.instructions_at(build.probed,
                                     [probe["address"] for probe in probes])
         for text in found.values():
-            assert text.startswith(("push", "j")), f"{text} is not emulated"
+            assert text.startswith(("push", "j", "call")), \
+                f"{text} is not emulated"
         offsets = [probe["offset"] for probe in probes]
         return self.spawn([os.environ["FLOOR"], build.probed,
                            *offsets]).ready()
