@@ -4,6 +4,7 @@ import os
 import pathlib
 import select
 import signal
+import socket
 import subprocess
 import time
 
@@ -21,6 +22,14 @@ def wait_until(condition, what):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
         time.sleep(0.01)
     return result
+
+
+def await_listener(path):
+    """A Unix socket's file is there a moment before it takes connections."""
+    def takes_a_connection():
+        with socket.socket(socket.AF_UNIX) as client:
+            return client.connect_ex(str(path)) == 0
+    wait_until(takes_a_connection, f"a listener on {path}")
 
 
 def in_own_pid_namespace():

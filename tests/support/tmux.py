@@ -17,7 +17,7 @@ class Terminal:
         self.folder = folder
         self.server = spawn(
             ["/usr/bin/tmux", "-u", "-D", "-f", os.devnull, "-S", self.socket])
-        processes.wait_until(self.socket.exists, "tmux to listen")
+        processes.await_listener(self.socket)
         self.tmux("set", "-g", "status", "off")
         # Unlike bash, dash leaves the terminal's modes as a job left them.
         self.tmux("new-session", "-d", "-x", width, "-y", height, "-c", folder,

@@ -12,7 +12,8 @@ import yaml
 
 from support import builds, processes, rows
 from support.expected import PYTHON_GO
-from support.processes import PATIENCE, run_gctrace, wait_until
+from support.processes import (PATIENCE, await_listener, run_gctrace,
+                               wait_until)
 from support.rows import collections_of
 
 CHECKOUT = builds.TESTS.parent
@@ -244,7 +245,7 @@ class System:
         self.pid = int(wait_until(children.read_text, "PID 1"))
         self.root = pathlib.Path(f"/proc/{self.pid}/root")
         self.enter = ["nsenter", "--target", self.pid, "--mount", "--pid"]
-        wait_until((self.root / "run/systemd/private").exists, "systemd")
+        await_listener(self.root / "run/systemd/private")
 
     def run(self, *command):
         return run(*self.enter, *command)

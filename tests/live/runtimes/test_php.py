@@ -11,7 +11,7 @@ import pytest
 
 from support import builds, php, saved
 from support.own_counts import assert_audited, await_reading, readings
-from support.processes import PATIENCE, wait_until
+from support.processes import PATIENCE, await_listener, wait_until
 from support.rows import total
 
 SERVER = "127.0.0.1:8074"  # The tests have a network of their own.
@@ -145,7 +145,7 @@ def test_fpm_workers_come_and_go_and_survive_fatal_errors(folder, spawn,
                                                           trace):
     build = php.private_copy("fpm", folder)
     master = spawn(php.fpm_command(build, folder, 5, workers=1), build.env)
-    wait_until((folder / "fpm.sock").exists, "php-fpm")
+    await_listener(folder / "fpm.sock")
     untraced = php.ask_fpm(folder, "fatal")
     tracer = trace("-p", master.pid)
     assert php.ask_fpm(folder, "fatal") == untraced

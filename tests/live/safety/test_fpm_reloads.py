@@ -10,7 +10,7 @@ import pytest
 
 from support import breakpoints, copiers, php
 from support.copiers import Starts
-from support.processes import wait_until
+from support.processes import await_listener, wait_until
 
 RELOADS = 10
 
@@ -112,7 +112,7 @@ def test_fpm_reloads_as_a_later_start(fpm, whole_host, python, spawn, start,
 
 def test_fpm_reloads_as_a_bystander(fpm, folder, spawn, trace):
     other = spawn(php.fpm_command(fpm.build, folder, 0), fpm.build.env)
-    wait_until((folder / "fpm.sock").exists, "php-fpm")
+    await_listener(folder / "fpm.sock")
     worker = json.loads(php.ask_fpm(folder, "asked 1"))["pid"]
     tracer = trace("-p", other.pid)
     tracer.await_event("attach", worker)
