@@ -192,6 +192,17 @@ TEST(maxprocs_must_be_twice_a_quota_that_is_in_use)
 	assert_with(run, gc_cpu_ns = 199 * MILLISECOND, "");
 }
 
+TEST(a_process_that_a_small_quota_holds_back_is_not_idle)
+{
+	struct run run = costly;
+
+	run.cpu_ns = SECOND;
+	run.millicpus = 100;
+	run.procs = 32;
+	assert_with(run, gc_cpu_ns = 50 * MILLISECOND, "go-maxprocs");
+	assert_with(run, gc_cpu_ns = 49 * MILLISECOND, "");
+}
+
 TEST(any_figures_give_whole_sentences)
 {
 	static const int64_t extremes[] = { UNKNOWN, 0,	       1,
@@ -224,4 +235,5 @@ RUN_TESTS(
 	cmocka_unit_test(gogc_heeds_the_limits_on_memory),
 	cmocka_unit_test(the_memory_limit_must_set_the_pace),
 	cmocka_unit_test(maxprocs_must_be_twice_a_quota_that_is_in_use),
+	cmocka_unit_test(a_process_that_a_small_quota_holds_back_is_not_idle),
 	cmocka_unit_test(any_figures_give_whole_sentences))

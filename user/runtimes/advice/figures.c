@@ -124,12 +124,21 @@ int64_t setting_of(const struct process *process,
 	return period_counter(&process->run, setting);
 }
 
+double cpu_quota(const struct process *process)
+{
+	int64_t millicpus = setting_of(process, &setting_cgroup_cpus);
+
+	return millicpus > 0 ? (double)millicpus / 1000 : INFINITY;
+}
+
 double gc_cpu_share(const struct process *process)
 {
 	struct gc_cost cost = cost_of(&process->run);
 
+	/* A process that a small quota holds back is not idle. */
 	if (cost.gc_cpu_ns < NOTICEABLE_NS ||
-	    percent_of_run(process, known(cost.gc_cpu_ns)) < NOTICEABLE_PERCENT)
+	    percent_of_run(process, known(cost.gc_cpu_ns)) <
+		    NOTICEABLE_PERCENT * MIN(cpu_quota(process), 1))
 		return 0;
 	return MAX(gc_cpu_percent(&cost), 0);
 }

@@ -44,6 +44,9 @@ bool are_costly(const struct process *process, struct tally tally);
 /* A setting in force, or UNKNOWN. */
 int64_t setting_of(const struct process *process,
 		   const struct counter_def *setting);
+/* The CPUs that the process's cgroup allows it: infinite if it sets no limit.
+ */
+double cpu_quota(const struct process *process);
 /* The percentage that GC took of the process's CPU. It is 0 if that is not
  * known, or if the process was so nearly idle that the share does not matter.
  */

@@ -191,12 +191,12 @@ static void advise_on_room(const struct process *process, advice_list *list)
  * fraction of each period, and the whole process waits out the rest. */
 static void advise_on_procs(const struct process *process, advice_list *list)
 {
-	double quota = known(setting_of(process, &setting_cgroup_cpus)) / 1000;
+	double quota = cpu_quota(process);
 	double procs = known(setting_of(process, &go_maxprocs));
 	double used = ratio(known(cost_of(&process->run).process_cpu_ns),
 			    known(process->run.observed_ns));
 
-	if (quota <= 0 || procs < 2 * MAX(ceil(quota), FEWEST_PROCS) ||
+	if (procs < 2 * MAX(ceil(quota), FEWEST_PROCS) ||
 	    used < BUSY_SHARE_OF_QUOTA * quota ||
 	    gc_cpu_share(process) < NOTICEABLE_PERCENT)
 		return;
