@@ -1,6 +1,7 @@
 /* The questions of binary/, asked of shapes/x86_64.S on any host. */
 #include "shapes.h"
 
+#include "binary/arch/arch.h"
 #include "binary/entry.h"
 
 TEST(a_string_in_a_cold_part_leads_to_its_function)
@@ -210,6 +211,30 @@ TEST(only_stores_that_are_sure_to_change_a_flag_count)
 	assert_int_equal(effect_of("clears_another_field"), LEAVES_BIT);
 }
 
+static bool finds_call(size_t size, size_t at, uint64_t wanted)
+{
+	uint8_t *bytes = xcalloc(size, 1);
+	struct raw_code code = { bytes, size, 0x1000 };
+	uint32_t displacement = 0x90000 - (uint32_t)(code.address + at + 5);
+	bool found;
+
+	bytes[at] = 0xe8;
+	memcpy(bytes + at + 1, &displacement, sizeof(displacement));
+	found = x86_64_arch.scan_references(&code, REFERENCE_CALL, wanted,
+					    wanted + 1);
+	free(bytes);
+	return found;
+}
+
+TEST(a_call_is_found_at_any_offset_in_code_of_any_size)
+{
+	for (size_t size = 5; size < 70; size++)
+		for (size_t at = 0; at + 5 <= size; at++) {
+			assert_true(finds_call(size, at, 0x90000));
+			assert_false(finds_call(size, at, 0x90001));
+		}
+}
+
 TEST(usdt_arguments_parse)
 {
 	assert_operand("%r12d", OPERAND_REGISTER, 12, 0);
@@ -244,6 +269,8 @@ int main(void)
 		cmocka_unit_test(counters_and_parts_of_an_argument_are_told),
 		cmocka_unit_test(
 			only_stores_that_are_sure_to_change_a_flag_count),
+		cmocka_unit_test(
+			a_call_is_found_at_any_offset_in_code_of_any_size),
 		cmocka_unit_test(usdt_arguments_parse),
 	};
 

@@ -3,6 +3,7 @@
 
 #include <capstone/capstone.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 
@@ -326,31 +327,72 @@ static bool is_within_short_jump(const struct raw_code *code, uint64_t target)
 	return target - (code->address + INT8_MIN) <= code->size + UINT8_MAX;
 }
 
+/* The displacement at offset `at` is wanted if displacement + bias + at is
+ * below the span. */
+struct wanted_span {
+	uint32_t bias;
+	uint32_t span;
+};
+
+typedef uint32_t four_words __attribute__((vector_size(16)));
+#define BLOCK_BYTES sizeof(four_words)
+
+/* Tries all the offsets of a block at once, since this search is the largest
+ * part of an analysis. It reads three bytes past the block. */
+static bool block_may_refer(const uint8_t *bytes, size_t at,
+			    struct wanted_span wanted)
+{
+	four_words biases =
+		(four_words){ 0, 4, 8, 12 } + wanted.bias + (uint32_t)at;
+	four_words found = { 0 }, displacements;
+
+	for (uint32_t shift = 0; shift < sizeof(uint32_t); shift++) {
+		memcpy(&displacements, bytes + at + shift, BLOCK_BYTES);
+		found |= (four_words)(displacements + biases + shift <
+				      wanted.span);
+	}
+	return found[0] | found[1] | found[2] | found[3];
+}
+
+static bool block_refers(const struct raw_code *code, size_t start,
+			 enum reference_kind kind, struct wanted_span wanted)
+{
+	size_t end = MIN(start + BLOCK_BYTES, code->size - 3);
+
+	if (end == start + BLOCK_BYTES &&
+	    !block_may_refer(code->bytes, start, wanted))
+		return false;
+	for (size_t at = start; at < end; at++) {
+		uint32_t displacement;
+
+		memcpy(&displacement, code->bytes + at, sizeof(displacement));
+		if (displacement + wanted.bias + (uint32_t)at < wanted.span &&
+		    opcode_fits(code->bytes, at, kind))
+			return true;
+	}
+	return false;
+}
+
 static bool scan_references(const struct raw_code *code,
 			    enum reference_kind kind, uint64_t low,
 			    uint64_t high)
 {
-	uint32_t bias = (uint32_t)(code->address + sizeof(uint32_t) - low);
-	uint32_t span = (uint32_t)(high - low);
+	struct wanted_span wanted = {
+		.bias = (uint32_t)(code->address + sizeof(uint32_t) - low),
+		.span = (uint32_t)(high - low),
+	};
 
-	for (size_t at = 1; at + sizeof(uint32_t) <= code->size; at++) {
-		uint32_t displacement;
-
-		memcpy(&displacement, code->bytes + at, sizeof(displacement));
-		if (displacement + bias + (uint32_t)at < span &&
-		    opcode_fits(code->bytes, at, kind))
+	for (size_t at = 1; at + sizeof(uint32_t) <= code->size;
+	     at += BLOCK_BYTES)
+		if (block_refers(code, at, kind, wanted))
 			return true;
-	}
 	return kind == REFERENCE_CALL && is_within_short_jump(code, low) &&
 	       may_jump_short(code, low);
 }
 
 static bool scan_constant(const struct raw_code *code, uint32_t constant)
 {
-	for (size_t at = 0; at + sizeof(constant) <= code->size; at++)
-		if (!memcmp(code->bytes + at, &constant, sizeof(constant)))
-			return true;
-	return false;
+	return memmem(code->bytes, code->size, &constant, sizeof(constant));
 }
 
 /* An optional endbr64, then a jump through the slot. */
