@@ -6,7 +6,7 @@ import statistics
 from bench.lab import bpftrace_script, cpu_ns, family
 from bench.turns import added_us, median_cpu_ns, pin
 from support import services
-from support.processes import Child
+from support.processes import Child, Tracer
 from support.rows import total
 
 ROUNDS, COLLECTIONS = 61, 5000
@@ -17,15 +17,17 @@ Service = collections.namedtuple("Service", "server port build")
 
 def added_per_collection(lab, name):
     """Each way of tracing has its own copy and process. They take turns."""
-    copies = {way: lab.copy(name)
-              for way in ("nothing", "floor", "gctrace", "bpftrace")}
+    copies = {way: lab.copy(name) for way in (
+        "nothing", "floor", "gctrace", "files", "bpftrace")}
     targets = {way: lab.start(build) for way, build in copies.items()}
     lab.floor(copies["floor"])
     lab.bpftrace(bpftrace_script(copies["bpftrace"]))
-    tracer = lab.gctrace("-q", "-p", targets["gctrace"].pid)
+    tracers = [lab.gctrace("-q", "-p", targets["gctrace"].pid),
+               lab.gctrace("-q", "-p", targets["files"].pid, "--probe-files")]
 
     costs = median_cpu_ns(targets, f"young {COLLECTIONS}", ROUNDS)
-    assert len(tracer.stop().pauses()) == ROUNDS * COLLECTIONS
+    for tracer in tracers:
+        assert len(tracer.stop().pauses()) == ROUNDS * COLLECTIONS
     return {way: added_us(costs, way, COLLECTIONS) for way in costs}
 
 
@@ -36,6 +38,9 @@ def per_collection(lab):
                f"{label}: {us['gctrace']:.2f} us a collection, "
                f"{us['gctrace'] / us['floor']:.2f}x the floor of "
                f"{us['floor']:.2f} us (target: 1.5x)")
+        yield (None,
+               f"{label}: {us['files'] / us['floor']:.2f}x the floor with "
+               "--probe-files")
         yield (None,
                f"{label}: {us['gctrace'] / us['bpftrace']:.2f}x bpftrace's "
                f"{us['bpftrace']:.2f} us with a histogram")
@@ -85,21 +90,26 @@ def percent_added(twins, start_tracing, stop_tracing):
 def added_to_service(lab, label, twins):
     for service in twins:
         warm_up_and_pin(service)
-    pauses, probed, floor = [], [], []
+    pauses, probed, files, floor = [], [], [], []
     for _ in range(PAIRS):
         probed.append(percent_added(
             twins, lambda service: lab.gctrace("-q", "-p", service.server.pid),
             lambda tracer: pauses.append(
                 total(tracer.stop().snapshots(), "pauses"))))
+        files.append(percent_added(
+            twins, lambda service: lab.gctrace(
+                "-q", "-p", service.server.pid, "--probe-files"), Tracer.stop))
         floor.append(percent_added(
             twins, lambda service: lab.floor(service.build), Child.finish))
     rate = sum(pauses) / sum(ns for _, ns in probed) * 1e9
-    added, least = (median_with_interval([percent for percent, _ in each])
-                    for each in (probed, floor))
-    return (added[0] <= 1.5 * least[0],
-            f"{label}, at {rate:.0f} pauses a CPU second: {in_words(added)} "
-            f"of CPU, {added[0] / least[0]:.2f}x the floor's "
-            f"{in_words(least)} (target: 1.5x)")
+    added, on_files, least = (
+        median_with_interval([percent for percent, _ in each])
+        for each in (probed, files, floor))
+    yield (added[0] <= 1.5 * least[0],
+           f"{label}, at {rate:.0f} pauses a CPU second: {in_words(added)} "
+           f"of CPU, {added[0] / least[0]:.2f}x the floor's "
+           f"{in_words(least)} (target: 1.5x)")
+    yield None, f"{label}, with --probe-files: {in_words(on_files)}"
 
 
 def in_words(percents):
@@ -120,4 +130,5 @@ def puma(lab):
 
 def services_under_load(lab):
     for start in gunicorn, puma:
-        yield added_to_service(lab, start.__name__, [start(lab), start(lab)])
+        yield from added_to_service(lab, start.__name__,
+                                    [start(lab), start(lab)])
