@@ -1,7 +1,8 @@
 /* Private to instances/. instance_table.c follows the tables below, records.c
  * reads the kernel's reports, process_probes.c places and removes probes,
- * obstacles.c names those that are not traced,
- * poll.c polls counters, and cost.c watches what the probes cost. */
+ * announce.c tells the outputs of an instance, obstacles.c names the processes
+ * that are not traced, poll.c polls counters, and cost.c watches what the
+ * probes cost. */
 #pragma once
 
 #include "trace/instances/instance.h"
@@ -87,11 +88,16 @@ struct instance *subject_instance(const struct subject *subject,
  * and can be none. */
 struct instance *subject_observe(struct subject *subject, uint32_t runtime,
 				 struct file *file, int64_t since);
-void subject_announce(struct subject *subject, struct instance *instance);
 /* One of its mappings of that file. All zeroes if it has none any more. */
 struct mapping_record subject_mapping_of(const struct subject *subject,
 					 const struct file *file);
 void subject_free(struct subject *subject);
+
+/* announce.c */
+void subject_announce(struct subject *subject, struct instance *instance);
+/* For --stacks. The symbols must be there by the instance's first pause, so the
+ * start of a run waits for them. */
+void subject_fetch_symbols(struct subject *subject, struct instance *instance);
 
 /* obstacles.c */
 /* Whether probes on the file itself would miss what this process runs. */
