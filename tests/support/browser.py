@@ -1,5 +1,4 @@
 """Headless Chromium on local files, driven over its debugging pipe."""
-import base64
 import json
 import os
 import pathlib
@@ -104,10 +103,3 @@ class Browser:
         headings, *rows = self.each(
             f"{selector} tr", "[...e.cells].map(c => c.textContent.trim())")
         return [dict(zip(headings, row)) for row in rows]
-
-    def screenshot(self, path, most_height=4000):
-        size = self.call("Page.getLayoutMetrics")["cssContentSize"]
-        size.update(scale=1, height=min(size["height"], most_height))
-        picture = self.call("Page.captureScreenshot", clip=size,
-                            captureBeyondViewport=True)
-        pathlib.Path(path).write_bytes(base64.b64decode(picture["data"]))

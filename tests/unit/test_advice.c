@@ -1,8 +1,6 @@
 /* Each rule of advice on both sides of each of its thresholds. */
-#include "base/text.h"
+#include "advice_checks.h"
 #include "events.h"
-#include "runtimes/advice/advice.h"
-#include "unit.h"
 
 /* So many pauses that are alike. Each is a collection. */
 struct pauses {
@@ -59,44 +57,6 @@ static struct process *process_of(const struct run *run)
 		add_pauses(process, run, &run->pauses[i]);
 	return process;
 }
-
-static void assert_whole(const char *sentences)
-{
-	assert_true(*sentences);
-	assert_int_equal(sentences[strlen(sentences) - 1], '.');
-	assert_null(strstr(sentences, "nan"));
-	assert_null(strstr(sentences, "inf"));
-}
-
-/* The first piece, from the last call of ids_for. */
-static struct advice given;
-
-static const char *ids_for(struct run run)
-{
-	static struct text ids;
-	struct process *process = process_of(&run);
-	advice_list list = advice_for(process);
-
-	text_clear(&ids);
-	VECTOR_FOREACH(advice, &list) {
-		text_addf(&ids, "%s%s", ids.length ? " " : "", advice->id);
-		assert_whole(advice->evidence);
-		assert_whole(advice->remedy);
-	}
-	given = list.count ? list.items[0] : (struct advice){ 0 };
-	VECTOR_FREE(&list);
-	process_free(process);
-	return text_string(&ids);
-}
-
-#define assert_earns(run, ids) assert_string_equal(ids_for(run), ids)
-/* The same, for a copy of the run with one thing changed. */
-#define assert_with(base, change, ids)       \
-	do {                                 \
-		struct run changed = (base); \
-		(&changed)->change;          \
-		assert_earns(changed, ids);  \
-	} while (0)
 
 static const struct run large_heap = {
 	"python", "3.11.2",

@@ -1,8 +1,8 @@
 /* The rules for Node.js and PHP, on both sides of each of their thresholds. */
+#include "advice_checks.h"
 #include "events.h"
 #include "runtimes/node/node.h"
 #include "runtimes/php/php.h"
-#include "unit.h"
 
 /* So many collections that are alike. */
 struct pauses {
@@ -48,44 +48,21 @@ static void add_pauses(struct process *process, const struct run *run,
 	}
 }
 
-/* The first piece, from the last call of ids_for. */
-static struct advice given;
-
-static const char *ids_for(struct run run)
+static struct process *process_of(const struct run *run)
 {
-	static struct text ids;
 	struct process *process = example_process(1);
-	advice_list list;
 
-	process->runtime = run.runtime;
+	process->runtime = run->runtime;
 	process->run.observed_ns = 10 * SECOND;
-	for (size_t i = 0; i < ARRAY_SIZE(run.pauses); i++)
-		add_pauses(process, &run, &run.pauses[i]);
-	add_figure(process, &node_semi_space, run.semi_space);
-	add_figure(process, &node_old_space, run.old_space);
-	add_figure(process, &counter_heap_bytes, run.level);
-	add_figure(process, &counter_allocated, run.allocated);
-	add_figure(process, &setting_cgroup_memory, run.cgroup_memory);
-	list = advice_for(process);
-	text_clear(&ids);
-	VECTOR_FOREACH(advice, &list) {
-		text_addf(&ids, "%s%s", ids.length ? " " : "", advice->id);
-		assert_int_equal(strchr(advice->evidence, '\0')[-1], '.');
-		assert_int_equal(strchr(advice->remedy, '\0')[-1], '.');
-	}
-	given = list.count ? list.items[0] : (struct advice){ 0 };
-	VECTOR_FREE(&list);
-	process_free(process);
-	return text_string(&ids);
+	for (size_t i = 0; i < ARRAY_SIZE(run->pauses); i++)
+		add_pauses(process, run, &run->pauses[i]);
+	add_figure(process, &node_semi_space, run->semi_space);
+	add_figure(process, &node_old_space, run->old_space);
+	add_figure(process, &counter_heap_bytes, run->level);
+	add_figure(process, &counter_allocated, run->allocated);
+	add_figure(process, &setting_cgroup_memory, run->cgroup_memory);
+	return process;
 }
-
-/* For a copy of the run with one thing changed. */
-#define assert_with(base, change, ids)                      \
-	do {                                                \
-		struct run changed = (base);                \
-		(&changed)->change;                         \
-		assert_string_equal(ids_for(changed), ids); \
-	} while (0)
 
 static const struct run scavenging = { "node",
 				       { { "scavenge", "allocation-failure", 20,

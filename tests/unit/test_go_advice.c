@@ -1,10 +1,8 @@
 /* Each of Go's rules of advice on both sides of each of its thresholds. */
-#include "base/text.h"
+#include "advice_checks.h"
 #include "events.h"
 #include "model/cost.h"
-#include "runtimes/advice/advice.h"
 #include "runtimes/go/measure.h"
-#include "unit.h"
 
 /* Ten seconds of a Go program. A figure may be UNKNOWN. */
 struct run {
@@ -69,43 +67,6 @@ static struct process *process_of(const struct run *run)
 			counters_add(&process->run.sampled, &counters[i], 1);
 	return process;
 }
-
-static void assert_whole(const char *sentences)
-{
-	assert_true(*sentences);
-	assert_int_equal(sentences[strlen(sentences) - 1], '.');
-	assert_null(strstr(sentences, "nan"));
-	assert_null(strstr(sentences, "inf"));
-}
-
-/* The last piece, from the last call of ids_for. */
-static struct advice given;
-
-static const char *ids_for(struct run run)
-{
-	static struct text ids;
-	struct process *process = process_of(&run);
-	advice_list list = advice_for(process);
-
-	text_clear(&ids);
-	VECTOR_FOREACH(advice, &list) {
-		text_addf(&ids, "%s%s", ids.length ? " " : "", advice->id);
-		assert_whole(advice->evidence);
-		assert_whole(advice->remedy);
-		given = *advice;
-	}
-	VECTOR_FREE(&list);
-	process_free(process);
-	return text_string(&ids);
-}
-
-/* What a copy of the run earns with one thing changed. */
-#define assert_with(base, change, ids)                      \
-	do {                                                \
-		struct run changed = (base);                \
-		(&changed)->change;                         \
-		assert_string_equal(ids_for(changed), ids); \
-	} while (0)
 
 TEST(gogc_needs_a_tenth_of_the_cpu_in_cycles_that_allocation_set_off)
 {

@@ -1,9 +1,9 @@
 /* HotSpot's rules of advice on both sides of their thresholds, and the heap's
  * level between G1's markings. */
+#include "advice_checks.h"
 #include "events.h"
 #include "runtimes/jvm/jvm.h"
 #include "runtimes/jvm/settings.h"
-#include "unit.h"
 
 /* Ten seconds of a JVM with pauses that are alike. A figure of 0 is not known.
  */
@@ -73,34 +73,6 @@ static struct process *process_of(const struct run *run)
 	note(process, &counter_exit_status, run->exit_status);
 	return process;
 }
-
-/* The last piece, from the last call of ids_for. */
-static struct advice given;
-
-static const char *ids_for(struct run run)
-{
-	static struct text ids;
-	struct process *process = process_of(&run);
-	advice_list list = advice_for(process);
-
-	text_clear(&ids);
-	VECTOR_FOREACH(advice, &list) {
-		text_addf(&ids, "%s%s", ids.length ? " " : "", advice->id);
-		given = *advice;
-		assert_int_equal(given.remedy[strlen(given.remedy) - 1], '.');
-	}
-	VECTOR_FREE(&list);
-	process_free(process);
-	return text_string(&ids);
-}
-
-#define assert_earns(run, ids) assert_string_equal(ids_for(run), ids)
-#define assert_with(base, change, ids)       \
-	do {                                 \
-		struct run changed = (base); \
-		(&changed)->change;          \
-		assert_earns(changed, ids);  \
-	} while (0)
 
 static const struct run crowded = { "young",
 				    "G1 Evacuation Pause",

@@ -7,7 +7,6 @@
 
 /* An object opens with its flags, whose low bits are its built-in type. */
 #define TYPE_MASK 0x1f
-#define OBJECT_CLASS 8
 
 enum ruby_type {
 	T_NONE = 0x00,
