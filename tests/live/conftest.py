@@ -179,6 +179,10 @@ def children(folder):
     yield started
     for child in reversed(started):
         child.kill()
+        # pytest shows this only for a test that has failed.
+        if isinstance(child, processes.Tracer):
+            print((child.folder / "stderr").read_bytes()[-2000:].decode(
+                errors="replace"))
 
 
 @pytest.fixture

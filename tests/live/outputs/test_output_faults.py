@@ -58,6 +58,13 @@ class JsonFollower:
     def await_pauses(self, pauses):
         wait_until(lambda: self.has(pauses), f"{pauses} pauses in the JSON")
 
+    def follow_forks(self, master, count, at_once=250):
+        """Keeps in step. A tracer that fell behind by a thousand bulky
+        processes would fill any output's backlog in one go."""
+        for _ in range(count // at_once):
+            master.ask(f"fork_many {at_once}")
+            self.await_pauses(self.pauses + 3 * at_once)
+
 
 def test_the_disk_fills_and_is_freed(python, start, trace, small_disk):
     target, path = start(python), small_disk / "run.csv"
@@ -96,12 +103,11 @@ def test_a_full_disk_costs_only_its_own_rows(python, start, trace, small_disk,
     tracer = trace("-p", master.pid, option, path, "--json", "-q",
                    "-i", "100ms", save=False)
     healthy = JsonFollower(tracer)
-    master.ask("fork_many 2000")
-    healthy.await_pauses(3 * 2000)
+    healthy.follow_forks(master, 2000)
     before = heap_kib(tracer)
     master.ask("young 7")
-    master.ask("fork_many 1000")
-    healthy.await_pauses(3 * 3000 + 7)
+    healthy.await_pauses(3 * 2000 + 7)
+    healthy.follow_forks(master, 1000)
     await_heap_below(tracer, before + 4096)
 
     subprocess.run(["mount", "-o", "remount,size=64m", small_disk], check=True)
