@@ -4,6 +4,7 @@ import os
 import pathlib
 import re
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -127,16 +128,27 @@ def test_settings_are_those_in_force(busy, spawn, trace):
         "GOGC": "off", "GOMEMLIMIT": 70 * MIB, "GOMAXPROCS": 3}.items()
 
 
+def source_that_takes(cpu_seconds, command, env):
+    """A share needs 20 samples, however fast or slow the machine is."""
+    lines = b"var list = []int{1, 2, 3}\n" * 2000
+    while True:
+        source, before = b"package main\n" + lines, os.times()
+        subprocess.run(command, input=source, env=env, check=True)
+        if os.times().children_user - before.children_user >= cpu_seconds:
+            return source
+        lines *= 2
+
+
 @pytest.mark.core
 @pytest.mark.sanitized
 def test_samples_come_from_gos_own_formatter(trace, folder):
     """Compiling is slow in a guest. gofmt reads its input to the end first."""
     root = golang.root_of(golang.DISTRIBUTION)
     gofmt = builds.copy_file(root / "bin/gofmt", folder / "gofmt", False)
-    lines = 3_000 if "GCTRACE_TEST_GUEST" in os.environ else 80_000
-    tracer = await_reading(trace(command=[gofmt, "-l"], env={"GOGC": "5"}))
-    tracer.process.communicate(
-        b"package main\n" + b"var list = []int{1, 2, 3}\n" * lines)
+    scene = {"command": [gofmt, "-l"], "env": {"GOGC": "5"}}
+    source = source_that_takes(1, **scene)
+    tracer = await_reading(trace(**scene))
+    tracer.process.communicate(source)
     process = reported(tracer.ended())
     assert process["gc_cpu_percent"] > 20
     assert process["counters"]["mark_cpu_ns_est"] > 0
