@@ -24,7 +24,7 @@ ARM64_KERNEL_4k = arm64-6.1
 ARM64_KERNEL_16k = arm64-6.12-16k
 
 .PHONY: pins test test-pins test-unit test-live test-sanitized test-matrix test-image test-kernels \
-	test-arm64 for-arm64 fuzz fuzz-seeds sanitized bench lint format
+	test-no-tick test-arm64 for-arm64 fuzz fuzz-seeds sanitized bench lint format
 
 test: test-unit test-pins test-live ## unit tests, pins and live tests, on distribution packages
 
@@ -68,11 +68,16 @@ test-image: ## build the container image with Podman, and run it
 		--build-arg BASE=localhost/base -f packaging/container/Containerfile -t gctrace .; \
 		podman run --rm -i gctrace report - <tests/formats/1/recording.csv | grep pauses'
 
-test-kernels: $(KERNELS:%=test-kernel-%) ## the core live tests in QEMU guests on Linux 6.1 and 6.12
+test-kernels: $(KERNELS:%=test-kernel-%) test-no-tick ## the core live tests in QEMU guests on Linux 6.1 and 6.12
 
 test-kernel-%: all static deb
 	tests/tools/guest $* env $(ISOLATED) -m pytest -q $(PYTEST_FLAGS) --color=no \
 		-p no:xdist tests/live -m 'core or guest'
+
+# It comes second, since a guest's files are made at its first use.
+test-no-tick: test-kernel-$(lastword $(KERNELS))
+	GCTRACE_TEST_BOOT=nohz_full=1 tests/tools/guest $(lastword $(KERNELS)) env $(ISOLATED) \
+		-m pytest -q --color=no -p no:xdist tests/live/sampling/test_no_tick.py
 
 for-arm64:
 	for tree in arm64-12 arm64-13 arm64-sysroot; do tests/tools/unpack-roots $$tree || exit 1; done

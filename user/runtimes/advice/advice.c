@@ -130,6 +130,13 @@ static int64_t count_long_pauses(const struct process *process)
 	return count;
 }
 
+static bool lacks_samples(const struct process *process)
+{
+	return process_is_sampled(process) &&
+	       cost_of(&process->run).gc_cpu_ns == UNKNOWN &&
+	       tally_generation(process, NULL).collections > 0;
+}
+
 void advice_explain_absence(struct text *text, const struct process *process)
 {
 	const struct process *all =
@@ -154,6 +161,9 @@ void advice_explain_absence(struct text *text, const struct process *process)
 		text_add(text, "No advice: GC does cost it time, but no rule "
 			       "knows a setting that would help. Allocating "
 			       "less always does.");
+	else if (lacks_samples(all))
+		text_add(text, "No advice: it was sampled too seldom to tell "
+			       "what GC costs. Trace it with --method code.");
 	else if (observed_ns < MINUTE)
 		text_add(text,
 			 "No advice: all is well so far. Full collections "

@@ -19,8 +19,10 @@
 #define LAST_READINGS_WITHIN (200 * MILLISECOND)
 /* A program that was first seen this young is counted from its start. */
 #define COUNTED_FROM_START_WITHIN (10 * SECOND)
-/* So much CPU time should have given hundreds of samples. */
-#define LONGEST_WITHOUT_A_SAMPLE (2 * SECOND)
+/* So much CPU time should give hundreds of samples. */
+#define JUDGED_CPU_NS (2 * SECOND)
+/* A CPU with nohz_full still has the odd tick. Any other has far more. */
+#define MOST_TICKS_PER_SAMPLE 10
 /* The shortest pause that is reported by itself spans two samples. */
 #define LONG_TICKS 2
 
@@ -47,8 +49,11 @@ struct watcher {
 	/* Its two counts, when CPU time was last shared out. */
 	uint64_t shared_samples;
 	uint64_t shared_gc_samples;
-	int64_t cpu_at_last_sample; /* The process's, or 0. */
-	int silent_sweeps;	    /* Since it went too long without one. */
+	/* The process's CPU time, or 0, and its samples, when there were last
+	 * enough of those. */
+	int64_t cpu_when_enough;
+	uint64_t samples_when_enough;
+	int starved_sweeps;
 };
 
 struct watch_job {
@@ -147,10 +152,14 @@ static void show_pause_in_progress(const struct watcher *watcher)
 void watcher_note_state(struct watcher *watcher,
 			const struct instance_state *state)
 {
-	if (state->sampled.samples != watcher->sampled.samples)
-		watcher->cpu_at_last_sample = 0;
 	watcher->sampled = state->sampled;
 	ledger_add_samples(&watcher->ledger, &state->sampled, &watcher->words);
+}
+
+static bool are_enough(uint64_t samples, int64_t cpu_ns)
+{
+	return samples && (int64_t)samples >= cpu_ns / ticks_period_ns() /
+						      MOST_TICKS_PER_SAMPLE;
 }
 
 int64_t watcher_gc_part_of(struct watcher *watcher, int64_t cpu_ns)
@@ -158,7 +167,7 @@ int64_t watcher_gc_part_of(struct watcher *watcher, int64_t cpu_ns)
 	uint64_t all = watcher->sampled.samples - watcher->shared_samples;
 	uint64_t gc = watcher->sampled.gc_samples - watcher->shared_gc_samples;
 
-	if (!all)
+	if (!are_enough(all, cpu_ns))
 		return UNKNOWN;
 	watcher->shared_samples += all;
 	watcher->shared_gc_samples += gc;
@@ -375,8 +384,8 @@ void watcher_free(struct watcher *watcher)
 }
 
 /* A process with many threads uses that much CPU time in a moment, so the
- * silence must also last. No samples are taken until the run has begun. */
-static void watch_for_silence(struct watcher *watcher, int64_t now)
+ * shortage must also last. No samples are taken until the run has begun. */
+static void watch_for_shortage(struct watcher *watcher, int64_t now)
 {
 	const struct instance_table *table = watcher->subject->table;
 	int64_t cpu_ns = watcher->subject->cpu_ns;
@@ -384,13 +393,15 @@ static void watch_for_silence(struct watcher *watcher, int64_t now)
 	if (!table->live_since || table->stopping ||
 	    hooks_of(watcher)->read_pauses)
 		return;
-	if (watcher->cpu_at_last_sample <= 0) {
-		watcher->cpu_at_last_sample = cpu_ns;
-		watcher->silent_sweeps = 0;
+	if (watcher->cpu_when_enough <= 0 ||
+	    are_enough(watcher->sampled.samples - watcher->samples_when_enough,
+		       cpu_ns - watcher->cpu_when_enough)) {
+		watcher->cpu_when_enough = cpu_ns;
+		watcher->samples_when_enough = watcher->sampled.samples;
+		watcher->starved_sweeps = 0;
 	}
-	if (cpu_ns - watcher->cpu_at_last_sample < LONGEST_WITHOUT_A_SAMPLE ||
-	    now - watcher->since < LONGEST_WITHOUT_A_SAMPLE ||
-	    !watcher->silent_sweeps++)
+	if (cpu_ns - watcher->cpu_when_enough < JUDGED_CPU_NS ||
+	    now - watcher->since < JUDGED_CPU_NS || !watcher->starved_sweeps++)
 		return;
 	warn_of_no_samples(
 		watcher,
@@ -433,7 +444,7 @@ void watchers_report(struct instance_table *table, int64_t now)
 	{
 		report_estimates(watcher, now);
 		show_pause_in_progress(watcher);
-		watch_for_silence(watcher, now);
+		watch_for_shortage(watcher, now);
 		if (!wants_reading(watcher, subject->cpu_ns))
 			continue;
 		table->busy_watchers++;

@@ -14,7 +14,7 @@ void watcher_add_record(struct watcher *watcher,
 void watcher_note_state(struct watcher *watcher,
 			const struct instance_state *state);
 /* Shares out CPU time as the samples since the last call fell, and returns GC's
- * part. UNKNOWN if there were no samples. */
+ * part. UNKNOWN if there were too few samples for that much time. */
 int64_t watcher_gc_part_of(struct watcher *watcher, int64_t cpu_ns);
 /* Reports the last of it, before the instance closes. `state` may be NULL. */
 void watcher_end(struct watcher *watcher, const struct instance_state *state);
