@@ -66,9 +66,9 @@ def test_python_equals_get_objects(any_python, filled):
 
 
 def test_python_while_it_allocates_and_collects(any_python, filled):
-    """Without the GIL, a whole page of the allocator's can move during the
-    scan. That is 614 of these objects, so 0.1% takes a larger pool."""
-    churned = 700_000 if any_python.free_threaded else 100_000
+    """Without the GIL, a page or two of the allocator's can move during the
+    scan. Each holds 614 of these objects, so 0.1% takes a larger pool."""
+    churned = 2_000_000 if any_python.free_threaded else 100_000
     target = filled(any_python)
     target.ask(f"churn {churned}")
     for _ in range(5):
