@@ -71,4 +71,5 @@ struct node_process {
 	 * heap not, or 0; and the heap's count of collections then. */
 	unsigned long long busy_since;
 	unsigned int count_when_busy;
+	unsigned long long last_busy; /* The last of those samples. */
 };

@@ -18,10 +18,14 @@ enum heap_state {
 #define VM_STATE_GC 1
 
 /* Whether some thread was sampled in a pause just before. */
-static __always_inline bool is_unbroken(const struct tick *tick)
+static __always_inline bool is_unbroken(const struct tick *tick,
+					const struct node_process *process)
 {
-	return (__s64)(tick->now - tick->hit.instance->sampled.last_in_pause) <
-	       3LL * tick->hit.settings->tick_ns;
+	__u64 last = tick->hit.instance->sampled.last_in_pause;
+
+	if (last < process->last_busy)
+		last = process->last_busy;
+	return (__s64)(tick->now - last) < 3LL * tick->hit.settings->tick_ns;
 }
 
 /* The main thread may sleep through much of a pause, while its helpers work.
@@ -38,7 +42,7 @@ static __always_inline void look(const struct tick *tick, struct sighting *seen)
 	__u32 state = target_int(watch->gc_state);
 	__u32 count = target_int(watch->count);
 
-	if (!is_unbroken(tick) || count - process->count_when_busy > 1)
+	if (!is_unbroken(tick, process) || count - process->count_when_busy > 1)
 		process->busy_since = 0;
 	if (state > NOT_IN_GC && state <= IN_MINOR_MARK_SWEEP) {
 		*seen = (struct sighting){
@@ -49,10 +53,15 @@ static __always_inline void look(const struct tick *tick, struct sighting *seen)
 			.flag = { watch->gc_state, ~0U, state },
 		};
 	} else if (watch->vm_state && flag_is_raised(&is_busy)) {
-		/* Nothing tells one step from the next, so each is short. */
-		*seen = (struct sighting){ .kind = ALL_ARE_PAUSED,
-					   .generation = NODE_MARK_COMPACT,
-					   .mark = tick->now };
+		/* Nothing tells one step from the next, so each is short. The
+		 * helpers take no part in one, and V8 logs no wait for them. */
+		if (tick->hit.task->pid == tick->hit.task->tgid)
+			*seen = (struct sighting){
+				.kind = ALL_ARE_PAUSED,
+				.generation = NODE_MARK_COMPACT,
+				.mark = tick->now,
+			};
+		process->last_busy = tick->now;
 		if (!process->busy_since || count != process->count_when_busy)
 			process->busy_since = tick->now;
 		process->count_when_busy = count;

@@ -140,9 +140,9 @@ def test_hotspots_concurrent_collectors(jdk, sample_jvm, collector):
 @pytest.fixture
 def sample_node(spawn, trace, folder):
     """Returns the tracer, and what V8 logged while that ran."""
-    def run(name, orders):
+    def run(name, orders, *flags):
         build, log = node.private_copy(name, folder / "copy"), folder / "log"
-        target = spawn(node.command(build, log), build.env).ready()
+        target = spawn(node.command(build, log, *flags), build.env).ready()
         tracer = trace(*SAMPLE, "-p", target.pid)
         earlier = len(node.logged_collections(log))
         tracer.stolen, off_cpu = sampling.Stolen(), timing.OffCpu(target.pid)
@@ -172,8 +172,22 @@ def test_node_equals_its_log(sample_node, name):
 @pytest.mark.alone
 def test_nodes_share_of_ten_seconds(sample_node):
     """V8 logs wall time. Samples leave out a short pause's waits for a CPU."""
-    tracer, logged = sample_node(node.DISTRIBUTION, ["churn_for 10"])
+    tracer, logged = sample_node(node.DISTRIBUTION, ["churn_for 10"],
+                                 "--no-allocation-site-pretenuring")
     own = sum(each.ms + each.steps_ms for each in logged) / 1000
     paused = sampling.paused_seconds(tracer)
     closest = min(max(paused, own - tracer.waited), own)
     sampling.assert_share_agrees(10 * paused, 10 * closest)
+
+
+@pytest.mark.slow
+@pytest.mark.alone
+def test_nodes_concurrent_marking_is_no_pause(sample_node):
+    """With that flag V8 allocates in the old space, and is always marking.
+    Samples also see it start to mark, which it does not log. Counting the
+    helpers' work as well would nearly double the time."""
+    tracer, logged = sample_node(node.DISTRIBUTION, ["churn_for 10"],
+                                 "--min-semi-space-size=16")
+    own = sum(each.ms + each.steps_ms for each in logged) / 1000
+    assert sum(each.steps for each in logged) > 100
+    assert 0 < sampling.paused_seconds(tracer) < 1.5 * own
