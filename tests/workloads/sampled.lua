@@ -20,7 +20,7 @@ repeat
   collectgarbage()
   local began = clock(CPU_TIME)
   collectgarbage()
-until clock(CPU_TIME) - began >= LONG_PAUSE
+until clock(CPU_TIME) - began >= LONG_PAUSE * (#kept < 2500000 and 4 or 1)
 collectgarbage("stop")
 
 local function work()

@@ -16,9 +16,11 @@ kept = []
 
 
 def keep_enough_for_a_long_pause():
+    """A busy machine can triple one timing. So a heap that is too small for a
+    fast machine, but right for an emulated one, must take far longer."""
     gc.disable()
     took = 0
-    while took < LONG_PAUSE:
+    while took < LONG_PAUSE * (4 if len(kept) < 2_000_000 else 1):
         kept.extend([] for _ in range(max(len(kept) // 2, 300_000)))
         gc.collect()
         began = time.thread_time()

@@ -45,7 +45,7 @@ begin
   GC.disable
   $kept += Array.new([$kept.size / 2, 300].max) { Array.new(1000) { [] } }
   GC.start
-end until collect.last >= LONG_PAUSE
+end until collect.last >= LONG_PAUSE * ($kept.size < 1300 ? 4 : 1)
 GC.disable
 puts Process.pid
 $stdin.each_line { |line| puts send(*line.split) }

@@ -63,7 +63,7 @@ def sample_jvm(spawn, trace):
         off_cpu.stop()
         tracer.waited = max(off_cpu.delays.values(), default=0) / 1e9
         sampling.assert_untouched(target.pid, build)
-        tracer.stolen = stolen
+        tracer.stolen, tracer.target = stolen, target
         return tracer.stop()
     return run
 
@@ -129,7 +129,9 @@ def test_hotspots_concurrent_collectors(jdk, sample_jvm, collector):
     counted = collections_of(tracer.snapshots())
     if collector == "Z":
         # The bean counts a cycle at its end, and the heap at its start.
-        assert counted["cycle"] - tracer.answers[-1]["ZGC Cycles"] in (0, 1)
+        # ZGC may start further cycles while the program is idle.
+        assert (tracer.answers[-1]["ZGC Cycles"] <= counted["cycle"]
+                <= tracer.target.ask("counts")["ZGC Cycles"] + 1)
     else:
         assert not counted
     assert any(row["counters"].get("gc_cpu_ns")
