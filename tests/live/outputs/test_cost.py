@@ -140,8 +140,10 @@ def test_a_process_that_the_kernel_kills_for_memory(python, start, trace):
         assert total(page, "heap_limit_bytes") == 100 * MIB
         assert total(page, "heap_bytes") == await_level(tracer,
                                                         "rss_anon_bytes_now")
-        assert (0 < total(page, "gc_cpu_seconds_total")
-                <= total(page, "process_cpu_seconds_total"))
+        page = wait_until(
+            lambda: 0 < total(page := scrape(tracer), "gc_cpu_seconds_total")
+            <= total(page, "process_cpu_seconds_total") and page,
+            "a reading of the CPU time after the pauses")
         assert total(page, "longest_pause_seconds") == pytest.approx(
             max(row["pause_ns"] for row in tracer.pauses()) / 1e9)
         target.tell("grow 100000000")

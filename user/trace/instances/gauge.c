@@ -33,8 +33,10 @@ struct gauge {
 	/* The process's CPU time at the last sample, or at the start. UNKNOWN
 	 * until a first reading has set the start. */
 	int64_t cpu_ns;
-	bool has_paused; /* Since the last sample, like the next three. */
-	int64_t pause_cpu_ns;
+	/* Since the last reading began, which may lack that pause's CPU time.
+	 */
+	bool has_paused;
+	int64_t pause_cpu_ns;	 /* Since the last sample, like the next two. */
 	int64_t unshared_cpu_ns; /* See add_share_by_ticks(). */
 	/* The length of the pauses whose CPU time is not known. */
 	int64_t pause_guess_ns;
@@ -194,7 +196,6 @@ static void report(struct gauge *gauge, int64_t now)
 	instance_add_sample(gauge->instance, &gauge->subject->table->reporter,
 			    &gauge->pending, now);
 	VECTOR_FREE(&gauge->pending);
-	gauge->has_paused = false;
 }
 
 static void run_reading(struct job *job)
@@ -277,6 +278,7 @@ static void begin_reading(struct gauge *gauge)
 		gauge->thorough_at = now;
 	gauge->memory = (struct gauge_memory){ 0 };
 	gauge->read_at = now;
+	gauge->has_paused = false;
 	gauge->job = job;
 	workers_submit(table->setup.workers, &job->job);
 }
