@@ -51,17 +51,23 @@ def test_gos_long_pauses_are_its_own(folder, spawn, trace):
     assert long and long == [row["pause_ns"] for row in tracer.stop().pauses()]
 
 
+def longest_wait(off_cpu):
+    """Of any one thread, in seconds."""
+    off_cpu.stop()
+    return max(off_cpu.delays.values(), default=0) / 1e9
+
+
 @pytest.fixture
-def sample_jvm(spawn, trace):
+def sample_jvm(spawn, trace, favoured):
     def run(build, collector, orders, *flags, options=SAMPLE):
         target = spawn(jvm.command(build, None, collector, *flags)).ready()
         tracer = trace(*options, "-p", target.pid)
-        stolen = sampling.Stolen()
+        stolen, in_all = sampling.Stolen(), timing.OffCpu(favoured(target.pid))
         tracer.answers = [target.ask(order) for order in orders[:-1]]
         off_cpu = timing.OffCpu(target.pid)
         tracer.answers.append(target.ask(orders[-1]))
-        off_cpu.stop()
-        tracer.waited = max(off_cpu.delays.values(), default=0) / 1e9
+        tracer.waited, tracer.waited_in_all = map(longest_wait,
+                                                  (off_cpu, in_all))
         sampling.assert_untouched(target.pid, build)
         tracer.stolen, tracer.target = stolen, target
         return tracer.stop()
@@ -75,10 +81,14 @@ def assert_equal_to_the_beans(tracer):
         "full" if "Mark" in name or "Old" in name else "young": count
         for name, count in counts.items()}
     # The beans leave out G1's marking pauses, and round each sum down. A long
-    # pause's length is an estimate, which later short ones make up for.
-    assert sampling.paused_seconds(tracer) == pytest.approx(
-        sum(milliseconds.values()) / 1000, rel=0.1,
-        abs=(len(tracer.pauses()) + 1) * sampling.TICK)
+    # pause's length is an estimate, which later short ones make up for. The
+    # counter that gctrace reads runs a moment longer than a bean's timer, and
+    # the collector can lose its CPU in that moment.
+    own = sum(milliseconds.values()) / 1000
+    paused = sampling.paused_seconds(tracer)
+    closest = min(max(paused, own), own + tracer.waited_in_all)
+    assert paused == pytest.approx(
+        closest, rel=0.1, abs=(len(tracer.pauses()) + 1) * sampling.TICK)
 
 
 @pytest.mark.parametrize("name, collector", JVMS)
