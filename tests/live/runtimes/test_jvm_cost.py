@@ -97,7 +97,8 @@ def test_cpu_equals_the_counters_of_25(jdk, trace, folder, collector):
 def test_stalls_equal_the_log(attach, folder, name, collector):
     target, tracer = attach(name, collector)
     while_starting = len(jvm.logged_stalls_ns(folder / "gc.log"))
-    for order in "hold 30", "churn 300", "threads 5":
+    # The last makes room, so that no stall is under way as tracing stops.
+    for order in "hold 30", "churn 300", "threads 5", "gc 1":
         target.ask(order)
     counters = reported(tracer)["counters"]
     logged = jvm.logged_stalls_ns(folder / "gc.log")[while_starting:]

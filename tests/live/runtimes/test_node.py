@@ -138,12 +138,13 @@ def threads_cpu_ns(pid):
 
 @pytest.mark.alone
 def test_helpers_count_while_they_collect(build, spawn, trace, folder):
-    """With no optimiser they do nothing else, but they sweep unseen."""
-    target = spawn(node.command(build, folder / "gc.log", "--no-opt"),
-                   build.env).ready()
+    """These flags leave them little else to do."""
+    target = spawn(node.command(build, folder / "gc.log", "--no-opt",
+                                "--no-concurrent-sweeping"), build.env).ready()
     before = threads_cpu_ns(target.pid)
     tracer = trace("-p", target.pid)
     target.ask("churn 150")
+    target.ask("major 1")  # No marking goes on after this.
     helpers_ns = sum(threads_cpu_ns(target.pid)[1:]) - sum(before[1:])
     target.ask("hash 4")
     counters = saved.only_process(tracer.stop().record)["counters"]
