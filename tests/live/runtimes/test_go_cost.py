@@ -56,14 +56,14 @@ def percent_of_samples(stacks, pattern):
 @pytest.mark.alone
 def test_share_of_the_cpu_is_within_5_points_of_pprofs(busy, folder, spawn,
                                                        trace):
-    """With 940 and 2,000 samples, chance sets them about 1.4 points apart.
-    For the assists, whose share is nearer a half, it is up to 2. On busy
+    """With 2,800 and 6,000 samples, chance sets them about 0.9 points apart.
+    For the assists, whose share is nearer a half, it is up to 1.2. On busy
     CPUs they have been 7 points apart, so this runs alone."""
     target = spawn([busy("pie"), folder / "profile"], {"GOGC": "40"}).ready()
     target.ask("keep 64")
     target.ask("live")
     tracer = await_reading(trace("-p", target.pid))
-    for order in "start-profile", "flood-for 20000", "stop-profile":
+    for order in "start-profile", "flood-for 60000", "stop-profile":
         target.ask(order)
     process = reported(tracer.stop())
     stacks = list(pprof.stacks_in(folder / "profile"))
@@ -74,7 +74,7 @@ def test_share_of_the_cpu_is_within_5_points_of_pprofs(busy, folder, spawn,
     assert process["gc_cpu_percent"] == pytest.approx(own, abs=5)
     assert (100 * counters["assist_cpu_ns_est"] / counters["process_cpu_ns"]
             == pytest.approx(percent_of_samples(stacks, ASSISTS), abs=8))
-    assert counters["process_cpu_ns"] == pytest.approx(20e9, rel=0.05)
+    assert counters["process_cpu_ns"] == pytest.approx(60e9, rel=0.05)
     assert not tracer.warnings
 
 

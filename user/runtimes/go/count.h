@@ -1,4 +1,5 @@
-/* Go's own count of cycles, for the audit: see runtimes/samples.h. */
+/* Go's own count of cycles and its log of pauses, for the audit and for
+ * sampling. */
 #pragma once
 
 #include "runtimes/samples.h"
