@@ -292,11 +292,11 @@ each event.
 
 # OVERHEAD
 
-A collection costs CPython about 4.7 microseconds in a tight loop, of which 3
-are the kernel's trap. The cost is in proportion to the rate of pauses: a web
-service with some hundreds in each second of CPU uses 1 to 3% more. *--deep*
-lengthens each collection. gctrace itself takes about 18 MiB, and records over
-200,000 pauses a second. A target never waits for it.
+On x86-64, probes cost a CPython collection about 2.2 microseconds in a tight
+loop, of which 1.3 are the kernel's trap. The cost is in proportion to the rate
+of pauses: a web service with about a thousand in each second of CPU uses 1 to
+3% more. *--deep* lengthens each collection. gctrace itself takes about 17 MiB,
+and records over 200,000 pauses a second. A target never waits for it.
 
 # CAVEATS
 
