@@ -5,11 +5,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define SHORTEST_SLICE_NS 100000
-
 #include "base/units.h"
 
 #define STACK_BYTES ((size_t)512 * KIB)
+#define SHORTEST_SLICE_NS (100 * MICROSECOND)
 
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {

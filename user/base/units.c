@@ -52,8 +52,8 @@ bool parse_duration(const char *string, int64_t bare_unit, int64_t *ns)
 		{ "\u00b5s", MICROSECOND },
 		{ "ms", MILLISECOND },
 		{ "s", SECOND },
-		{ "m", 60 * SECOND },
-		{ "h", 3600 * SECOND },
+		{ "m", MINUTE },
+		{ "h", HOUR },
 		{ 0 },
 	};
 
@@ -87,9 +87,9 @@ struct label duration_label(int64_t ns)
 		{ 999.5e6, { "ms", MILLISECOND }, 0 },
 		{ 9.995e9, { "s", SECOND }, 2 },
 		{ 599.95e9, { "s", SECOND }, 1 },
-		{ 599.95e9 * 60, { "m", 60 * SECOND }, 1 },
-		{ 999.95e9 * 3600, { "h", 3600 * SECOND }, 1 },
-		{ 1e19, { "d", 86400 * SECOND }, 0 },
+		{ 599.95e9 * 60, { "m", MINUTE }, 1 },
+		{ 999.95e9 * 3600, { "h", HOUR }, 1 },
+		{ 1e19, { "d", DAY }, 0 },
 	};
 	struct label label = { "" };
 	size_t form = 0;

@@ -130,7 +130,7 @@ void routines_using_constants(struct binary *binary, uint32_t one,
 
 	functions_that_may_hold(binary, one, &with_one);
 	VECTOR_FOREACH(function, &with_one)
-		if (function_may_use(binary, (*function)->start, other))
+		if (function_may_hold(binary, *function, other))
 			VECTOR_PUSH(&with_both, *function);
 	VECTOR_FREE(&with_one);
 	add_confirmed(binary, &with_both, routine_mentions, one, found);

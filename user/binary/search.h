@@ -12,7 +12,8 @@ bool routines_using_address(struct binary *binary, uint64_t address,
 			    routine_list *found);
 bool routines_calling(struct binary *binary, uint64_t entry,
 		      routine_list *found);
-/* Those with a part that holds both constants, which may be the same. */
+
+/* Adds those with a part that holds both constants, which may be the same. */
 void routines_using_constants(struct binary *binary, uint32_t one,
 			      uint32_t other, routine_list *found);
 
@@ -37,7 +38,8 @@ const struct routine *only_caller(const struct routine *callee);
 typedef bool callee_test_fn(struct binary *binary, uint64_t callee,
 			    const struct routine *other);
 
-/* The callee that passes the test, which is given `other`. It may be NULL. */
+/* The callee that passes the test, which is given `other`. If the test is NULL,
+ * every callee passes. */
 const struct routine *only_callee(const struct routine *caller,
 				  callee_test_fn *test,
 				  const struct routine *other);

@@ -195,9 +195,7 @@ void binary_read_functions(struct binary *binary)
 			add_function(binary, &table, &entry.fde);
 		offset = next;
 	}
-	if (binary->functions.count)
-		qsort(binary->functions.items, binary->functions.count,
-		      sizeof(struct function), compare_starts);
+	VECTOR_SORT(&binary->functions, compare_starts);
 	drop_overlapping(binary);
 }
 

@@ -20,8 +20,8 @@ struct block {
 /* Both arrays go by an instruction's place in the routine. */
 struct routine_values {
 	size_t count;
-	struct block *
-		*blocks; /* NULL where none starts, or none was reached. */
+	/* NULL where none starts, or none was reached. */
+	struct block **blocks;
 	struct facts facts[];
 };
 

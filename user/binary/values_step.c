@@ -275,8 +275,8 @@ static void load_pair(struct step *step, const struct instruction *instruction)
 	assign(step, &instruction->right, second);
 }
 
-/* Bits that have been stored once are no change when they are stored again.
- * After a call, nothing says that they still are one. */
+/* Forced bits change a flag only the first time that they are stored. After a
+ * call, it is not known whether they still would. */
 static void forget_forced_bits(struct step *step, bool of_all)
 {
 	for (int reg = 0; reg < REGISTER_COUNT; reg++) {

@@ -3,8 +3,8 @@
  *   A  CAUSE DATE NAME freed OBJECTS, ..., USED/LIMIT, paused T total T
  *   B  the same, but it begins [SEQ] [TYPE (CAUSE)]
  *   C  as B, but it ends: phase: PHASE paused: T ... total: T
- *   D  as C, but only sizes are freed, without
- * counts */
+ *   D  as C, but only sizes are freed, without counts
+ */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
@@ -22,7 +22,6 @@
 
 struct entry {
 	int64_t tid;
-	int64_t sequence;
 	char type[16];
 	char cause[32];
 	int month, day;
@@ -125,9 +124,11 @@ static bool take_size(const char **at, int64_t *bytes)
 
 static bool take_heading(const char **at, struct entry *entry)
 {
+	int64_t sequence;
+
 	if (!take(at, "["))
 		return take_word(at, entry->cause, sizeof(entry->cause));
-	return take_number(at, INT64_MAX, &entry->sequence) && take(at, "]") &&
+	return take_number(at, INT64_MAX, &sequence) && take(at, "]") &&
 	       take(at, "[") &&
 	       take_word(at, entry->type, sizeof(entry->type)) &&
 	       take(at, "(") &&
@@ -238,13 +239,13 @@ bool looks_like_ark_line(const char *line)
 {
 	const char *at = after_prefix(line);
 	struct entry entry = { 0 };
+	int64_t sequence;
 
 	if (strstr(line, "LOS") && strstr(line, "objects,") &&
 	    strstr(line, "freed"))
 		return true;
 	if (at && take(&at, "["))
-		return take_number(&at, INT64_MAX, &entry.sequence) &&
-		       take(&at, "]");
+		return take_number(&at, INT64_MAX, &sequence) && take(&at, "]");
 	return at && take_heading(&at, &entry) && take_date(&at, &entry);
 }
 
@@ -252,12 +253,10 @@ static bool parse_line(const char *line, struct entry *entry)
 {
 	const char *at = after_prefix(line), *thread = strstr(line, "[TID ");
 
-	*entry =
-		(struct entry){ .tid = thread ? strtol(thread + strlen("[TID "),
-						       NULL, 16) &
-							INT32_MAX :
-						UNKNOWN,
-				.sequence = UNKNOWN };
+	*entry = (struct entry){ .tid = UNKNOWN };
+	if (thread)
+		entry->tid =
+			strtol(thread + strlen("[TID "), NULL, 16) & INT32_MAX;
 	if (!at)
 		at = line;
 	return take_heading(&at, entry) && take_date(&at, entry) &&

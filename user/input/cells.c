@@ -8,8 +8,7 @@
 #define LARGEST_NUMBER (INT64_C(1) << 55)
 #define A_NUMBER                                                               \
 	"a whole number under 2^55; if a spreadsheet has reformatted it, use " \
-	"the file "                                                            \
-	"as gctrace wrote it"
+	"the file as gctrace wrote it"
 
 /* Returns the cell without the spaces around it, or NULL if it is empty. */
 static char *cell_of(const struct table *table, enum column column)

@@ -21,8 +21,8 @@ struct lines {
 
 	FILE *file;
 	char *buffer;
-	/* The first line did. Otherwise a carriage return alone also ends a
-	 * line, as Excel for the Mac can write them. */
+	/* Set if the first line ended in one. Otherwise a carriage return alone
+	 * also ends a line, as Excel for the Mac can write them. */
 	bool ends_in_line_feeds;
 };
 

@@ -9,8 +9,9 @@
 
 /* Below these, no sum or percentile overflows. The first is 146 years. */
 #define MAX_TIME (INT64_C(1) << 62)
-#define SEEN_FROM_START_WITHIN (500 * MILLISECOND)
 #define MAX_COUNTED (INT64_C(1) << 50)
+
+#define SEEN_FROM_START_WITHIN (500 * MILLISECOND)
 
 static int compare_numbers(int64_t one, int64_t other)
 {

@@ -17,9 +17,8 @@
 	X(collection) X(phase) X(cause) X(collections) X(pauses) X(pause_ns) \
 	X(cpu_ns) X(examined) X(collected) X(uncollectable) X(heap_bytes)    \
 	X(counters) X(where) X(host) X(started) X(version) X(method)         \
-	X(command) X(interval_ns) X(total_ns) X(min_ns)                      \
-	X(max_ns) X(lost) X(rss_bytes) X(histogram) X(stack)             \
-	X(garbage_type) X(parent)
+	X(command) X(interval_ns) X(total_ns) X(min_ns) X(max_ns) X(lost)    \
+	X(rss_bytes) X(histogram) X(stack) X(garbage_type) X(parent)
 /* clang-format on */
 
 #define AS_CONSTANT(name) COLUMN_##name,

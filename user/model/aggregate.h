@@ -4,7 +4,7 @@
 
 #include "model/process.h"
 
-/* Of the processes that have ended, those with the longest pauses are kept.
+/* Of the processes that have ended, the most notable are kept: see rank_of().
  * Each pins a few pages of an otherwise empty heap. */
 #define AGGREGATE_ENDED_KEPT 32
 /* A process that has detached waits for the end of the interval, to be reported

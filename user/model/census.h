@@ -33,8 +33,8 @@ struct census {
 	const char *runtime;
 	char version[32];
 	char *command;
-	const char
-		*scope; /* A sentence on what this runtime's figures cover. */
+	/* A sentence on what this runtime's figures cover. */
+	const char *scope;
 
 	VECTOR(struct census_row *) rows;
 	struct index by_type;
@@ -42,7 +42,7 @@ struct census {
 	bool has_ages;
 	bool has_frozen;
 	bool has_holders;
-	bool ages_kept_changing;  /* That is why they are not. */
+	bool ages_kept_changing;  /* Why has_ages is false. */
 	int64_t compared_over_ns; /* 0 unless the changes are known. */
 
 	int64_t scanned_bytes;

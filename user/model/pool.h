@@ -9,8 +9,8 @@ struct pool {
 	/* Those that paused, the longest pause first. A master that never did
 	 * would only water the rates down, so it counts only if none paused. */
 	process_vector members;
-	size_t count; /* The members, and those that pool_add_forgotten() added.
-		       */
+	/* The members, and those that pool_add_forgotten() added. */
+	size_t count;
 	struct process *lead; /* The first member. */
 	/* The only member, or else a process that stands for them all. Its time
 	 * observed is theirs added up, so a share of it is their mean. Its

@@ -57,7 +57,7 @@ const struct stats *stats_list_find(const stats_list *list,
 				    const char *generation);
 /* Over all generations. Release it with stats_free. */
 struct stats stats_list_sum(const stats_list *list);
-/* Counts a pause, or those that a lost or omitted event stands for. */
+/* Adds an event for which gc_event_is_counted() holds. */
 void stats_list_add(stats_list *list, const struct gc_event *event);
 void stats_list_merge(stats_list *into, const stats_list *from);
 void stats_list_free(stats_list *list);

@@ -46,7 +46,8 @@ struct arch {
 
 	/* Quick looks, with false alarms, that choose what is worth decoding.
 	 * They say whether the code may refer to an address in [low, high), and
-	 * whether it may use the constant. */
+	 * whether it may use the constant. For REFERENCE_DATA, give a range of
+	 * one address. */
 	bool (*scan_references)(const struct raw_code *code,
 				enum reference_kind kind, uint64_t low,
 				uint64_t high);

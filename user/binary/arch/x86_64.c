@@ -47,6 +47,7 @@ static const struct {
 };
 
 #define STACK_REGISTER 7
+/* rax, rdx, rcx, rsi, rdi, and r8 to r11. */
 #define CALL_CLOBBERS UINT64_C(0xf37)
 
 static struct decoder *decoder_new(void)
@@ -306,8 +307,8 @@ static bool opcode_fits(const uint8_t *bytes, size_t at,
 	       (at > 1 && bytes[at - 2] == 0x0f && (last & 0xf0) == 0x80);
 }
 
-/* A tail call to a neighbour takes two bytes. A fragment is never one: it has
- * a section of its own. */
+/* A tail call to a neighbour can be a jump of two bytes. A jump to a fragment
+ * never is, since fragments have a section of their own. */
 static bool may_jump_short(const struct raw_code *code, uint64_t target)
 {
 	for (int distance = INT8_MIN; distance <= INT8_MAX; distance++) {
