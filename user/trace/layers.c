@@ -173,8 +173,8 @@ static bool is_settled(const struct layers *layers, const struct target *target)
 	       !instance_table_is_placing(layers->instances, target);
 }
 
-/* With no worker busy, those that are not settled wait behind jobs that hang.
- */
+/* With no worker busy, a process that is not settled waits behind jobs that
+ * hang, and is not waited for. */
 bool layers_have_settled(const struct layers *layers, bool await_starts)
 {
 	const struct target *target = NULL;

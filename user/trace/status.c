@@ -1,7 +1,8 @@
-#include "base/clock.h"
 #include "trace/status.h"
 
 #include <string.h>
+
+#include "base/clock.h"
 
 #define VERSIONS_LISTED 4
 #define ROOTS_LISTED 8

@@ -14,7 +14,7 @@
 #include "trace/status.h"
 
 #define DRAIN_EVERY (50 * MILLISECOND)
-/* The ends of intervals take one too, unless they come faster than this. */
+/* The end of an interval brings a scan too, but no more often than this. */
 #define SCAN_AT_MOST_EVERY (200 * MILLISECOND)
 #define SCAN_AT_LEAST_EVERY (1200 * MILLISECOND)
 /* A fork that has not run another program by now probably never will. */

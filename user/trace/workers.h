@@ -12,7 +12,7 @@
 
 #define JOB_DEADLINE (10 * SECOND)
 /* The owner of jobs that must not queue behind anybody's: those that
- * remove probes. */
+ * remove probes, or put deferred ones in place. */
 #define OWNER_TRACER UINT32_MAX
 /* The owner of those that only save time, before any process's user is known.
  */

@@ -9,7 +9,7 @@
 
 struct head_start;
 
-/* NULL without pids. The next two functions take that too. */
+/* NULL without pids, which head_start_free and head_start_take accept. */
 struct head_start *head_start_new(struct workers *workers,
 				  const struct analyser *analyser,
 				  const struct analysis_request *request,

@@ -6,7 +6,7 @@
 #include "trace/instances/stack_namer.h"
 #include "trace/instances/watcher.h"
 
-/* A collector in a library of its own has none; the interpreter's file does. */
+/* A collector's own library has no version; the interpreter's file does. */
 static const char *version_of(const struct target *target,
 			      const struct instance *instance)
 {

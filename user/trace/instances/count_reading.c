@@ -122,7 +122,6 @@ static void take_with(struct count_reading *request, struct count_query query)
 	tell_location(request, &count.words);
 }
 
-/* If the PID means the same program after the opening, so does the file. */
 void count_reading_take(struct count_reading *request)
 {
 	struct memory_reader memory = memory_reader_open(request->tid);

@@ -102,7 +102,6 @@ static void ask_runtime(struct gauge_reading *reading,
 	free(environment);
 }
 
-/* If the PID means the same program after the opening, so does the file. */
 static void read_runtime(struct gauge_reading *reading)
 {
 	struct memory_reader memory = memory_reader_open(reading->tid);

@@ -31,11 +31,11 @@ struct gauge_reading {
 	uint32_t tid;
 	struct plan plan;
 	struct mapping_record mapping;
-	bool has_no_probes;
-	bool sets_start;  /* Sums are only noted, as the starting point. */
-	bool is_thorough; /* It also reads what seldom changes. */
+	bool has_no_probes; /* It has a watcher. */
+	bool sets_start;    /* Sums are only noted, as the starting point. */
+	bool is_thorough;   /* It also reads what seldom changes. */
 	struct gauge_memory memory;
-	bool is_sampled;
+	bool is_sampled; /* Its stacks are: see sampling.h. */
 	struct sampling_start sampling;
 
 	/* UNKNOWN if the process has gone. Nothing else is valid then. */

@@ -212,8 +212,7 @@ static void warn_of_failed_checks(struct instance *instance,
 				 file_path(instance->file), checks->items[i]);
 	if (unreported & 1U << CHECK_ROOM_FOR_STACKS)
 		log_line("pid %u: the ring buffer had no room for some stacks, "
-			 "so "
-			 "they are left empty; raise --ring-size",
+			 "so they are left empty; raise --ring-size",
 			 instance->key.process.pid);
 	notes->warned_checks |= unreported;
 }

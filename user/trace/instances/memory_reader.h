@@ -11,7 +11,9 @@ static inline bool read_through_procfs(const struct memory_reader *reader,
 	return procfs_read_memory(reader->fd, address, into, size);
 }
 
-/* Its `fd` is below 0 if that failed. Otherwise close it. */
+/* Its `fd` is below 0 if that failed. Otherwise close it. Ask the kernel
+ * afterwards whether the thread still runs the expected program: only then is
+ * this known to be that program's memory. */
 static inline struct memory_reader memory_reader_open(uint32_t tid)
 {
 	return (struct memory_reader){ read_through_procfs,

@@ -27,7 +27,6 @@ struct polling {
 	counter_list counters;
 };
 
-/* If the PID means the same program after the opening, so does the file. */
 static void run_polling(struct job *job)
 {
 	struct polling *polling = CONTAINER_OF(job, struct polling, job);

@@ -5,7 +5,8 @@
 
 #include "trace/instances/process_probe.h"
 
-/* A command's next program would otherwise wait for that removal. */
+/* A trace event outlasts its last process by this long, or a command's next
+ * program would have to wait for its removal. */
 #define KEPT_FOR_NEXT_PROGRAM (200 * MILLISECOND)
 
 /* To remove one process's probes, the kernel compares every process that maps

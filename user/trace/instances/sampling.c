@@ -8,7 +8,7 @@
 
 /* A share of fewer than these would be little better than a guess. */
 #define SAMPLES_FOR_A_FIRST_FIGURE 20
-/* So much CPU time should have given about 100. */
+/* So much CPU time should have given about 100 samples. */
 #define LONGEST_WITHOUT_A_SAMPLE (2 * SECOND)
 #define MAX_FILES (MAX_SAMPLED_RANGES / MAX_PLAN_RANGES)
 

@@ -18,7 +18,7 @@ struct examination {
 	bool readable; /* The next two are known. */
 	struct program_layout layout;
 	int memory;
-	int shortage; /* The errno of one, which voids the verdict; or 0. */
+	int shortage; /* Its errno, or 0. A shortage voids the verdict. */
 };
 
 static void note_error(struct examination *exam, int error)

@@ -80,8 +80,7 @@ static void take_with(struct watch_reading *reading,
 				   &reading->pauses);
 }
 
-/* The program is loaded first, so that counts and samples start together. If
- * the PID means the same program after the opening, so does the file. */
+/* The program is loaded first, so that counts and samples start together. */
 void watch_reading_take(struct watch_reading *reading)
 {
 	struct memory_reader memory;

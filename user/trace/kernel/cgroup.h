@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/units.h"
 
+#define CGROUP_MOUNT "/sys/fs/cgroup"
 /* In a cgroup namespace, the path of a group outside it starts with these. */
 #define STEP_UP "/.."
 

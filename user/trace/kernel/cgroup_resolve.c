@@ -14,7 +14,6 @@
 #include "base/text.h"
 #include "trace/kernel/procfs.h"
 
-#define CGROUP_MOUNT "/sys/fs/cgroup"
 /* The kernel's first namespaces have fixed numbers. */
 #define HOST_CGROUP_NAMESPACE 0xeffffffb
 

@@ -50,7 +50,7 @@ void explain_load_failure(int error, struct problem *problem)
 		has_capability(CAP_SYS_ADMIN) ||
 		(has_capability(CAP_BPF) && has_capability(CAP_PERFMON));
 
-	/* libbpf takes a lack of them for a lack of features in the kernel. */
+	/* libbpf mistakes a lack of descriptors for an old kernel. */
 	if (privileged && !has_free_descriptors(DESCRIPTORS_TO_LOAD))
 		error = EMFILE;
 	if (error != ENOMEM && explain_shortage(error, problem))

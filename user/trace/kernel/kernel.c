@@ -13,15 +13,15 @@
 #include "base/units.h"
 #include "model/event.h"
 #include "process.skel.h"
-#include "trace/kernel/kernel_types.h"
 #include "trace/kernel/diagnose.h"
+#include "trace/kernel/kernel_types.h"
 #include "trace/kernel/procfs.h"
 #include "trace/kernel/shortage.h"
 #include "trace/kernel/ticks.h"
 
 #define STATES_PER_BATCH 64
 
-/* libbpf's own messages guess at causes, often wrongly: see obstacle.c. */
+/* libbpf's own messages guess at causes, often wrongly: see diagnose.c. */
 static int print_libbpf(enum libbpf_print_level level, const char *format,
 			va_list arguments)
 {

@@ -19,7 +19,7 @@ struct kernel_settings {
 
 struct kernel;
 
-/* Loads the programs. Handlers ignore every hit until kernel_set_running. */
+/* Makes the shared maps. Handlers ignore every hit until kernel_set_running. */
 struct kernel *kernel_open(const struct kernel_settings *settings,
 			   struct problem *problem);
 /* Loads and attaches the programs that report processes. Handlers can be loaded
@@ -73,12 +73,11 @@ int kernel_list_tasks(const struct kernel *kernel, task_list *tasks);
  * If that cannot be found out, it gives false and errno says why. */
 bool kernel_still_runs(const struct kernel *kernel,
 		       const struct process_key *process, uint32_t tid);
-/* The same, and if it does, also fills in the thread's `thread_pointer`. */
+/* The same, and if it does, also fills in `thread`. */
 bool kernel_describe_thread(const struct kernel *kernel,
 			    const struct process_key *process, uint32_t tid,
 			    struct task_record *thread);
-/* The CPU time that a process has used, or UNKNOWN. This takes no lock of its.
- */
+/* The CPU time that a process has used, or UNKNOWN. This never waits for it. */
 int64_t kernel_cpu_time(uint32_t pid);
 /* Whether that thread may be in the middle of an exec. */
 bool kernel_may_be_in_exec(const struct kernel *kernel, uint32_t tid);

@@ -76,7 +76,7 @@ static void tell_of_failure(int error)
 {
 	struct problem remedy = { "CAP_SYS_ADMIN allows it" };
 
-	/* libbpf reports some of its failures to get one as ENOMEM. */
+	/* libbpf reports some failures to get a descriptor as ENOMEM. */
 	if (!has_descriptors_to_spare())
 		error = EMFILE;
 	explain_shortage(error, &remedy);

@@ -144,11 +144,8 @@ struct parentage procfs_parentage(uint32_t tid)
 /* By name, since a look at the file itself could hang with its file system. */
 static bool read_program_name(uint32_t tid, char name[PATH_MAX])
 {
-	char link[32];
-	ssize_t length;
+	ssize_t length = readlink(path_of(tid, "exe").text, name, PATH_MAX - 1);
 
-	snprintf(link, sizeof(link), "/proc/%u/exe", tid);
-	length = readlink(link, name, PATH_MAX - 1);
 	name[length > 0 ? length : 0] = '\0';
 	return length > 0;
 }
@@ -292,9 +289,9 @@ bool procfs_program_layout(uint32_t tid, struct program_layout *layout)
 
 bool procfs_runs_a_loader(uint32_t tid)
 {
-	char path[PATH_MAX] = "";
+	char path[PATH_MAX];
 
-	return readlink(path_of(tid, "exe").text, path, sizeof(path) - 1) > 0 &&
+	return read_program_name(tid, path) &&
 	       !fnmatch("ld[-.]*so*", basename(path), 0);
 }
 

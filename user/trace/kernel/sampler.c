@@ -123,7 +123,7 @@ static int ensure_timer(struct sampler *sampler, size_t cpu)
 	return MIN(timer, 0);
 }
 
-/* Only those that the process may use, so that CPUs which are kept free of
+/* Only the CPUs that the process may use, so that those which are kept free of
  * interrupts for other work stay so. */
 static int cover_cpus_of(struct sampler *sampler, uint32_t pid)
 {

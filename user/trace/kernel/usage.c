@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "model/event.h"
+#include "trace/kernel/cgroup.h"
 #include "trace/kernel/procfs.h"
 
-#define CGROUP_MOUNT "/sys/fs/cgroup"
 /* Version 1 writes "no limit" as a number near the largest. */
 #define NO_LIMIT_FROM (INT64_C(1) << 62)
 #define MAX_ENVIRONMENT_BYTES 131072
@@ -90,12 +90,11 @@ static void read_hierarchy(char *line, struct cgroup_limits *limits)
 struct cgroup_limits usage_cgroup_limits(uint32_t tid)
 {
 	struct cgroup_limits limits = { UNKNOWN, UNKNOWN };
-	char path[64], listing[8192], *rest = listing;
+	char *listing = procfs_cgroups(tid), *rest = listing;
 
-	snprintf(path, sizeof(path), "/proc/%u/cgroup", tid);
-	read_small_file(path, listing, sizeof(listing));
 	while (rest)
 		read_hierarchy(strsep(&rest, "\n"), &limits);
+	free(listing);
 	return limits;
 }
 

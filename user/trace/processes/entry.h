@@ -28,7 +28,7 @@ struct entry {
 	int64_t next_look; /* For a new title. */
 	uint64_t code_pages;
 	uint64_t cgroup_id;
-	int scans_missed;
+	int scans_missed; /* -1 once the scan in progress has seen it. */
 };
 
 TAILQ_HEAD(entry_list, entry);

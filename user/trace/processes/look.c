@@ -23,7 +23,7 @@ struct look {
 	bool at_mappings;
 	const char *pattern; /* That of --match, if it still matters. */
 	uint32_t tid;
-	int error; /* The errno of a read that failed for no fault of its. */
+	int error; /* The errno of a shortage, or of listing the mappings. */
 	char *command;
 	enum long_command long_command;
 	char *cgroups;

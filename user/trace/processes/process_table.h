@@ -111,10 +111,10 @@ void process_table_release(struct process_table *table,
 
 const struct target *process_table_find(const struct process_table *table,
 					const struct process_key *key);
-/* These two know only running targets. NULL gives the first, and follows the
- * last. */
+/* NULL unless a running target has that PID. */
 const struct target *process_table_with_pid(const struct process_table *table,
 					    uint32_t pid);
+/* Walks the running targets: pass NULL for the first. NULL after the last. */
 const struct target *process_table_next(const struct process_table *table,
 					const struct target *target);
 size_t process_table_running(const struct process_table *table);
