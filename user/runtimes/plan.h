@@ -24,8 +24,8 @@ struct site {
 	uint64_t semaphore;
 	uint64_t address;
 	union cookie cookie; /* Its role and argument. */
-	/* Many kernels kill a process that has a shadow stack at such a probe.
-	 */
+	/* At a probed call, many kernels kill a process that has a shadow
+	 * stack. */
 	uint64_t is_call;
 };
 
@@ -57,8 +57,8 @@ struct plan {
 	uint32_t collector_is_pluggable;
 	uint32_t deep; /* Given to the planner: --deep's probes are wanted. */
 	uint32_t garbage; /* The same for --garbage. */
-	uint32_t
-		limitations; /* A bit for each of the runtime's that applies. */
+	/* A bit for each of the runtime's limitations that applies. */
+	uint32_t limitations;
 	uint32_t allows_shadow_stack;
 	struct startup startup;
 	uint32_t site_count;

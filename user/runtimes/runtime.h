@@ -38,8 +38,8 @@ typedef void poll_fn(const struct poll *poll, counter_list *sample);
 
 struct runtime {
 	const char *name; /* Its handlers are in bpf/runtimes/NAME/. */
-	const char
-		*launcher; /* The program that runs its scripts, if not NAME. */
+	/* The program that runs its scripts, if not NAME. */
+	const char *launcher;
 
 	/* Quick, since every file on the host is asked. Fills in the
 	 * version. */
@@ -68,8 +68,8 @@ struct runtime {
 	struct names phases;
 	struct names causes;
 	struct names failed_checks;
-	struct names limitations; /* What a file cannot give, each with its
-				     remedy. */
+	/* What a file cannot give, each with its remedy. */
+	struct names limitations;
 
 	/* All that it reports. Those in its handlers' records come first, in
 	 * the order of their numbers there. */

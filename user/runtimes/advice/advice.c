@@ -48,7 +48,7 @@ static void advise_on_waiting(const struct process *process, advice_list *list)
 		   100 * ratio(wait_ns, wall_ns));
 }
 
-bool advice_list_has(const advice_list *list, const char *id)
+static bool advice_list_has(const advice_list *list, const char *id)
 {
 	VECTOR_FOREACH(advice, list)
 		if (same_string(advice->id, id))

@@ -17,7 +17,6 @@ typedef VECTOR(struct advice) advice_list;
 advice_list advice_for(const struct process *process);
 /* What its processes have earned together, and then what any has alone. */
 advice_list advice_for_pool(const struct pool *pool);
-bool advice_list_has(const advice_list *list, const char *id);
 
 /* For a process that has no advice: says whether all is well, or why that
  * cannot be told and how long to record. */

@@ -88,10 +88,8 @@ void advise_on_rising_heap(const struct process *process, advice_list *list)
 		remedy_of(
 			"This is a leak, or a cache that is still filling. No "
 			"setting of the collector cures a leak, and a higher "
-			"limit "
-			"only buys time. Record for longer to see whether it "
-			"levels "
-			"off. %s",
+			"limit only buys time. Record for longer to see "
+			"whether it levels off. %s",
 			way_to_find_growth(process))
 			.text,
 		"%s", evidence.data);

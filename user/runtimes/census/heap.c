@@ -122,8 +122,8 @@ struct scan {
 	struct heap *heap;
 	chunk_visitor_fn *visit;
 	void *context;
-	region_list
-		done; /* What the earlier passes covered, in rising order. */
+	/* What the earlier passes covered, in rising order. */
+	region_list done;
 	uint64_t window;
 	/* One block more, for the overlap of the window's last chunk. */
 	uint8_t residency[WINDOW_BYTES / BLOCK_BYTES + 1];

@@ -1,6 +1,4 @@
 /* GHC: when to enlarge the allocation area, or collect less when idle. */
-#include <stdio.h>
-
 #include "runtimes/advice/figures.h"
 #include "runtimes/ghc/ghc.h"
 
@@ -25,18 +23,18 @@ static void advise_on_area(const struct process *process, advice_list *list)
 	struct tally minors = has_causes(process) ?
 				      tally_causes(process, "0", "allocation") :
 				      tally_generation(process, "0");
-	char remedy[sizeof(list->items->remedy)];
+	struct remedy remedy;
 
 	if (per_second(process, minors.collections) < MIN_MINORS_A_SECOND ||
 	    percent_of_run(process, minors.wall_ns) < LEAST_MINOR_PERCENT)
 		return;
-	snprintf(remedy, sizeof(remedy),
-		 "Enlarge the allocation area with +RTS -A64m%s, so that more "
-		 "data is dead before it is copied. Each capability takes that "
-		 "much memory. A program that refuses the option must be "
-		 "linked with -rtsopts, or with -with-rtsopts=-A64m.",
-		 default_area(process));
-	advice_add(list, "ghc-allocation-area", remedy,
+	remedy = remedy_of(
+		"Enlarge the allocation area with +RTS -A64m%s, so that more "
+		"data is dead before it is copied. Each capability takes that "
+		"much memory. A program that refuses the option must be "
+		"linked with -rtsopts, or with -with-rtsopts=-A64m.",
+		default_area(process));
+	advice_add(list, "ghc-allocation-area", remedy.text,
 		   "%.0f minor collections, %.0f a second, took %s.",
 		   minors.collections, per_second(process, minors.collections),
 		   cost_phrase(process, minors).text);

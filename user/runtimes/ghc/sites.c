@@ -34,7 +34,7 @@ const struct routine *ghc_named(const struct ghc *ghc, const char *name)
 	return routine_named(ghc->binary, name);
 }
 
-/* +RTS -B rings it at the start of each collection. */
+/* With +RTS -B, stat_startGC rings the bell at the start of each collection. */
 static bool rings_the_bell(struct binary *binary, uint64_t entry,
 			   const struct routine *other __attribute__((unused)))
 {

@@ -123,7 +123,8 @@ static void find_variables(const struct go_table *table,
  * release to release. Before 1.21, frame pointers skip a function that switches
  * to the system stack, so the one that it runs there is listed too. */
 static const struct root {
-	const char *name; /* Without "runtime.", which one lacks from 1.21. */
+	/* Without "runtime.", which gcWriteBarrier lacks from 1.21. */
+	const char *name;
 	enum go_part part;
 } roots[] = {
 	{ "gcAssistAlloc", GO_ASSISTS },

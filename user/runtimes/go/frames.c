@@ -335,8 +335,8 @@ bool go_is_standard_frame(const char *frame)
 		"database debug embed encoding errors expvar flag fmt go hash "
 		"html image index internal io iter log maps math mime net os "
 		"path plugin reflect regexp runtime slices sort strconv "
-		"strings "
-		"sync syscall testing text time unicode unique vendor weak ";
+		"strings sync syscall testing text time unicode unique vendor "
+		"weak ";
 	const char *function = function_of(frame);
 	size_t length = strcspn(function, "./");
 	const char *slash = strchr(function, '/');

@@ -95,8 +95,8 @@ static void add_memory_limit(counter_list *sample, int64_t limit)
 	sample_add(sample, &counter_heap_limit, limit);
 }
 
-/* Without probes, no pause brings it. It is 0 until the first cycle has ended.
- */
+/* A sampled process has no probe to report its live heap with a pause. The
+ * variable is 0 until the first cycle has ended. */
 static void add_live_heap(const struct count_query *target,
 			  const struct go_layout *layout, counter_list *sample)
 {

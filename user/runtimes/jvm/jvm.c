@@ -303,8 +303,7 @@ const struct runtime jvm_runtime = {
 	.plan_by_usdt = plan_by_usdt,
 	.prefers_usdt = true,
 	.remedy = "use HotSpot 8 to 11, or 17 or later, with a libjvm.so that "
-		  "has "
-		  "USDT probes or its symbols, such as Temurin's or Zulu's",
+		  "has USDT probes or its symbols, such as Temurin's or Zulu's",
 	.roles = NAMES(roles),
 	.generations = NAMES(generations),
 	.phases = NAMES(phases),

@@ -15,7 +15,7 @@ enum own_counter {
 	OWN_COUNTERS
 };
 
-/* sites.c. Each adds its probes to the plan. */
+/* sites.c */
 struct luajit_code {
 	struct binary *binary;
 	const struct routine *api;  /* lua_gc */
@@ -28,7 +28,7 @@ struct luajit_code {
 int luajit_find_collector(struct luajit_code *code, struct problem *problem);
 int luajit_probe_pauses(const struct luajit_code *code, struct plan *plan,
 			struct problem *problem);
-/* Says which totals the probes will keep, a bit for each. */
+/* Adds the counters' probes. Returns a bit for each total that they keep. */
 uint32_t luajit_probe_counters(const struct luajit_code *code,
 			       struct plan *plan);
 

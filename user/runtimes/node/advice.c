@@ -51,8 +51,7 @@ static void advise_on_limit(const struct process *process, advice_list *list)
 			.text,
 		"The last mark-compact left %s, %.0f%% of the limit of %s. V8 "
 		"collects ever more often near it, and from %d%% it may end "
-		"the "
-		"process. Mark-compacts have taken %s.",
+		"the process. Mark-compacts have taken %s.",
 		bytes_label(level).text, ratio(100 * level, limit),
 		bytes_label(limit).text, NODE_USABLE_PERCENT,
 		cost_phrase(process, full).text);

@@ -96,7 +96,7 @@ static int plan_layout(struct binary *binary, struct plan *plan,
 {
 	struct php_layout layout = { .globals = php_find_globals(binary) };
 
-	/* There every call would pass for a collection. */
+	/* Before 7.4 every call would pass for a collection. */
 	if (*plan->version &&
 	    version_number(plan->version) < VERSION_NUMBER(7, 4))
 		return FAIL(problem, "it is older than 7.4");

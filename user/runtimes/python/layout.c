@@ -316,9 +316,8 @@ static int published_layout(struct binary *binary,
 			       0 :
 			       FAIL(problem,
 				    "3.%d is newer than 3.%d, the newest that "
-				    "this "
-				    "gctrace knows, and keeps its statistics "
-				    "in another way",
+				    "this gctrace knows, and keeps its "
+				    "statistics in another way",
 				    build->minor, NEWEST_MINOR);
 	if (!build->debug_offsets)
 		return FAIL(problem,

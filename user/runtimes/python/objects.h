@@ -66,7 +66,6 @@ enum python_kind {
 	KIND_LIST,
 	KIND_TUPLE,
 	KIND_DICT,
-	KIND_TYPE,
 	KIND_SET,
 	KIND_DEQUE,
 	KIND_MODULE,

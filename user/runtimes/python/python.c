@@ -44,8 +44,9 @@ static bool recognise(struct binary *binary, struct plan *plan)
 	return true;
 }
 
-/* The entry's argument is _PyRuntime. 3.8 needs it, because its clones drop
- * arguments. */
+/* Gives the entry's handler the address of _PyRuntime. 3.8 keeps the
+ * collector's state there, and its clones drop that argument. Later versions
+ * use it to recognise the main thread. */
 static int pass_runtime(struct binary *binary,
 			const struct python_layout *layout, struct plan *plan,
 			struct problem *problem)
@@ -212,8 +213,7 @@ static int plan_by_code(struct binary *binary, struct plan *plan,
 	else if (!collectors.count || collectors.count > MAX_CLONES)
 		result = FAIL(problem,
 			      "%zu functions that have unwind records and are "
-			      "called use the "
-			      "collector's debug message",
+			      "called use the collector's debug message",
 			      collectors.count);
 	for (size_t i = 0; i < collectors.count && !result; i++)
 		result = add_collector(binary, collectors.items[i], &layout,

@@ -8,8 +8,8 @@
 /* It covers 512 positions, with a bit for each at which an entry starts. */
 struct rank_block {
 	uint32_t rank_before;
-	uint64_t
-		subtotals; /* Of the words of bits before each but the first. */
+	/* For each word of `bits` but the first: the entries before it. */
+	uint64_t subtotals;
 	uint64_t bits[8];
 };
 

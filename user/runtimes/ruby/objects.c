@@ -28,14 +28,22 @@
 #define LAST_FIELD_OF_VM 1024
 #define MAX_VARIABLES 1024
 
-bool ruby_add_string(const struct ruby_memory *memory, uint64_t object,
-		     size_t most, struct text *text)
+static enum ruby_type type_of(const struct ruby_memory *memory, uint64_t object)
+{
+	return is_pointer(object) ?
+		       word_at(memory->reader, object) & TYPE_MASK :
+		       T_NONE;
+}
+
+/* Adds at most LONGEST_TYPE_NAME bytes, and says whether that was a string. */
+static bool add_string(const struct ruby_memory *memory, uint64_t object,
+		       struct text *text)
 {
 	const struct memory_reader *reader = memory->reader;
 	uint64_t flags = word_at(reader, object);
 	uint64_t length = word_at(reader, object + STRING_LENGTH);
 	uint64_t start = object + STRING_TEXT;
-	char bytes[BLOCK_BYTES];
+	char bytes[LONGEST_TYPE_NAME];
 
 	if (flags & STRING_IS_APART) {
 		start = word_at(reader, start);
@@ -43,8 +51,8 @@ bool ruby_add_string(const struct ruby_memory *memory, uint64_t object,
 		length = flags >> OLD_LENGTH_SHIFT & OLD_LENGTH_MASK;
 		start = object + OLD_SHORT_TEXT;
 	}
-	length = MIN(length, MIN(most, sizeof(bytes)));
-	if (ruby_type_of(memory, object) != T_STRING ||
+	length = MIN(length, sizeof(bytes));
+	if (type_of(memory, object) != T_STRING ||
 	    !reader->read(reader, start, bytes, length) ||
 	    memchr(bytes, '\0', length))
 		return false;
@@ -56,7 +64,7 @@ static bool reads(const struct ruby_memory *memory, uint64_t object,
 		  const char *expected)
 {
 	struct text text = { 0 };
-	bool same = ruby_add_string(memory, object, LONGEST_TYPE_NAME, &text) &&
+	bool same = add_string(memory, object, &text) &&
 		    !strcmp(text_string(&text), expected);
 
 	text_free(&text);
@@ -218,7 +226,7 @@ uint64_t ruby_real_class(const struct ruby_classes *classes, uint64_t class)
 		1U << (memory->version < VERSION_NUMBER(3, 4) ? 12 : 13);
 
 	for (int i = 0; i < MAX_ANCESTORS; i++) {
-		enum ruby_type type = ruby_type_of(memory, class);
+		enum ruby_type type = type_of(memory, class);
 
 		if (type != T_CLASS && type != T_ICLASS)
 			break;
@@ -238,8 +246,7 @@ void ruby_add_class_name(const struct ruby_classes *classes, uint64_t class,
 	int steps = 0;
 
 	while (steps < MAX_ANCESTORS && class &&
-	       !ruby_add_string(&classes->memory, name_of(classes, class),
-				LONGEST_TYPE_NAME, &name)) {
+	       !add_string(&classes->memory, name_of(classes, class), &name)) {
 		class = superclass_of(classes, class);
 		steps++;
 	}

@@ -1,5 +1,5 @@
-/* Reads CRuby's strings and classes from a running process. Any address may be
- * wrong, and any object may be freed or moved while it is read. */
+/* Reads CRuby's classes from a running process. Any address may be wrong, and
+ * any object may be freed or moved while it is read. */
 #pragma once
 
 #include "runtimes/census/heap.h"
@@ -23,18 +23,6 @@ struct ruby_memory {
 	const struct memory_reader *reader;
 	int version; /* A VERSION_NUMBER(). */
 };
-
-static inline enum ruby_type ruby_type_of(const struct ruby_memory *memory,
-					  uint64_t object)
-{
-	return is_pointer(object) ?
-		       word_at(memory->reader, object) & TYPE_MASK :
-		       T_NONE;
-}
-
-/* Adds at most so many bytes, and says whether that was a string. */
-bool ruby_add_string(const struct ruby_memory *memory, uint64_t object,
-		     size_t most, struct text *text);
 
 /* Classes whose names and ancestry are known, and the VM. */
 struct ruby_landmarks {

@@ -37,7 +37,7 @@ static const struct known_version {
 	  .pool_slot_size = 0x28, .pool_freed = 0x58, .pool_stride = 0x98 },
 };
 
-/* A collector built as a library exports only the second. */
+/* A collector built as a library exports only rb_gc_impl_gc_count. */
 static bool recognise(struct binary *binary, struct plan *plan)
 {
 	const char *version =

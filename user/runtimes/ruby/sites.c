@@ -136,8 +136,8 @@ static bool visit_until_exit(struct walk *walk, const struct routine *routine,
 	return true;
 }
 
-/* With -Os, so is gc_enter: the pause goes on in its callers. Says whether
- * every path from every call meets an exit. */
+/* With -Os, gc_enter is a function of its own, so the pause goes on in its
+ * callers. Says whether every path from every call meets an exit. */
 static bool follow_into_callers(struct search *search,
 				const struct routine *enter,
 				routine_list *holders)
