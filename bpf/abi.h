@@ -140,9 +140,7 @@ struct record_header {
 /* This check comes after any runtime's own. */
 #define CHECK_ROOM_FOR_STACKS 31
 
-/* A runtime collects while the 32 bits at that address, masked, have that
- * value.
- */
+/* A runtime collects while the masked 32 bits at `address` equal `value`. */
 struct gc_flag {
 	__u64 address;
 	__u32 mask;
@@ -165,8 +163,8 @@ struct pause_record {
 			__s64 uncollectable;
 			__s64 heap_bytes;
 		};
-		/* From samples. The times are then those of the first and the
-		 * last. */
+		/* From samples. The pause then runs from the first sample to
+		 * the last. */
 		struct {
 			__u64 mark; /* The same for all threads that see this
 				       pause. */
@@ -226,7 +224,7 @@ struct code_facts {
 	__u8 lines_are_cut;
 };
 
-/* How the records that go with a pause's begin. */
+/* The common start of a code_piece and a garbage_record. */
 struct instance_record {
 	struct record_header header;
 	struct instance_key key;
@@ -312,8 +310,7 @@ struct watch {
 struct instance_state {
 	__u64 submitted; /* Records that the ring took. */
 	__u64 hits;
-	__u64 last_collection; /* The number that next_collection() gave last.
-				*/
+	__u64 last_collection; /* The latest from next_collection(). */
 	/* The collections seen, whether or not the ring had room for them. Some
 	 * runtimes' own counts cover only the process's first thread. */
 	__u64 first_thread_collections;
@@ -437,8 +434,7 @@ struct mapping_record {
 	struct file_key file;
 	__u64 mount; /* Its address. */
 	__u64 size;  /* Of the file. */
-	/* The file's ctime. 0 in a shared mapping: a JIT's own writes move it.
-	 */
+	/* The file's ctime. 0 in a shared mapping, where a JIT moves it. */
 	__u64 changed;
 	__u64 start;
 	__u64 end;

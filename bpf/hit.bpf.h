@@ -57,8 +57,7 @@ struct hit {
 	/* The slot of this runtime's open pause, or else a free slot. */
 	struct span *span;
 	union cookie site;
-	bool stacks; /* A constant, in a runtime that has a program WITH_STACKS.
-		      */
+	bool stacks; /* A constant: true in a program WITH_STACKS. */
 };
 
 static const struct instance_state new_instance;

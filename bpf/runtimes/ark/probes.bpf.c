@@ -132,7 +132,7 @@ static __always_inline void on_end(const struct hit *hit,
 {
 	bool paused = thread->held_count || pause_is_open(hit);
 
-	/* Only the first can have begun before tracing did. */
+	/* Only the first collection can have begun before tracing did. */
 	if (!thread->task) {
 		check(hit, ARK_CHECK_TASK, !hit->instance->last_collection);
 		return;

@@ -126,8 +126,8 @@ static __always_inline void count_blocks(struct ghc_thread *thread, __u64 first)
 	thread->failed |= thread->next != 0;
 }
 
-/* Only the generations that are being collected have theirs visited. Each
- * starts with its number, so the oldest tells how large one is. */
+/* Only the generations that are being collected have their weak pointers
+ * visited. Each starts with its number, so the oldest tells their size. */
 static __always_inline void count_weak(struct ghc_thread *thread,
 				       const struct ghc_layout *layout,
 				       __u64 bias)
@@ -325,8 +325,8 @@ static __always_inline void on_end(const struct hit *hit)
 	pause_submit(hit, GHC_COUNTERS);
 }
 
-/* It belongs to the major collection that started the concurrent mark, if that
- * was seen. A quick mark asks for the sync before that collection has ended. */
+/* This pause belongs to the major collection that started the concurrent mark,
+ * if that was seen. A quick mark asks for it before that collection ends. */
 static __always_inline void on_nonmoving_end(const struct hit *hit)
 {
 	const struct ghc_process *process =

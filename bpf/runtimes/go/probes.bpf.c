@@ -170,7 +170,7 @@ static __always_inline void take_runtimes_time(const struct hit *hit,
 		   before >= 0 && after >= before &&
 			   (__u64)(after - before) < now))
 		return;
-	/* Up to 1.21 its clock starts before the probe. */
+	/* Up to 1.21 the runtime's clock starts before the probe. */
 	if (after - before > record->pause_ns)
 		record->start = now - (after - before);
 	record->pause_ns = after - before;

@@ -18,7 +18,7 @@ enum jvm_role {
 	JVM_HEAP_SUMMARY,
 	JVM_G1_PAUSE_TYPE,
 	JVM_MANAGER_END,
-	/* These stand in for the last in a library without symbols. */
+	/* These two replace JVM_MANAGER_END in a library without symbols. */
 	JVM_POOL_BEGIN,
 	JVM_POOL_END,
 	/* These are hit by the program's own threads. */
@@ -121,7 +121,7 @@ struct jvm_layout {
 	 * name, or before 10 to the virtual table. */
 	unsigned int manager_key_offset;
 	unsigned int manager_keys[JVM_OTHER_MANAGER];
-	/* Those of an OutOfMemoryError that is about the heap. */
+	/* The messages of an OutOfMemoryError that is about the heap. */
 	unsigned int full_heap_messages[2];
 	/* The total that threads which have ended had allocated. */
 	unsigned int exited_allocated;

@@ -13,7 +13,7 @@ struct safepoint {
 	__s64 off_cpu_at_start;
 	__u64 load_bias;
 	__s64 heap_bytes;
-	__u64 stopped;	  /* When the last thread had. Only in 8 to 11. */
+	__u64 stopped;	  /* When all threads had stopped. Only in 8 to 11. */
 	__u64 tracers[2]; /* The latest to report the heap before a collection.
 			   */
 	__u16 plan;

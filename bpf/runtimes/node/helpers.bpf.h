@@ -49,8 +49,8 @@ VERIFIED_ONCE int is_a_helper(void)
 	return false;
 }
 
-/* Counts their time since that reading, and renews it. All heaps share the
- * helpers, so what another heap's collection has counted is left out. */
+/* Counts the helpers' time since that reading, and renews it. All heaps share
+ * them, so what another heap's collection has counted is left out. */
 static __always_inline void count_helpers(struct node_process *process,
 					  __u64 *since)
 {

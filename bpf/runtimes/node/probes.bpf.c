@@ -159,7 +159,7 @@ int probe(struct pt_regs *regs)
 	thread = THREAD_STATE(&hit);
 	switch (hit.site.role) {
 	case NODE_START:
-		/* They have been marking since the first step, if any. */
+		/* The helpers have been marking since any first step. */
 		if (!thread->marking)
 			thread->helpers_since = helpers_cpu_ns();
 		pause_begin(&hit, NO_GENERATION);

@@ -87,7 +87,7 @@ struct python_frames {
 struct python_threads {
 	unsigned short first;  /* In the interpreter. 0 if it is not known. */
 	unsigned short id;     /* In a thread's state: its pthread_t. */
-	unsigned short status; /* The same. 0 before 3.12. */
+	unsigned short status; /* In a thread's state. 0 before 3.12. */
 };
 
 /* For samples. Both addresses are the process's. */
@@ -126,7 +126,8 @@ struct python_layout {
 	_Bool free_threaded;
 	/* The version is newer than any known, and is read like the newest. */
 	_Bool is_guess;
-	/* Then the entries for frames cannot be told from their neighbours. */
+	/* The table for debuggers is laid out differently, so its entries for
+	 * frames cannot be told from their neighbours. */
 	_Bool table_has_moved;
 
 	struct python_frames frames;

@@ -68,7 +68,7 @@ VERIFIED_ONCE int note_baseline(struct call *call,
 	return 0;
 }
 
-/* Lower bounds, but for the young count: see docs/runtimes.md. */
+/* All but the young count are lower bounds: see docs/runtimes/python.md. */
 static __always_inline __s64
 estimate_examined(const struct call *call, const struct python_layout *layout,
 		  const struct pause_record *record)

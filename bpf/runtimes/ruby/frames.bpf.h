@@ -207,7 +207,8 @@ struct frame_loop {
 	__s64 position;
 };
 
-/* The innermost frame's code is always sent, as Python's is. */
+/* The innermost frame's code is always sent, so that `where` is right even if
+ * new code looks just like freed code. */
 static long add_frame(__u32 round, struct frame_loop *loop)
 {
 	struct stack_buffer *buffer = loop->buffer;
