@@ -106,7 +106,7 @@ def gc_cpu_ms(*runs):
                              for run in runs)]
 
 
-def node_gains(lab, _play):
+def node_gains(lab, _):
     build = node.private_copy(node.DISTRIBUTION, lab.new_path())
 
     def play(*scene, flags=""):

@@ -27,12 +27,12 @@ def start_targets(lab, build):
 
 
 def inspection_ms(path):
-    times = []
+    seconds = []
     for _ in range(9):
         began = time.perf_counter()
         assert "probes" in elf.inspect(path)
-        times.append(time.perf_counter() - began)
-    return statistics.median(times) * 1000
+        seconds.append(time.perf_counter() - began)
+    return statistics.median(seconds) * 1000
 
 
 def per_cycle(lab):

@@ -32,7 +32,7 @@ def write_recording(path):
 
 
 def seconds_and_kib(lab, name, path):
-    """A child of Python's would start with Python's peak of memory."""
+    """By GNU time, since a direct child inherits Python's peak of memory."""
     usage = lab.new_path()
     one_process = ["-p", "100"] if name == "pystats" else []
     subprocess.run(["/usr/bin/time", "-o", usage, "-f", "%e %M", GCTRACE,

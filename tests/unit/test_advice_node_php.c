@@ -128,7 +128,7 @@ TEST(external_needs_most_collections_to_have_that_cause)
 					 10, .ns = 10 * MILLISECOND },
 				       { "scavenge", "task", 10, .ns = 1 } } };
 
-	assert_string_equal(ids_for(run), "node-external");
+	assert_earns(run, "node-external");
 	assert_with(run, pauses[0].ns--, "");
 	assert_with(run, pauses[1].count++, "");
 	assert_with(run, snapshots = true, "");
@@ -145,7 +145,7 @@ TEST(external_is_inferred_from_marking_with_little_allocated)
 			   .old_space = 100 * MIB,
 			   .allocated = 40 * MIB - 1 };
 
-	assert_string_equal(ids_for(run), "node-external");
+	assert_earns(run, "node-external");
 	assert_with(run, allocated++, "");
 	assert_with(run, allocated = 0, "");
 	assert_with(run, pauses[0].ns--, "");
@@ -164,7 +164,7 @@ TEST(futile_needs_costly_automatic_runs_that_free_next_to_nothing)
 				     .collected = 5000 } }
 	};
 
-	assert_string_equal(ids_for(run), "php-futile");
+	assert_earns(run, "php-futile");
 	assert_contains(given.evidence, "10 of 11 runs");
 	assert_with(run, snapshots = true, "php-futile");
 	assert_with(run, pauses[1].ns++, "");

@@ -8,14 +8,13 @@ static const char *const names[] = {
 	"x=y.py:4 in h",    "注文.rb:5 in <main>", "%25",
 };
 
-static void test_random_stacks_come_back(void **state)
+TEST(random_stacks_come_back)
 {
 	struct stack_cell_reader reader = { 0 };
 	struct stack_tree written = { 0 };
 	struct text cell = { 0 };
 	unsigned int seed = 1;
 
-	(void)state;
 	for (int round = 0; round < 20000; round++) {
 		const char *frames[40];
 		size_t depth = 1 + (size_t)rand_r(&seed) % ARRAY_SIZE(frames);
@@ -35,12 +34,11 @@ static void test_random_stacks_come_back(void **state)
 	stack_cell_reader_free(&reader);
 }
 
-static void test_a_missing_definition_is_marked(void **state)
+TEST(a_missing_definition_is_marked)
 {
 	struct stack_cell_reader reader = { 0 };
 	char cell[] = "s9=s7;f1;f2=inner";
 
-	(void)state;
 	assert_true(stack_cell_read(&reader, cell));
 	assert_int_equal(reader.frames.count, 3);
 	assert_string_equal(reader.frames.items[0], FRAME_CUT);
@@ -49,7 +47,7 @@ static void test_a_missing_definition_is_marked(void **state)
 	stack_cell_reader_free(&reader);
 }
 
-static void test_malformed_cells_are_refused(void **state)
+TEST(malformed_cells_are_refused)
 {
 	char cells[][32] = { "12",	     "s",
 			     "s1x",	     "s1=s1;f0=loop",
@@ -57,19 +55,11 @@ static void test_malformed_cells_are_refused(void **state)
 			     "s99999999999", "s1=s0;f-1" };
 	struct stack_cell_reader reader = { 0 };
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cells); i++)
 		assert_false(stack_cell_read(&reader, cells[i]));
 	stack_cell_reader_free(&reader);
 }
 
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_random_stacks_come_back),
-		cmocka_unit_test(test_a_missing_definition_is_marked),
-		cmocka_unit_test(test_malformed_cells_are_refused),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}
+RUN_TESTS(cmocka_unit_test(random_stacks_come_back),
+	  cmocka_unit_test(a_missing_definition_is_marked),
+	  cmocka_unit_test(malformed_cells_are_refused))

@@ -21,7 +21,6 @@ struct kernel *kernel_open(const struct kernel_settings *settings,
 	return &maps;
 }
 
-/* Closing frees the maps whatever they hold, so this is where a leak shows. */
 int kernel_follow_processes(struct kernel *kernel, struct problem *problem)
 {
 	(void)kernel;
@@ -29,6 +28,7 @@ int kernel_follow_processes(struct kernel *kernel, struct problem *problem)
 	return 0;
 }
 
+/* Closing frees the maps whatever they hold, so this is where a leak shows. */
 void kernel_close(struct kernel *kernel)
 {
 	assert_int_equal(kernel->instances.count, 0);
@@ -200,7 +200,6 @@ bool kernel_still_runs(const struct kernel *kernel,
 	return tid == process->pid && host_runs(process);
 }
 
-/* No fake program has a count of its own, so none is audited. */
 bool kernel_describe_thread(const struct kernel *kernel,
 			    const struct process_key *process, uint32_t tid,
 			    struct task_record *thread)
@@ -209,6 +208,7 @@ bool kernel_describe_thread(const struct kernel *kernel,
 	return kernel_still_runs(kernel, process, tid);
 }
 
+/* No fake program has a count of its own, so none is audited. */
 void kernel_set_count_location(struct kernel *kernel,
 			       const struct count_location *location)
 {
