@@ -1,7 +1,4 @@
 /* gctrace check: holds saved files to a budget, for CI. */
-#include <math.h>
-#include <unistd.h>
-
 #include "cli/commands.h"
 #include "cli/saved_options.h"
 #include "model/budget.h"
@@ -138,7 +135,8 @@ static void check_pool(struct checking *checking, const struct pool *pool,
 	}
 }
 
-/* Idle workloads keep to any budget, so they get lines only if all are idle. */
+/* Idle workloads keep to any budget, so they get no lines. If all are idle, the
+ * first stands for them. */
 static int check_report(struct checking *checking, const struct report *report)
 {
 	struct text text = { 0 };

@@ -65,8 +65,7 @@ static const struct argp parser = {
 		},
 	.parser = parse_option,
 	.doc = "Counts the objects in a running Python or Ruby, by type. It "
-	       "only "
-	       "reads, and does not stop the process.\v"
+	       "only reads, and does not stop the process.\v"
 	       "Examples:\n"
 	       "  sudo gctrace heap -p 1234\n"
 	       "  sudo gctrace heap -p 1234 -d 1m --holders",

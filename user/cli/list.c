@@ -151,8 +151,8 @@ static int print_statuses(struct listing *listing, const struct tracer *tracer)
 
 int command_list(int argc, char **argv)
 {
-	static struct listing
-		listing; /* A hung thread may outlive this function. */
+	/* Static, since a hung thread may outlive this function. */
+	static struct listing listing;
 	struct event_base *base;
 	struct tracer *tracer;
 	struct problem problem;

@@ -49,7 +49,8 @@ static char *runtime_names_after(const char *words)
 
 static uint32_t runtime_bit(const char *name, size_t length)
 {
-	/* Unlike the default, this names the hot ones too. */
+	/* Not ALL_RUNTIMES, the default, under which a runtime with hot probes
+	 * is only sampled on the whole host. */
 	if (length == strlen("all") && !strncasecmp(name, "all", length))
 		return (1U << runtime_count) - 1;
 	for (size_t i = 0; i < runtime_count; i++)
@@ -302,7 +303,9 @@ void parse_arguments(const struct argp *parser, const char *name, int argc,
 	}
 }
 
-const char *parse_pid(const char *string, int64_t *pid)
+/* Reads the process id at the start of a string. Returns what follows it, or
+ * NULL if there is none. */
+static const char *parse_pid(const char *string, int64_t *pid)
 {
 	const size_t max_digits = 9;
 	size_t digits = strspn(string, "0123456789");

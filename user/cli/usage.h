@@ -49,9 +49,6 @@ _Noreturn void usage_error(const char *format, ...) PRINTF_LIKE(1);
 int64_t duration_of(const char *option, const char *value, int64_t bare_unit,
 		    int64_t least);
 
-/* Reads the process id at the start of a string. Returns what follows it, or
- * NULL if there is none. */
-const char *parse_pid(const char *string, int64_t *pid);
 /* Adds the value of -p. Exits if it is no list of process ids. */
 void add_pids(pid_list *pids, const char *list);
 

@@ -38,7 +38,7 @@ struct sink {
 	void (*release)(struct sink *sink);
 };
 
-/* Release these with free(), once every process has been detached and the
+/* Release and free these only once every process has been detached and the
  * last interval has ended. */
 struct sink *snapshot_sink_new(struct stream *stream, row_format_fn *format,
 			       const struct row_layout *layout);

@@ -1,6 +1,6 @@
 /* Two reports side by side, workload by workload. comparison.c matches them,
- * measures.c works out the figures and their noise, and text.c and json.c print
- * them. */
+ * measures.c works out the figures and their noise, verdict.c judges them, and
+ * text.c and json.c print them. */
 #pragma once
 
 #include "model/cost.h"

@@ -9,8 +9,9 @@
 #define LEAST_BYTES (4.0 * MIB)
 /* So many standard deviations arise by chance 1 time in 20. */
 #define DEVIATIONS 2
-/* The longest pauses may all fall on one side by chance this often at most; or,
- * if they are over twice the other side's longest, that often. */
+/* The longest pause has changed if chance would put all of the longest ones on
+ * one side at most this often. The second limit is for pauses that are at least
+ * twice the other side's longest. */
 #define USUAL_CHANCE 0.05
 #define CHANCE_FOR_DOUBLE 0.15
 #define PAUSES_FOR_P99 100

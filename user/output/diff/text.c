@@ -1,5 +1,4 @@
 /* A comparison, for people. */
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <sys/param.h>

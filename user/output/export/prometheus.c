@@ -95,15 +95,13 @@ static const struct {
 				false },
 	[TOTAL_CPU_NS] = { "gctrace_pause_cpu_seconds_total",
 			   "The part of the pauses that the collecting thread "
-			   "spent "
-			   "on a CPU.",
+			   "spent on a CPU.",
 			   true },
 	[TOTAL_COLLECTED] = { "gctrace_collected_objects_total",
 			      "Objects freed.", false },
 	[TOTAL_LOST_PAUSES] = { "gctrace_lost_pauses_total",
 				"Pauses that the histogram missed, because the "
-				"ring "
-				"buffer was full.",
+				"ring buffer was full.",
 				false },
 	[TOTAL_LOST_NS] = { "gctrace_lost_pause_seconds_total",
 			    "The time of the pauses that the histogram missed.",

@@ -17,9 +17,9 @@
 #define MAX_CONNECTIONS 64
 #define LONGEST_REQUEST 16384
 #define SWEEPS_PER_TIMEOUT 10
-/* However often it is asked for, writing the page takes this part of the time
- * at most. Until then the last one is sent again. */
-#define RESTS_PER_PAGE 20
+/* A page is sent again for this many times as long as it took to write, so that
+ * frequent scrapes cannot take over the event loop. */
+#define PAGE_REUSE_FACTOR 20
 
 struct server {
 	struct evhttp *http;
@@ -159,7 +159,7 @@ static void refresh_page(struct server *server)
 	evbuffer_add(server->page, page.data, page.length);
 	text_free(&page);
 	server->page_is_good_until =
-		began + RESTS_PER_PAGE * (clock_monotonic() - began);
+		began + PAGE_REUSE_FACTOR * (clock_monotonic() - began);
 }
 
 static void on_request(struct evhttp_request *request, void *argument)

@@ -4,14 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "model/workload.h"
 #include "runtimes/runtime.h"
 
 #define LONGEST_SERVICE 64
-
-struct word {
-	const char *start;
-	size_t length;
-};
 
 static struct word word_at(const char *text)
 {

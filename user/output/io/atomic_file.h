@@ -9,10 +9,11 @@
 struct atomic_file {
 	FILE *file;
 	const char *name;
-	FILE *destination; /* If the temporary file is copied there at the end.
-			    */
-	char *path;	   /* If it is renamed to that, */
-	char *temporary;   /* from this. */
+	/* If not NULL, `file` is copied there at the end. */
+	FILE *destination;
+	/* If not NULL, `temporary` is renamed to `path` at the end. */
+	char *temporary;
+	char *path;
 };
 
 /* The path may be "-". That, a pipe or a device is written at once, unless

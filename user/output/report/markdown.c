@@ -161,7 +161,8 @@ static int compare_names(const char *one, const char *other)
 	return strcmp(one ? one : "", other ? other : "");
 }
 
-/* A generation has at least as many as its causes, and an empty cause. */
+/* A generation's own column sorts ahead of those of its causes, since its count
+ * is at least theirs and its cause is empty. */
 static int compare_columns(const void *one, const void *other)
 {
 	const struct column *first = one, *second = other;

@@ -9,9 +9,9 @@ void json_add_row(struct text *text, const struct row *row);
 
 /* Text escaped as in the CSV, so any bytes will do. Null for NULL or "". */
 json_t *json_words(const char *words);
-/* These two are null for UNKNOWN. */
-/* Adds those that saved files have. */
+/* Sets the attributes that saved files have. */
 void json_set_attributes(json_t *object, const struct attributes *attributes);
+/* These two are null for UNKNOWN. */
 json_t *json_count(int64_t count);
 json_t *json_moment(int64_t time);
 /* Like json_moment, but a log's time is given as the log wrote it. */

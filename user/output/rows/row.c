@@ -29,7 +29,7 @@ const struct row_layout event_layout = { event_columns,
 					 ARRAY_SIZE(event_columns) };
 
 /* Columns are only ever added at the end, so a version is a number of columns.
- * Recordings need no such table, because each run starts a new file. */
+ * Recordings need no such table: one in other columns is moved aside. */
 const struct row_layout released_snapshot_layouts[] = {
 	{ snapshot_columns, 25 }, /* Version 1 */
 	{ snapshot_columns, 31 }, /* Version 2 */

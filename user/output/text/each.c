@@ -68,8 +68,7 @@ static void add_pause(struct each *each, struct text *text,
 	text_addf(text, " %6s %7s %-*s ", duration_or_dash(event->cpu_ns).text,
 		  count_or_dash(event->collected).text, cause_width,
 		  cause.data);
-	/* A file may hold many workloads, so there it always has room for one.
-	 */
+	/* A saved file may mix workloads, so its lines always name theirs. */
 	room = MAX(each->terminal.columns - used, each->has_dates ? 24 : 0);
 	if (room >= 8)
 		terminal_add_process(text, event->process, room);

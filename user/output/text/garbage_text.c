@@ -41,8 +41,8 @@ void garbage_add_culprits(struct text *words, const struct process *process)
 		text_add(words,
 			 "Frames with tracebacks point to a kept exception: a "
 			 "variable holds it, and it holds that variable's "
-			 "frame. "
-			 "Delete the variable, or keep only the message.");
+			 "frame. Delete the variable, or keep only the "
+			 "message.");
 	if (is_common(process, "function") && is_common(process, "cell"))
 		text_addf(
 			words,

@@ -176,7 +176,7 @@ static void slide(struct track *track)
 	add_up(track);
 }
 
-/* Without the counters, which the view does not show, or room to grow. */
+/* The copy has no counters, which the view does not show, and no spare room. */
 static void copy_generations(stats_list *copy, const stats_list *list)
 {
 	if (!list->count)

@@ -38,7 +38,8 @@ void html_command(FILE *out, const struct process *process, int columns)
 	write_inert(out, &text);
 }
 
-void html_generation(FILE *out, const char *generation)
+/* "Generation 2" for a bare number, else the name. */
+static void write_generation(FILE *out, const char *generation)
 {
 	if (generation && *generation >= '0' && *generation <= '9')
 		fputs("Generation ", out);
@@ -58,7 +59,7 @@ void html_generation_key(FILE *out, const struct process *process,
 {
 	fprintf(out, "<span class='key c%d'>",
 		generation_colour(process, generation));
-	html_generation(out, generation);
+	write_generation(out, generation);
 	fputs("</span>", out);
 }
 

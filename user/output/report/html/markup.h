@@ -9,8 +9,6 @@
 /* Any bytes, as text in an element or in a quoted attribute. */
 void html_words(FILE *out, const char *words);
 void html_command(FILE *out, const struct process *process, int columns);
-/* "Generation 2" for a bare number, else the name. */
-void html_generation(FILE *out, const char *generation);
 /* Generations are coloured by their place in the process's list. */
 int generation_colour(const struct process *process, const char *generation);
 /* A dot in its colour, and its name. */

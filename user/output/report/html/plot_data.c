@@ -337,17 +337,10 @@ const struct plot_data *plot_data_of(const struct plot_store *store,
 	return data ? data : &empty;
 }
 
-static int compare_processes(const void *one, const void *other)
-{
-	const struct process *const *first = one, *const *second = other;
-
-	return (*first > *second) - (*first < *second);
-}
-
 void plot_store_init(struct plot_store *store)
 {
 	*store = (struct plot_store){ .overall = empty,
-				      .index.compare = compare_processes,
+				      .index.compare = index_compare_addresses,
 				      .bar_ns = INT64_MIN };
 }
 

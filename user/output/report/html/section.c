@@ -12,7 +12,7 @@
 #include "runtimes/runtime.h"
 
 #define TITLE_COLUMNS 70
-#define MAX_SAVED_GENERATIONS 32
+#define MAX_GENERATIONS_SHOWN 32
 #define MAX_ROWS_SHOWN 12
 #define MAX_COUNTERS_SHOWN 100
 #define GREY 7
@@ -111,7 +111,7 @@ static void write_generations(FILE *out, const struct process *process,
 	html_add_titles(&headings, &gap_table);
 	html_open_table(out, "generations", headings.data);
 	text_free(&headings);
-	for (size_t i = 0; i < MIN(list->count, MAX_SAVED_GENERATIONS); i++) {
+	for (size_t i = 0; i < MIN(list->count, MAX_GENERATIONS_SHOWN); i++) {
 		const struct stats *stats = &list->items[i];
 		struct collection_gaps gaps =
 			process_collection_gaps(process, stats);
@@ -155,7 +155,7 @@ static void write_limits(FILE *out, const struct process *process,
 		html_note(out,
 			  "Of its %zu generations, at most %d are listed and "
 			  "%d drawn.",
-			  generations, MAX_SAVED_GENERATIONS, MAX_SERIES);
+			  generations, MAX_GENERATIONS_SHOWN, MAX_SERIES);
 	else if (data->pauses < sum->pauses)
 		html_note(out,
 			  "Among so many processes, there was room for only "
