@@ -1,7 +1,6 @@
 """--listen, with a real Prometheus and with clients that misbehave."""
 import contextlib
 import json
-import os
 import pathlib
 import re
 import signal
@@ -9,7 +8,7 @@ import socket
 
 import pytest
 
-from support import builds, cgroups, lua, prometheus
+from support import builds, cgroups, descriptors, lua, prometheus
 from support.expected import PYTHON_GO, RUBY_GO
 from support.processes import run_gctrace, wait_until
 from support.prometheus import scrape, total
@@ -134,7 +133,7 @@ def test_bad_clients_hold_nothing_up(python, start, trace):
     target = start(python)
     tracer = trace("-p", target.pid, "--listen", "0")
     port = prometheus.port_of(tracer)
-    descriptors = len(os.listdir(f"/proc/{tracer.pid}/fd"))
+    before = len(descriptors.at_rest(tracer.pid))
     requests = [b"", b"GET /metr", b"\xff\x00\r\n\r\n", b"x" * 40_000,
                 b"GET /metrics HTTP/1.1\r\n\r\n" * 100,
                 b"POST /metrics HTTP/1.1\r\nContent-Length: 99999\r\n\r\n"]
@@ -146,7 +145,7 @@ def test_bad_clients_hold_nothing_up(python, start, trace):
                 client.sendall(request)
         target.ask()
         await_total(tracer, "collections_total", 33)
-        assert len(os.listdir(f"/proc/{tracer.pid}/fd")) <= descriptors + 70
+        assert len(descriptors.held(tracer.pid)) <= before + 70
     assert prometheus.fetch(port, "/other")[0] == 404
     assert prometheus.fetch(port, "/metrics", "HEAD") == (200, "")
     assert collections_of(tracer.stop().snapshots()) == PYTHON_GO
@@ -156,8 +155,8 @@ def test_finished_connections_are_released(python, start, trace):
     tracer = trace("-p", start(python).pid, "--listen", "0")
 
     def sockets():
-        return sum(path.is_socket() for path in pathlib.Path(
-            f"/proc/{tracer.pid}/fd").iterdir())
+        return sum(path.startswith("socket:")
+                   for path in descriptors.held(tracer.pid).values())
 
     before = sockets()
     for _ in range(32):

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support import builds, cgroups
+from support import builds, cgroups, descriptors
 from support.expected import PYTHON_GO
 from support.processes import run_gctrace, wait_until
 from support.rows import collections_of
@@ -109,8 +109,7 @@ def test_deleted_and_replaced_binaries(python, folder, start, trace):
 
 
 def open_files(pid):
-    folder = pathlib.Path(f"/proc/{pid}/fd")
-    return {os.path.realpath(link) for link in folder.iterdir()}
+    return descriptors.held(pid).values()
 
 
 def test_a_probed_file_is_let_go_in_the_end(python, folder, start, trace):
@@ -180,6 +179,8 @@ def test_container_column_and_cgroup_filter(python, start, trace):
         everything = trace()
         narrowed = trace("--cgroup", group.parent)
         later = start(python, wrapper=cgroups.joining(group))
+        for tracer in everything, narrowed:
+            tracer.await_event("attach", later.pid)
         for target in inside, outside, later:
             target.ask()
         everything.stop()

@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from support import golang, prometheus
+from support import descriptors, golang, prometheus
 from support.expected import PYTHON_GO
 from support.processes import run_gctrace, wait_until
 from support.rows import collections_of
@@ -36,8 +36,7 @@ def assert_traced_in_the_end(tracer, target):
 def test_more_programs_than_descriptors(folder, spawn, trace):
     program = golang.program(folder).program
     tracer = trace("--match", "orders-", "--listen", "127.0.0.1:0")
-    limit_descriptors(tracer.pid,
-                      len(os.listdir(f"/proc/{tracer.pid}/fd")) + 24)
+    limit_descriptors(tracer.pid, len(descriptors.at_rest(tracer.pid)) + 24)
     targets = {}
     for number in range(22):
         target = spawn([shutil.copy(program, f"{program}-{number}")]).ready()
@@ -70,7 +69,7 @@ def test_each_step_that_lacks_a_descriptor_names_that(python, start, trace,
                                                       free):
     """With each further one, gctrace gets a step further with the process."""
     tracer = trace("--match", "orders")
-    used = set(map(int, os.listdir(f"/proc/{tracer.pid}/fd")))
+    used = set(descriptors.at_rest(tracer.pid))
     limit_descriptors(tracer.pid, sorted(set(range(1024)) - used)[free])
     target = start(python)
     wait_until(lambda: reasons_for(tracer, target.pid), "it to be named")

@@ -1,7 +1,6 @@
 """Go's CPU in GC, assists, heap and settings equal the runtime's own, and earn
 the advice that they should."""
 import os
-import pathlib
 import re
 import shutil
 import subprocess
@@ -9,7 +8,7 @@ import sys
 
 import pytest
 
-from support import builds, cgroups, go_scenes, golang, pprof
+from support import builds, cgroups, descriptors, go_scenes, golang, pprof
 from support.go_scenes import advice_of, await_reading, reported, settings_in
 from support.processes import wait_until
 from support.rows import counter, total
@@ -156,10 +155,8 @@ def test_samples_come_from_gos_own_formatter(trace, folder):
 
 
 def perf_events_of(pid):
-    count = 0
-    for link in pathlib.Path(f"/proc/{pid}/fd").iterdir():
-        count += os.path.realpath(link).endswith("[perf_event]")
-    return count
+    return sum(path.endswith("[perf_event]")
+               for path in descriptors.held(pid).values())
 
 
 def test_timers_run_only_on_its_cpus_and_end_with_it(program, spawn, trace):

@@ -1,7 +1,5 @@
 """A file, its mount and its slot are held no longer than its processes."""
-import contextlib
 import os
-import pathlib
 import shutil
 import signal
 import subprocess
@@ -9,7 +7,7 @@ import time
 
 import pytest
 
-from support import breakpoints, builds, golang, mounts
+from support import breakpoints, builds, descriptors, golang, mounts
 from support.expected import PYTHON_GO
 from support.processes import wait_until
 from support.rows import collections_of, total
@@ -22,11 +20,8 @@ STALLED_FILES = 40
 
 
 def files_held(tracer, prefix):
-    held = []
-    for link in pathlib.Path(f"/proc/{tracer.pid}/fd").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            held.append(os.readlink(link))
-    return [path for path in held if path.startswith(str(prefix))]
+    return [path for path in descriptors.held(tracer.pid).values()
+            if path.startswith(str(prefix))]
 
 
 @pytest.fixture

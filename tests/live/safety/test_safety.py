@@ -1,7 +1,6 @@
 """Nothing that happens to gctrace, or that it does, harms a target."""
 import dataclasses
 import os
-import pathlib
 import shutil
 import signal
 import subprocess
@@ -9,7 +8,7 @@ import sys
 
 import pytest
 
-from support import breakpoints, builds, elf
+from support import breakpoints, builds, descriptors, elf
 from support.expected import PYTHON_GO
 from support.processes import GCTRACE, PATIENCE, run_gctrace, wait_until
 from support.rows import collections_of
@@ -85,9 +84,8 @@ def test_without_a_lease_the_probes_go_with_the_last_process(
     target.ask("fork young 1")
     target.kill()
     tracer.await_message("no process runs it")
-    wait_until(lambda: not any(
-        os.path.realpath(link) == str(own_python.probed) for link
-        in pathlib.Path(f"/proc/{tracer.pid}/fd").iterdir()), "the close")
+    wait_until(lambda: str(own_python.probed)
+               not in descriptors.held(tracer.pid).values(), "the close")
     expected = overwrite_with_another_program(own_python, folder)
     assert subprocess.check_output([own_python.probed]) == expected
 
@@ -257,7 +255,8 @@ def test_a_rescan_finds_what_no_event_told_of(python, folder, start, trace):
     target = start(embedded, env={"EMBED_DELAY": "2"})
     tracer.await_event("attach", target.pid)
     target.ask()
-    assert collections_of(tracer.stop().pauses(target.pid)) == PYTHON_GO
+    assert collections_of(tracer.stop().pauses(target.pid),
+                          cause="explicit") == PYTHON_GO
     assert "up to a second late" in tracer.stderr
 
 
