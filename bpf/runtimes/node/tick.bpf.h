@@ -13,7 +13,8 @@ enum heap_state {
 	IN_MINOR_MARK_SWEEP
 };
 
-/* The isolate's state also covers the steps of incremental marking. */
+/* The isolate's state also covers the steps of incremental marking, and the
+ * growing of the old space, which is no pause. */
 #define VM_STATE_MASK 0xffff
 #define VM_STATE_GC 1
 
@@ -54,8 +55,10 @@ static __always_inline void look(const struct tick *tick, struct sighting *seen)
 		};
 	} else if (watch->vm_state && flag_is_raised(&is_busy)) {
 		/* Nothing tells one step from the next, so each is short. The
-		 * helpers take no part in one, and V8 logs no wait for them. */
-		if (tick->hit.task->pid == tick->hit.task->tgid)
+		 * helpers take no part in one, and V8 logs no wait for them.
+		 * Half of the growing is in libc's calls for memory. */
+		if (tick->hit.task->pid == tick->hit.task->tgid &&
+		    is_in_runtimes_code(tick))
 			*seen = (struct sighting){
 				.kind = ALL_ARE_PAUSED,
 				.generation = NODE_MARK_COMPACT,

@@ -182,24 +182,17 @@ def test_node_equals_its_log(sample_node, name):
 
 @pytest.mark.slow
 @pytest.mark.alone
-def test_nodes_share_of_ten_seconds(sample_node):
-    """V8 logs wall time. Samples leave out a short pause's waits for a CPU."""
-    tracer, logged = sample_node(node.DISTRIBUTION, ["churn_for 10"],
-                                 "--no-allocation-site-pretenuring")
+@pytest.mark.parametrize("flags", [
+    ["--no-allocation-site-pretenuring", "--v8-pool-size=1"],
+    ["--min-semi-space-size=16"]], ids=["young", "old"])
+def test_nodes_share_of_ten_seconds(sample_node, flags):
+    """V8 logs wall time. Samples leave out a short pause's waits for a CPU.
+
+    With one helper there are hardly any. In the second case V8 allocates in
+    the old space. Neither growing that nor its helpers' marking is a pause."""
+    tracer, logged = sample_node(node.DISTRIBUTION, ["churn_for 10"], *flags)
+    assert sum(each.steps for each in logged) > 100
     own = sum(each.ms + each.steps_ms for each in logged) / 1000
     paused = sampling.paused_seconds(tracer)
     closest = min(max(paused, own - tracer.waited), own)
     sampling.assert_share_agrees(10 * paused, 10 * closest)
-
-
-@pytest.mark.slow
-@pytest.mark.alone
-def test_nodes_concurrent_marking_is_no_pause(sample_node):
-    """With that flag V8 allocates in the old space, and is always marking.
-    Samples also see it start to mark, which it does not log. Counting the
-    helpers' work as well would nearly double the time."""
-    tracer, logged = sample_node(node.DISTRIBUTION, ["churn_for 10"],
-                                 "--min-semi-space-size=16")
-    own = sum(each.ms + each.steps_ms for each in logged) / 1000
-    assert sum(each.steps for each in logged) > 100
-    assert 0 < sampling.paused_seconds(tracer) < 1.5 * own
