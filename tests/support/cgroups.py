@@ -71,7 +71,8 @@ def limit_to_a_tenth_of_a_cpu(group):
 
 
 def favour(group):
-    """Gives the group the CPU ahead of whatever else the machine runs."""
-    for name, most in ("cpu.weight", 10000), ("cpu.shares", 100000):
+    """Gives the group ten times the usual claim on the CPUs. Much more starves
+    the other shards, until their gctrace gives up on analysing a file."""
+    for name, weight in ("cpu.weight", 1000), ("cpu.shares", 10240):
         if (group / name).exists():
-            (group / name).write_text(str(most))
+            (group / name).write_text(str(weight))
