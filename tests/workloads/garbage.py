@@ -46,6 +46,19 @@ def leave(maker, count):
     return collections.Counter(type(each).__name__ for each in gc.garbage)
 
 
+def passing_classes(count):
+    """Each is freed before the next is made. Answers with their addresses."""
+    addresses = []
+    for number in range(int(count)):
+        kind = type(f"Passing{number}", (), {"__slots__": ["itself"]})
+        instance = kind()
+        instance.itself = instance
+        addresses.append(id(kind))
+        del kind, instance
+        gc.collect()
+    return addresses
+
+
 def litter(count, times):
     for _ in range(int(times)):
         for _ in range(int(count)):
@@ -55,6 +68,7 @@ def litter(count, times):
 
 if __name__ == "__main__":
     orders.leave, orders.litter = leave, litter
+    orders.passing_classes = passing_classes
     gc.disable()
     gc.collect()
     orders.say(os.getpid())

@@ -3,8 +3,6 @@
 
 #include "bpf/runtimes/python/state.bpf.h"
 
-#define LINK_FLAGS 3ULL
-
 /* The walk holds up the target, by 0.1 to 0.4 us an object. */
 #define MAX_OBJECTS_WALKED 4000000
 
@@ -27,9 +25,8 @@ VERIFIED_ONCE int count_objects(struct call *call,
 {
 	__s64 objects = 0;
 
-	if (!call || !layout || !call->lists_trusted ||
-	    !bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_loop) ||
-	    layout->free_threaded || layout->ring_bytes ||
+	if (!call || !layout || !call->lists_trusted || layout->free_threaded ||
+	    layout->ring_bytes ||
 	    (layout->incremental && call->generation == INCREMENT))
 		return 0;
 	UNROLLED

@@ -11,18 +11,32 @@
 #define PAUSE_NS_FOR_AN_OBJECT 2000
 /* The list's head is a local variable, somewhere in so many words. */
 #define STACK_WORDS_SEARCHED 64
-#define LINK_FLAGS 3ULL
 #define LINK_IS_COLLECTING 2
 /* Without the GIL, byte 11 of an object says that it is tracked and garbage. */
 #define GC_BITS(word) ((word) >> 24 & 0xff)
 #define TRACKED_AND_UNREACHABLE 5
+
+/* A power of two. */
+#define RECENT_TYPES 16
+/* So much of a type's name goes into its id. */
+#define HASHED_NAME_WORDS 6
+
+struct garbage_buffer {
+	struct garbage_record record;
+	/* Of this collection, so that few objects need their type's name read.
+	 */
+	struct named_type {
+		__u64 address;
+		__u64 id;
+	} recent[RECENT_TYPES];
+};
 
 /* The daemon creates this only for a program WITH_STACKS. */
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__type(key, int);
-	__type(value, struct garbage_record);
+	__type(value, struct garbage_buffer);
 } stack_garbage SEC(".maps");
 
 /* With the GIL these are the two links, the count and the type. Without it the
@@ -113,49 +127,70 @@ VERIFIED_ONCE int sample_garbage(struct garbage_record *record,
 }
 
 struct naming_loop {
-	struct garbage_record *record;
+	struct garbage_buffer *garbage;
 	struct stack_buffer *buffer;
 	struct instance_state *instance;
 	const struct control *settings;
 	__u64 name_offset;
 };
 
-/* Replaces a type's address with an id, whose code's file is the type's name.
- * This cannot wait for the end of the pause: a class may be garbage itself. */
-static long name_type(__u32 round, struct naming_loop *loop)
+/* Returns an id, whose code's file is the type's name. A class that is freed
+ * can leave its address to another, so the id depends on the name too. */
+static __always_inline __u64 identify_type(struct naming_loop *loop, __u64 type)
 {
 	struct code_source *source = &loop->buffer->source;
-	__u64 at = round, id, name;
+	__u64 name = target_word(type + loop->name_offset);
+	__u64 id = hash_in(loop->buffer->process_hash, type);
+	__u64 start[HASHED_NAME_WORDS] = { 0 };
 	long size;
+
+	bpf_probe_read_user_str(start, sizeof(start), (const void *)name);
+	UNROLLED
+	for (int i = 0; i < HASHED_NAME_WORDS; i++)
+		id = hash_in(id, start[i]);
+	if (code_was_sent(loop->settings, id))
+		return id;
+	size = bpf_probe_read_user_str(loop->buffer->piece.bytes,
+				       MAX_TYPE_NAME_BYTES, (const void *)name);
+	__builtin_memset(source, 0, sizeof(*source));
+	source->parts[CODE_FILE] =
+		(struct target_bytes){ name, size > 0 ? size - 1 : 0 };
+	send_code(loop->buffer, loop->instance, loop->settings, id);
+	return id;
+}
+
+/* Replaces a type's address with its id. This cannot wait for the end of the
+ * pause: a class may be garbage itself. */
+static long name_type(__u32 round, struct naming_loop *loop)
+{
+	struct garbage_buffer *garbage = loop->garbage;
+	struct named_type *recent;
+	__u64 at = round, type;
 
 	barrier_var(at);
 	if (at >= MAX_GARBAGE_SAMPLE)
 		return 1;
-	id = hash_in(loop->buffer->process_hash, loop->record->types[at]);
-	if (!code_was_sent(loop->settings, id)) {
-		name = target_word(loop->record->types[at] + loop->name_offset);
-		size = bpf_probe_read_user_str(loop->buffer->piece.bytes,
-					       MAX_TYPE_NAME_BYTES,
-					       (const void *)name);
-		__builtin_memset(source, 0, sizeof(*source));
-		source->parts[CODE_FILE] =
-			(struct target_bytes){ name, size > 0 ? size - 1 : 0 };
-		send_code(loop->buffer, loop->instance, loop->settings, id);
-	}
-	loop->record->types[at] = id;
+	type = garbage->record.types[at];
+	recent = &garbage->recent[hash_in(0, type) % RECENT_TYPES];
+	if (recent->address != type)
+		*recent =
+			(struct named_type){ type, identify_type(loop, type) };
+	garbage->record.types[at] = recent->id;
 	return 0;
 }
 
-VERIFIED_ONCE int name_types(struct garbage_record *record,
+VERIFIED_ONCE int name_types(struct garbage_buffer *garbage,
 			     struct stack_buffer *buffer,
 			     struct instance_state *instance,
 			     const struct control *settings, __u64 name_offset)
 {
-	struct naming_loop loop = { record, buffer, instance, settings,
+	struct naming_loop loop = { garbage, buffer, instance, settings,
 				    name_offset };
 
-	if (record && buffer && instance && settings)
-		bpf_loop(record->sampled, name_type, &loop, 0);
+	if (!garbage || !buffer || !instance || !settings)
+		return 0;
+	__builtin_memset(garbage->recent, 0xff, sizeof(garbage->recent));
+	bpf_loop(garbage->record.sampled, name_type, &loop, 0);
 	return 0;
 }
 
@@ -174,14 +209,16 @@ static __always_inline void note_garbage(const struct hit *hit,
 					 struct call *call)
 {
 	const struct python_layout *layout = hit->layout;
-	struct garbage_record *record =
+	struct garbage_buffer *garbage =
 		create_storage(&stack_garbage, hit->task);
 
 	call->has_garbage = true;
-	sample_garbage(record, &call->walk, stack_pointer(hit->regs),
+	if (!garbage)
+		return;
+	sample_garbage(&garbage->record, &call->walk, stack_pointer(hit->regs),
 		       sample_size(hit), layout->free_threaded);
-	if (record && record->sampled)
-		name_types(record, stack_open(hit), hit->instance,
+	if (garbage->record.sampled)
+		name_types(garbage, stack_open(hit), hit->instance,
 			   hit->settings, layout->frames.type + TYPE_NAME);
 }
 
@@ -195,6 +232,7 @@ static __always_inline void send_garbage(const struct hit *hit,
 	if (!call->has_garbage)
 		return;
 	call->has_garbage = false;
+	/* The record is the first member. */
 	record = create_storage(&stack_garbage, hit->task);
 	if (!check(hit, PYTHON_CHECK_GARBAGE, record) ||
 	    !check(hit, PYTHON_CHECK_GARBAGE,

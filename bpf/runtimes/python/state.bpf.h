@@ -9,6 +9,8 @@
 #define GENERATION_COUNT 20
 #define RING_RECORD_TOTALS 16
 #define RINGS_COPY_BYTES 2048
+/* The low bits of a link in the collector's lists. */
+#define LINK_FLAGS 3ULL
 #define INCREMENT 1
 #define PHASE_MARK 0
 

@@ -50,6 +50,17 @@ def test_much_garbage_is_sampled_and_said_to_be(any_python, leave):
             assert abs(garbage_in(tracer)[name] - count) < 0.05 * everything
 
 
+def test_a_class_at_a_freed_ones_address_has_its_own_name(python, spawn,
+                                                          trace):
+    target = spawn(python.command("garbage"), python.env).ready()
+    tracer = trace("-p", target.pid, "--garbage")
+    addresses = target.ask("passing_classes 8")
+    found = garbage_in(tracer.stop())
+
+    assert len(set(addresses)) < 8
+    assert [found.get(f"Passing{number}") for number in range(8)] == [1] * 8
+
+
 def test_deep_takes_a_larger_sample(python, leave):
     own, tracer = leave(python, "Order 200", "--deep")
     assert garbage_in(tracer) == own
