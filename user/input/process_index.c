@@ -344,6 +344,9 @@ int process_index_add_event(struct process_index *index,
 		garbage_note(&process->details.garbage, event);
 		process_note_levels(process, event->time, event->counters,
 				    event->counter_count);
+	} else if (event->kind == EVENT_UNFINISHED) {
+		process->details.unfinished_ns =
+			MAX(process->details.unfinished_ns, event->total_ns);
 	}
 	if (listener && listener->event)
 		listener->event(listener, event);

@@ -360,7 +360,8 @@ static int read_snapshot(struct reader *reader, const struct identity *identity,
 	saved = identify(reader, *identity, time);
 	if (!saved)
 		return -1;
-	if (rss_bytes != UNKNOWN && saved->process)
+	if (rss_bytes != UNKNOWN && saved->process &&
+	    time - snapshot.interval_ns / 2 < reader->index->window.until)
 		saved->process->rss_bytes = rss_bytes;
 	return process_index_add_snapshot(reader->index, saved, &snapshot,
 					  table->problem) ?

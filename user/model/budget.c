@@ -39,8 +39,14 @@ static struct budget_result judge_p99(const struct stats *sum, double limit)
 				       "record with a lower -m");
 }
 
-static struct budget_result judge_unseen_pauses(double limit)
+static struct budget_result judge_longest(const struct process *process,
+					  const struct stats *sum, double limit)
 {
+	int64_t longest = MAX(sum->max_ns, process->details.unfinished_ns);
+
+	if (!sum->is_sampled || longest >= ALWAYS_SAMPLED_NS ||
+	    (double)longest > limit)
+		return against((double)longest, limit);
 	if (limit >= ALWAYS_SAMPLED_NS)
 		return (struct budget_result){ BUDGET_HOLDS, ALWAYS_SAMPLED_NS,
 					       true, NULL };
@@ -60,10 +66,8 @@ static struct budget_result judge_figure(const struct process *process,
 	if (sum->is_sampled && figure == BUDGET_P99)
 		return unknown("samples miss the short pauses; record with "
 			       "--method code");
-	if (sum->is_sampled && figure == BUDGET_PAUSE && !sum->pauses)
-		return judge_unseen_pauses(limit);
 	if (figure == BUDGET_PAUSE)
-		return against((double)MAX(sum->max_ns, 0), limit);
+		return judge_longest(process, sum, limit);
 	if (figure == BUDGET_P99)
 		return judge_p99(sum, limit);
 	if (figure == BUDGET_PAUSED)

@@ -8,11 +8,6 @@
 #define MAX_FORGOTTEN_WORKLOADS 64
 #define COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
 
-static bool is_idle(const struct process *process)
-{
-	return process->longest_ns == UNKNOWN && !audit_differs(process);
-}
-
 static int compare_workloads(const struct process *one,
 			     const struct process *other)
 {
@@ -23,9 +18,9 @@ static int compare_workloads(const struct process *one,
 static int by_longest_pause(const struct process *one,
 			    const struct process *other)
 {
-	return COMPARE(other->longest_ns, one->longest_ns)   ?:
-		       COMPARE(is_idle(one), is_idle(other)) ?:
-		       COMPARE(one->pid, other->pid)	     ?:
+	return COMPARE(other->longest_ns, one->longest_ns)		     ?:
+		       COMPARE(process_is_idle(one), process_is_idle(other)) ?:
+		       COMPARE(one->pid, other->pid)			     ?:
 		       COMPARE(one->started, other->started);
 }
 
@@ -128,7 +123,7 @@ static struct pool *pool_of(struct process *const *sorted, size_t count)
 
 	pool->sum = pool->lead = sorted[0];
 	for (size_t i = 0; i < count; i++)
-		if (!is_idle(sorted[i]) || is_idle(pool->lead))
+		if (!process_is_idle(sorted[i]) || process_is_idle(pool->lead))
 			VECTOR_PUSH(&pool->members, sorted[i]);
 	pool->count = pool->members.count;
 	if (pool->count > 1)
@@ -200,7 +195,7 @@ void forgotten_add(forgotten_list *list, const struct process *process)
 {
 	struct forgotten *forgotten = forgotten_like(list, process);
 
-	if (is_idle(process))
+	if (process_is_idle(process))
 		return;
 	if (!forgotten) {
 		forgotten = room_for_forgotten(list);
@@ -229,7 +224,7 @@ void pool_add_forgotten(struct pool *pool, const forgotten_list *list)
 
 bool pool_is_idle(const struct pool *pool)
 {
-	return is_idle(pool->lead);
+	return process_is_idle(pool->lead);
 }
 
 int64_t pool_span_ns(const struct pool *pool)

@@ -65,10 +65,15 @@ int64_t process_longest_known(const struct process *process)
 		       process->longest_ns;
 }
 
+bool process_is_idle(const struct process *process)
+{
+	return process->longest_ns == UNKNOWN &&
+	       !process->details.unfinished_ns && !audit_differs(process);
+}
+
 bool process_is_idle_one_shot(const struct process *process)
 {
-	return process->was_brief && process->longest_ns == UNKNOWN &&
-	       !audit_differs(process);
+	return process->was_brief && process_is_idle(process);
 }
 
 /* Keeps a copy. */
@@ -111,6 +116,7 @@ void pause_details_merge(struct pause_details *into,
 	breakdown_merge(&into->places, &from->places);
 	breakdown_merge(&into->origins, &from->origins);
 	garbage_merge(&into->garbage, &from->garbage);
+	into->unfinished_ns = MAX(into->unfinished_ns, from->unfinished_ns);
 	VECTOR_FOREACH(pause, &from->longest)
 		keep_if_long(into, *pause, pause->where, pause->origin);
 }

@@ -57,6 +57,9 @@ struct pause_details {
 	garbage_list garbage;
 	VECTOR(struct long_pause) longest; /* The longest first. */
 	VECTOR(struct collection_gaps) gaps_by_generation;
+	/* How long the longest pause whose end was not seen had lasted. Known
+	 * only for saved files. */
+	int64_t unfinished_ns;
 };
 
 struct process {
@@ -108,6 +111,7 @@ bool process_is_sampled(const struct process *process);
 /* Its longest pause. UNKNOWN if it has had none, or none that samples caught.
  */
 int64_t process_longest_known(const struct process *process);
+bool process_is_idle(const struct process *process);
 /* A brief process that never paused is of no interest to anybody. */
 bool process_is_idle_one_shot(const struct process *process);
 

@@ -161,6 +161,14 @@ def test_check_passes_only_what_it_knows(folder, rows, status, words):
     assert words in result.stdout + result.stderr
 
 
+@pytest.mark.parametrize("others", [[], [attach(pid=8), pause(1, MS, pid=8)]])
+def test_check_counts_a_pause_that_never_ended(folder, others):
+    path = write(folder / "gc.csv", [attach(), *others, event(
+        "unfinished", 2, generation="2", pause_ns=500 * MS)])
+    assert [run_gctrace("check", path, "--max-pause", limit).returncode
+            for limit in ("499ms", "500ms")] == [3, 0]
+
+
 def test_a_costly_place_that_comes_late_is_first(folder):
     """Each of its pauses is shorter than any other place's total."""
     early = [pause(1, 5 * MS, where=f"a.py:{line}") for line in range(300)]

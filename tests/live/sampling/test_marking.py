@@ -115,10 +115,13 @@ def test_check(limit, status):
     assert run_gctrace("check", RECORDING, limit).returncode == status
 
 
-@pytest.mark.parametrize("limit, status", [("30ms", 0), ("5ms", 1)])
-def test_check_cannot_vouch_for_short_pauses(folder, limit, status):
+@pytest.mark.parametrize("caught, limit, status", [
+    (0, "30ms", 0), (0, "5ms", 1), (1, "30ms", 0), (1, "10ms", 1),
+    (1, "5ms", 3)])
+def test_check_cannot_vouch_for_short_pauses(folder, caught, limit, status):
     path = saved.write(folder / "quiet.csv", [
         {**saved.attach(), "method": "sample"},
+        *[saved.pause(0.5, 8_000_000, collections=0)] * caught,
         saved.event("estimate", 1, generation="0", collections=50,
                     counters="total_ns=8000000"), saved.event("detach", 2)])
     assert run_gctrace("check", path,
