@@ -78,9 +78,10 @@ static int prepare_rotation(struct outputs *outputs,
 
 	if (sudo_user_enter(&options->sudo_user, problem))
 		return -1;
-	if (!stat(path, &status) && !S_ISREG(status.st_mode))
+	if (!lstat(path, &status) && !S_ISREG(status.st_mode))
 		result = FAIL(problem,
-			      "--rotate needs a regular file, and %s is none; "
+			      "--rotate needs a regular file, and %s is a link "
+			      "or a special file; "
 			      "give -w another path",
 			      path);
 	else if (csv_file_has_header(path, outputs->event_header.data))
@@ -362,18 +363,19 @@ static void reopen(struct outputs *outputs, struct sink *sink, int keep)
 		sink->introduce(sink, &now, &introduction);
 	stream_reopen(sink->stream, &introduction, keep);
 	text_free(&introduction);
-	outputs->rotation.bytes_at_start = 0;
 }
 
 static void rotate_if_due(struct outputs *outputs)
 {
-	const struct rotation *rotation = &outputs->rotation;
+	struct rotation *rotation = &outputs->rotation;
 
-	if (rotation->sink &&
-	    rotation->bytes_at_start + stream_bytes_since_opening(
-					       rotation->sink->stream) >=
+	if (!rotation->sink ||
+	    rotation->bytes_at_start + stream_bytes_since_rotation(
+					       rotation->sink->stream) <
 		    rotation->bytes)
-		reopen(outputs, rotation->sink, rotation->keep);
+		return;
+	reopen(outputs, rotation->sink, rotation->keep);
+	rotation->bytes_at_start = 0;
 }
 
 void outputs_flush(struct outputs *outputs)

@@ -1,6 +1,7 @@
 """Workloads, filters and rotation in live runs."""
 import json
 import re
+import signal
 
 import pytest
 
@@ -110,6 +111,37 @@ def test_rotation_keeps_so_many_whole_files(python, start, trace, folder):
         assert "(cut)" not in saved.output("report", "-f", "folded", file)
     assert 1500 <= sum(total(read_csv(file), "pauses")
                        for file in (path, *older)) < 2000
+
+
+def test_a_reload_does_not_put_the_rotation_off(python, start, trace, folder):
+    target, path = start(python), folder / "gc.csv"
+    tracer = trace("-p", target.pid, "-w", path, "--rotate", "64K", save=False)
+    for times in range(1, 11):
+        target.ask("young 100")
+        wait_until(lambda: times * 100 == sum(
+            total(read_csv(file), "pauses")
+            for file in folder.glob("gc.csv*")), "the rows")
+        tracer.signal(signal.SIGHUP)
+    tracer.stop()
+    assert (folder / "gc.csv.1").exists()
+
+
+@pytest.mark.parametrize("rotation, status", [([], 0), (["--rotate=1M"], 1)])
+def test_a_link_to_a_descriptor_is_never_moved(python, start, folder, rotation,
+                                               status):
+    """It runs with a /dev of its own, in case it does move the link."""
+    path = folder / "gc.csv"
+    path.write_text(",".join(saved.LATEST_COLUMNS) + "\n")
+    result = run_gctrace(
+        "-p", start(python).pid, "-d", "1ms", "-q", "-w", "/dev/stdout",
+        *rotation, wrapper=[
+            "unshare", "--mount", "sh", "-c",
+            "mount -t tmpfs none /dev; mknod /dev/null c 1 3; "
+            'ln -s /proc/self/fd/1 /dev/stdout; "$@" >>"$0"; status=$?; '
+            "ls /dev; exit $status", path])
+    assert result.stdout.split() == ["null", "stdout"]
+    assert result.returncode == status
+    assert bool(read_csv(path)) == (not status)
 
 
 @pytest.mark.parametrize("options", [

@@ -145,6 +145,16 @@ static int set_aside(const char *path, struct problem *problem)
 	return result;
 }
 
+/* Such as /dev/stdout, which others need where it is. */
+static bool is_link_to_a_descriptor(const char *path)
+{
+	struct stat status;
+
+	return (!strncmp(path, "/dev/", strlen("/dev/")) ||
+		!strncmp(path, "/proc/", strlen("/proc/"))) &&
+	       !lstat(path, &status) && S_ISLNK(status.st_mode);
+}
+
 int csv_file_replace(const char *path, const char *header,
 		     struct problem *problem)
 {
@@ -152,7 +162,7 @@ int csv_file_replace(const char *path, const char *header,
 
 	/* An empty file is not worth the previous PATH.old. */
 	if (!stat(path, &status) && S_ISREG(status.st_mode) && status.st_size &&
-	    set_aside(path, problem))
+	    !is_link_to_a_descriptor(path) && set_aside(path, problem))
 		return -1;
 	return csv_file_append(path, header, problem);
 }

@@ -37,7 +37,7 @@ struct stream {
 
 	/* The event loop's own. */
 	struct text text;
-	int64_t since_opening;
+	int64_t since_rotation;
 	int64_t dropped; /* Rows of data, not yet told. */
 	bool lost_data;
 };
@@ -131,7 +131,7 @@ struct text *stream_text(struct stream *stream)
 
 void stream_flush(struct stream *stream)
 {
-	stream->since_opening += (int64_t)stream->text.length;
+	stream->since_rotation += (int64_t)stream->text.length;
 	if (stream->text.length)
 		enqueue(stream, stream->text.data, stream->text.length, false,
 			0);
@@ -157,12 +157,14 @@ void stream_reopen(struct stream *stream, const struct text *introduction,
 	stream_flush(stream);
 	enqueue(stream, text_string(introduction), introduction->length, true,
 		keep);
-	stream->since_opening = 0;
+	/* Otherwise the path may well lead to the same file again. */
+	if (keep)
+		stream->since_rotation = 0;
 }
 
-int64_t stream_bytes_since_opening(const struct stream *stream)
+int64_t stream_bytes_since_rotation(const struct stream *stream)
 {
-	return stream->since_opening;
+	return stream->since_rotation;
 }
 
 /* A large ring can be drained in one go, with no flush in between. */

@@ -36,7 +36,7 @@ void stream_post(struct stream *stream, const char *lines, size_t length);
 void stream_reopen(struct stream *stream, const struct text *introduction,
 		   int keep);
 /* What has been queued since the stream was last opened. */
-int64_t stream_bytes_since_opening(const struct stream *stream);
+int64_t stream_bytes_since_rotation(const struct stream *stream);
 
 /* 16 MiB are waiting: sinks should add up what they can, and skip lines that
  * are only for people. */
