@@ -383,6 +383,8 @@ void tracer_stop(struct tracer *tracer)
 void tracer_free(struct tracer *tracer)
 {
 	end_all(tracer, clock_monotonic());
+	/* A command that never began holds the analyser's socket open. */
+	launch_cancel(tracer->launch);
 	if (!layers_close(&tracer->layers))
 		return;
 	launch_free(tracer->launch);

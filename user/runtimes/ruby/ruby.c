@@ -254,8 +254,8 @@ static void last_poll(const struct poll *poll, counter_list *sample)
 				     layout->marked, layout->total_time };
 	uint64_t now[ARRAY_SIZE(offsets)];
 
-	if (!layout->total_time || !state->objspace || state->distrusted ||
-	    layout->bytes > sizeof(objspace) ||
+	if (!memory || !layout->total_time || !state->objspace ||
+	    state->distrusted || layout->bytes > sizeof(objspace) ||
 	    !memory->read(memory, state->objspace, objspace, layout->bytes))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++) {

@@ -284,6 +284,8 @@ static void release_ready(struct launch *launch)
 		if (!launch->stopping)
 			readiness = launch->setup.readiness(
 				launch->setup.context, (uint32_t)tracee->pid);
+		/* That may have caught a new tracee, and so moved them all. */
+		tracee = &launch->tracees.items[i];
 		tracee->readiness = readiness;
 		if (readiness == READY_WITH_RUNTIME)
 			let_go(launch, tracee, 0);
@@ -337,12 +339,18 @@ int launch_status(const struct launch *launch)
 	return launch->status;
 }
 
+void launch_cancel(struct launch *launch)
+{
+	if (!launch || launch->gate < 0)
+		return;
+	close(launch->gate);
+	launch->gate = -1;
+}
+
 void launch_free(struct launch *launch)
 {
 	if (!launch)
 		return;
-	if (launch->gate >= 0)
-		close(launch->gate);
 	VECTOR_FREE(&launch->tracees);
 	free(launch);
 }

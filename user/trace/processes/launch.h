@@ -42,6 +42,9 @@ int launch_check(const char *program, struct problem *problem);
 struct launch *launch_new(const struct launch_setup *setup,
 			  struct problem *problem);
 void launch_go(struct launch *launch);
+/* Unless launch_go() was called, the process exits without running the command.
+ */
+void launch_cancel(struct launch *launch);
 void launch_free(struct launch *launch);
 uint32_t launch_pid(const struct launch *launch);
 
