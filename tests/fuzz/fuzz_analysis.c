@@ -15,7 +15,8 @@ const char *__asan_default_options(void)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const enum method methods[] = { METHOD_CODE, METHOD_USDT };
+	static const enum method methods[] = { METHOD_CODE, METHOD_USDT,
+					       METHOD_SAMPLE };
 	/* Aligned like a mapping, and exactly as long, so that ASan sees
 	 * overruns. */
 	void *bytes = xrealloc(NULL, size ? size : 1);

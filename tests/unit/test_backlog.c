@@ -249,7 +249,7 @@ TEST(top_keeps_only_the_worst_of_those_that_end_in_a_long_interval)
 	struct rig rig;
 
 	rig_open(&rig);
-	VECTOR_PUSH(&rig.outputs.sinks, history_sink_new(&history, rig.stream));
+	VECTOR_PUSH(&rig.outputs.sinks, history_sink_new(&history));
 	run_short_processes(&rig, 1, count);
 	assert_true(history.tracks.count <=
 		    AGGREGATE_DETACHED_KEPT + MAX_ENDED);

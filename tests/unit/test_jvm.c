@@ -187,6 +187,8 @@ TEST(a_late_thread_is_not_blamed_on_the_quota)
 
 	assert_earns(run, "jvm-safepoint");
 	assert_contains(given.remedy, "LoopStripMiningIter");
+	assert_with(run, version = "21", "jvm-safepoint");
+	assert_contains(given.remedy, "LoopStripMiningIter");
 	assert_with(run, version = "8.0.472", "jvm-safepoint");
 	assert_null(strstr(given.remedy, "LoopStripMiningIter"));
 	assert_with(run, loops_never_stop = false, "jvm-safepoint");

@@ -110,6 +110,11 @@ TEST(a_service_is_named_without_arguments)
 		text_add_service(&name, process);
 		assert_string_equal(name.data, cases[i][1]);
 	}
+	process->runtime = "go";
+	string_replace(&process->command, "gotrue --secret abc.def");
+	text_clear(&name);
+	text_add_service(&name, process);
+	assert_string_equal(name.data, "gotrue");
 	text_free(&name);
 	process_free(process);
 }

@@ -134,8 +134,7 @@ static int open_view(struct run *run, struct problem *problem)
 
 	if (!messages_share_the_terminal())
 		notices_echo_to(&top->notices, run->outputs.errors);
-	VECTOR_PUSH(&run->outputs.sinks,
-		    history_sink_new(&top->history, run->outputs.screen));
+	VECTOR_PUSH(&run->outputs.sinks, history_sink_new(&top->history));
 	if (take_signals(top, problem) ||
 	    screen_open(run->outputs.screen, problem))
 		return -1;

@@ -36,8 +36,7 @@ struct measures {
 	enum gc_cpu_source gc_cpu;
 	/* Some of GC's work is done by the program's own threads, unseen. */
 	bool gc_cpu_is_lower_bound;
-	/* `position` counts a process's threads from 0, the oldest first. */
-	bool (*is_collector_thread)(const char *name, size_t position);
+	bool (*is_collector_thread)(const char *name);
 	/* Optional. Where helpers share a pause, so that it has no CPU time:
 	 * its counter for that of the paused thread alone. */
 	const struct counter_def *thread_cpu;

@@ -38,11 +38,13 @@ const struct counter_def *runtime_counter(const char *runtime, const char *name)
 	return def ? def : counter_named(&cost_counters, name);
 }
 
-const char *launcher_of(const char *runtime)
+bool starts_with_launcher(const char *command, const char *runtime)
 {
 	const struct runtime *known = runtime_named(runtime);
+	const char *name = known && known->launcher ? known->launcher : runtime;
 
-	return known && known->launcher ? known->launcher : runtime;
+	return !(known && known->runs_no_scripts) &&
+	       !strncmp(command, name, strlen(name));
 }
 
 int version_number(const char *text)

@@ -40,6 +40,7 @@ struct runtime {
 	const char *name; /* Its handlers are in bpf/runtimes/NAME/. */
 	/* The program that runs its scripts, if not NAME. */
 	const char *launcher;
+	bool runs_no_scripts; /* It is compiled into each application. */
 
 	/* Quick, since every file on the host is asked. Fills in the
 	 * version. */
@@ -115,7 +116,9 @@ const struct runtime *runtime_named(const char *name);
 /* One of that runtime's counters, or a shared one. NULL if there is none. */
 const struct counter_def *runtime_counter(const char *runtime,
 					  const char *name);
-const char *launcher_of(const char *runtime);
+/* Whether the program, given without its folders, is one such as python3, whose
+ * arguments name the application. */
+bool starts_with_launcher(const char *command, const char *runtime);
 
 #define VERSION_NUMBER(major, minor) (1000 * (major) + (minor))
 /* Returns the VERSION_NUMBER() of a text such as "3.1.2", or 0 if it has no

@@ -92,14 +92,26 @@ struct tally {
 	struct problem first_refusal;
 };
 
+/* "python 3.11.1" is not in "python 3.11.11". */
+static bool is_listed(const struct text *list, const struct text *version)
+{
+	const char *at = text_string(list);
+
+	while ((at = strstr(at, version->data))) {
+		at += version->length;
+		if (!*at || *at == ',')
+			return true;
+	}
+	return false;
+}
+
 static void add_version(struct tally *tally, const struct plan *plan)
 {
 	struct text version = { 0 };
 
 	text_addf(&version, "%s %s", runtimes[plan->runtime]->name,
 		  plan->version);
-	if (*plan->version &&
-	    !strstr(text_string(&tally->versions), version.data) &&
+	if (*plan->version && !is_listed(&tally->versions, &version) &&
 	    tally->version_count++ <= VERSIONS_LISTED)
 		text_addf(&tally->versions, "%s%s",
 			  tally->versions.length ? ", " : "",

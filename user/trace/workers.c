@@ -203,7 +203,8 @@ void workers_check_deadlines(struct workers *workers)
 		job->overdue = true;
 		job->lane->running--;
 		workers->busy--;
-		if (++job->lane->hung == HUNG_PER_USER)
+		if (++job->lane->hung == HUNG_PER_USER &&
+		    job->owner != OWNER_TRACER)
 			log_line("%d reads of the files of user %u hang; that "
 				 "user's new processes wait until one returns",
 				 HUNG_PER_USER, job->owner);

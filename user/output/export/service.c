@@ -64,12 +64,11 @@ static struct word name_in_command(const struct process *process)
 {
 	struct word program = without_folders(
 		word_at(process->command ? process->command : ""));
-	const char *launcher = launcher_of(process->runtime);
 
 	/* Titles such as "nginx: worker process". */
 	if (program.length && program.start[program.length - 1] == ':')
 		return (struct word){ program.start, program.length - 1 };
-	if (!strncmp(program.start, launcher, strlen(launcher)))
+	if (starts_with_launcher(program.start, process->runtime))
 		return script_after(program);
 	return program;
 }

@@ -123,10 +123,9 @@ static const char *without_launcher(const char *command, const char *runtime)
 {
 	const char *shown = without_folders(command);
 	const char *space = strchr(shown, ' ');
-	const char *launcher = launcher_of(runtime);
 
 	return space && space[1] != '-' &&
-			       !strncmp(shown, launcher, strlen(launcher)) ?
+			       starts_with_launcher(shown, runtime) ?
 		       without_folders(space + 1) :
 		       shown;
 }
@@ -140,7 +139,8 @@ static void add_keeping_application(struct text *words, const char *command,
 	struct word application = application_in(command);
 	int program = (int)strcspn(shown, " ");
 
-	if ((int)strlen(shown) <= columns ||
+	if ((int)strlen(shown) <= MAX(columns, 0) ||
+	    application.start == command ||
 	    application.start < shown + program ||
 	    application.start + application.length - shown <=
 		    columns - ellipsis) {

@@ -335,12 +335,11 @@ static void on_early_interval(struct sink *sink, const struct interval_end *end)
 	history->changes++;
 }
 
-struct sink *history_sink_new(struct history *history, struct stream *stream)
+struct sink *history_sink_new(struct history *history)
 {
 	struct history_sink *feed = xcalloc(1, sizeof(*feed));
 
-	feed->sink = (struct sink){ .stream = stream,
-				    .event = on_event,
+	feed->sink = (struct sink){ .event = on_event,
 				    .interval = on_interval,
 				    .early_interval = on_early_interval };
 	feed->history = history;

@@ -54,7 +54,7 @@ struct history {
 	int64_t ends[WINDOW_INTERVALS + 1]; /* Into the run; latest first. */
 };
 
-struct sink *history_sink_new(struct history *history, struct stream *stream);
+struct sink *history_sink_new(struct history *history);
 int64_t history_window_ns(const struct history *history);
 /* The copy is for reading, and is not fed. */
 void history_copy(struct history *copy, const struct history *history);

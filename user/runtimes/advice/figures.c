@@ -156,16 +156,7 @@ double spare_memory(const struct process *process)
 
 int release_of(const struct process *process)
 {
-	char *rest;
-	long major, minor;
-
-	if (!process->version)
-		return 0;
-	major = strtol(process->version, &rest, 10);
-	minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : -1;
-	if (major < 0 || major > 99 || minor < 0 || minor > 99)
-		return 0;
-	return (int)(100 * major + minor);
+	return process->version ? version_number(process->version) : 0;
 }
 
 struct label time_label(double ns)

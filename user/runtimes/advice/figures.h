@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "model/cost.h"
 #include "runtimes/advice/advice.h"
+#include "runtimes/runtime.h"
 
 /* A pause of this length is felt as a stall. */
 #define LONG_NS (10 * MILLISECOND)
@@ -55,7 +56,7 @@ double gc_cpu_share(const struct process *process);
  * reserve. It is infinite if there is no limit. */
 double spare_memory(const struct process *process);
 
-/* For a version of "3.13.1", 313. 0 if it is not known. */
+/* Its VERSION_NUMBER(), or 0 if that is not known. */
 int release_of(const struct process *process);
 
 struct label time_label(double ns);

@@ -4,10 +4,10 @@
 
 #define MIN_MINORS_A_SECOND 100
 #define LEAST_MINOR_PERCENT 10
-#define FIRST_WITH_AREA_OF_4M 902
+#define FIRST_WITH_AREA_OF_4M VERSION_NUMBER(9, 2)
 
 #define MIN_IDLE 5
-#define FIRST_WITH_IDLE_WAIT 900
+#define FIRST_WITH_IDLE_WAIT VERSION_NUMBER(9, 0)
 
 static const char *default_area(const struct process *process)
 {

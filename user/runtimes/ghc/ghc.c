@@ -191,6 +191,7 @@ static void note_pause(const struct gc_event *pause, void *memo,
 
 const struct runtime ghc_runtime = {
 	.name = "ghc",
+	.runs_no_scripts = true,
 	.recognise = recognise,
 	.plan_by_code = plan_by_code,
 	.remedy = "build it with GHC 8.10 or later, or run it with +RTS -S",

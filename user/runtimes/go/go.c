@@ -104,6 +104,7 @@ static const struct counter_def *const counters[] = {
 
 const struct runtime go_runtime = {
 	.name = "go",
+	.runs_no_scripts = true,
 	.recognise = recognise,
 	.plan_by_code = plan_by_code,
 	.remedy = "build it with Go 1.19 to 1.27 and do not pack or obfuscate "

@@ -25,7 +25,7 @@
 #define REGION_RAISE 4
 #define LARGEST_REGION (32.0 * MIB)
 #define FEWEST_REGIONS 16
-#define FIRST_WITH_STRIP_MINING 1000
+#define FIRST_WITH_STRIP_MINING VERSION_NUMBER(10, 0)
 
 static double setting(const struct process *process, enum jvm_setting which)
 {

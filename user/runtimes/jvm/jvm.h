@@ -61,7 +61,7 @@ bool jvm_locate(const struct count_query *query, const struct own_count *count,
 
 extern const struct counter_def jvm_counter_sync, jvm_counter_out_of_heap;
 
-bool jvm_is_collector_thread(const char *name, size_t position);
+bool jvm_is_collector_thread(const char *name);
 void jvm_measure(const struct measure_query *query, counter_list *sample);
 void jvm_note_pause(const struct gc_event *pause, void *kept,
 		    counter_list *sample);

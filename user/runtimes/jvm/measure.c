@@ -25,7 +25,7 @@ const struct counter_def jvm_counter_out_of_heap = {
 };
 
 /* The VM thread runs the pauses, and with Serial does all the work. */
-bool jvm_is_collector_thread(const char *name, size_t position)
+bool jvm_is_collector_thread(const char *name)
 {
 	static const char *const starts[] = {
 		"VM Thread", "GC Thread",  "ParGC Thread",  "CMS ",
@@ -35,7 +35,6 @@ bool jvm_is_collector_thread(const char *name, size_t position)
 		"XUn",
 	};
 
-	(void)position;
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
 		if (!strncmp(name, starts[i], strlen(starts[i])))
 			return true;

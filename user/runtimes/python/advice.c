@@ -20,7 +20,7 @@
 #define LEAST_YOUNG_PERCENT 5
 /* With this many objects to a collection, it has been raised already. */
 #define RAISED_THRESHOLD 10000
-#define FIRST_WITH_THRESHOLD_2000 313
+#define FIRST_WITH_THRESHOLD_2000 VERSION_NUMBER(3, 13)
 #define THRESHOLD_TO_TRY 50000
 /* A small container with what only it holds. */
 #define BYTES_PER_OBJECT 200

@@ -18,7 +18,7 @@
 #define LEAST_LIVE_OBJECTS 100000
 #define SLOTS_PER_LIVE_OBJECT 2
 #define SLOT_BYTES 40
-#define FIRST_WITH_SLOTS_BY_POOL 303
+#define FIRST_WITH_SLOTS_BY_POOL VERSION_NUMBER(3, 3)
 
 /* A limit starts at one variable's value, and grows up to a second's. */
 struct limit {

@@ -46,7 +46,7 @@ static struct known_thread recall_thread(const struct gauge_memory *memory,
 }
 
 static void read_thread(struct gauge_reading *reading,
-			struct known_thread *thread, size_t position)
+			struct known_thread *thread)
 {
 	uint32_t pid = reading->key.process.pid;
 	int64_t cpu_ns;
@@ -54,7 +54,7 @@ static void read_thread(struct gauge_reading *reading,
 	if (thread->looks < LOOKS_AT_A_NAME) {
 		thread->looks++;
 		thread->collects = measures_of(reading)->is_collector_thread(
-			usage_thread_name(pid, thread->tid).text, position);
+			usage_thread_name(pid, thread->tid).text);
 	}
 	if (!thread->collects)
 		return;
@@ -74,7 +74,7 @@ static void read_threads(struct gauge_reading *reading)
 		struct known_thread thread =
 			recall_thread(&reading->memory, *tid);
 
-		read_thread(reading, &thread, threads.count);
+		read_thread(reading, &thread);
 		VECTOR_PUSH(&threads, thread);
 	}
 	VECTOR_SORT(&threads, compare_threads);

@@ -440,8 +440,7 @@ void watchers_report(struct instance_table *table, int64_t now)
 		return;
 	ring_drain(table->pauses);
 	table->busy_watchers = 0;
-	FOR_EACH_WATCHER(watcher, table)
-	{
+	FOR_EACH_WATCHER(watcher, table) {
 		report_estimates(watcher, now);
 		show_pause_in_progress(watcher);
 		watch_for_shortage(watcher, now);
@@ -460,7 +459,7 @@ void watchers_take_last_readings(struct instance_table *table)
 	workers_wait(table->setup.workers, LAST_READINGS_WITHIN);
 	ring_drain(table->pauses);
 	FOR_EACH_WATCHER(watcher, table)
-	if (wants_reading(watcher, kernel_cpu_time(subject->key.pid)))
-		begin_reading(watcher);
+		if (wants_reading(watcher, kernel_cpu_time(subject->key.pid)))
+			begin_reading(watcher);
 	workers_wait(table->setup.workers, LAST_READINGS_WITHIN);
 }

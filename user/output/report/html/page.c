@@ -268,7 +268,13 @@ static void write_overview(const struct page *page, const struct report *report)
 	fputs("</dl>\n", out);
 	if (overall->pauses) {
 		html_timeline(out, overall, NULL);
-		if (overall->pauses < sum.pauses)
+		if (overall->pauses < sum.pauses &&
+		    overall->series.count == MAX_SERIES)
+			html_note(out,
+				  "Only the first %d runtimes are drawn here, "
+				  "and no logs.",
+				  MAX_SERIES);
+		else if (overall->pauses < sum.pauses)
 			html_note(out, "Logs are not drawn here, as their "
 				       "times have no year and no zone.");
 	}
