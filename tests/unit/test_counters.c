@@ -1,6 +1,7 @@
 /* The definitions of counters, and those inferred for a later release's. */
 #include "unit.h"
 
+#include "bpf/runtimes/ruby/abi.h"
 #include "input/names.h"
 #include "runtimes/runtime.h"
 
@@ -51,5 +52,19 @@ TEST(an_unknown_counter_gets_one_definition)
 	names_pool_free(pool);
 }
 
+TEST(a_ruby_that_has_gone_owes_no_last_counter)
+{
+	struct ruby_layout layout = { .total_time = 8, .bytes = 64 };
+	struct ruby_process own = { .objspace = 0x1000 };
+	counter_list sample = { 0 };
+	struct plan plan = { 0 };
+
+	PLAN_SET_LAYOUT(&plan, layout);
+	runtime_named("ruby")->last_poll(
+		&(struct poll){ .plan = &plan, .state = &own }, &sample);
+	assert_int_equal(sample.count, 0);
+}
+
 RUN_TESTS(cmocka_unit_test(every_counter_is_described_and_found_by_its_name),
-	  cmocka_unit_test(an_unknown_counter_gets_one_definition))
+	  cmocka_unit_test(an_unknown_counter_gets_one_definition),
+	  cmocka_unit_test(a_ruby_that_has_gone_owes_no_last_counter))
