@@ -283,14 +283,16 @@ def assert_confines_a_new_analysis(system, spawn):
     """gctrace would go on without a word if it could not become nobody."""
     main = system.service("MainPID")
     helper = (system.root / f"proc/{main}/task/{main}/children").read_text()
-    strace = spawn([*system.enter, "strace", "-f", "-a0", "-o", "/run/calls",
+    # In one file, two analyses at once would split each other's lines.
+    strace = spawn([*system.enter, "strace", "-ff", "-a0", "-o", "/run/calls",
                     "-e", "setresuid,seccomp", "-p", helper.strip()],
                    stderr=subprocess.STDOUT)
     assert "attached" in strace.line()
     pid = start_at_home(system, spawn, "later").own_pid
     wait_until(lambda: any(row["pid"] == pid for row in rows.read_csv(
         system.root / SNAPSHOTS)), "a snapshot of the new process")
-    calls = (system.root / "run/calls").read_text()
+    calls = "".join(path.read_text()
+                    for path in (system.root / "run").glob("calls.*"))
     assert f"setresuid({NOBODY}, {NOBODY}, {NOBODY}) = 0" in calls
     assert re.search(r"seccomp\(SECCOMP_SET_MODE_FILTER, .* = 0", calls)
 
