@@ -98,6 +98,17 @@ def test_what_samples_cannot_know_is_null(path):
         "collections") > 0
 
 
+@pytest.mark.parametrize("caught", [0, 1])
+def test_too_few_samples_are_no_reason_to_record_for_longer(folder, caught):
+    path = saved.write(folder / "no-tick.csv", [
+        {**saved.attach(), "method": "sample"},
+        *[saved.pause(1, 11_000_000, collections=0)] * caught,
+        saved.event("estimate", 2, generation="2", collections=50,
+                    counters="total_ns=0"), saved.event("detach", 8)])
+    assert "sampled too seldom" in " ".join(
+        saved.output("report", path).split())
+
+
 def test_diff_warns_of_two_methods():
     def warnings(before):
         answer = json.loads(saved.output("diff", "--json", "-r", "python",

@@ -151,6 +151,10 @@ void advice_explain_absence(struct text *text, const struct process *process)
 	if (observed_ns < SHORTEST_RUN_NS)
 		text_add(text, "No advice: under a second is too short to "
 			       "judge. Record for a minute or more.");
+	else if (lacks_samples(all) && long_pauses < MIN_PAUSES &&
+		 lost_percent < COSTLY_PERCENT)
+		text_add(text, "No advice: it was sampled too seldom to tell "
+			       "what GC costs. Trace it with --method code.");
 	else if (long_pauses && long_pauses < MIN_PAUSES)
 		text_addf(text,
 			  "No advice yet: only %" PRId64 " pause%s reached "
@@ -161,9 +165,6 @@ void advice_explain_absence(struct text *text, const struct process *process)
 		text_add(text, "No advice: GC does cost it time, but no rule "
 			       "knows a setting that would help. Allocating "
 			       "less always does.");
-	else if (lacks_samples(all))
-		text_add(text, "No advice: it was sampled too seldom to tell "
-			       "what GC costs. Trace it with --method code.");
 	else if (observed_ns < MINUTE)
 		text_add(text,
 			 "No advice: all is well so far. Full collections "
