@@ -6,6 +6,7 @@ import json
 import os
 import sys
 import threading
+import time
 
 gc.disable()
 
@@ -115,6 +116,27 @@ LEAK = []
 
 def leak(count):
     LEAK.extend(Leaked() for _ in range(int(count)))
+
+
+def keep_moving(count):
+    """A thread keeps moving a list's items, and reusing their old room. The
+    list right before it in memory takes a while to walk."""
+    global SLOW, MOVING
+    lists = sorted(([] for _ in range(500)), key=id)
+    SLOW, MOVING = next(pair for pair in zip(lists, lists[1:])
+                        if id(pair[0]) >> 12 == id(pair[1]) >> 12)
+    count, blockers = int(count), collections.deque(maxlen=8)
+    SLOW += [None] * 500_000
+    MOVING += [Leaked() for _ in range(count)]
+
+    def move():
+        while True:
+            room = (sys.getsizeof(MOVING) - sys.getsizeof([])) // 8
+            MOVING.extend([None] * 4 * count)
+            blockers.append([None] * room)
+            del MOVING[count:]
+            time.sleep(0.005)
+    threading.Thread(target=move, daemon=True).start()
 
 
 def ballast(mib):

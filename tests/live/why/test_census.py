@@ -101,6 +101,15 @@ def test_holders(any_python, filled):
         "__main__.FEATURED > Product"]
 
 
+def test_holders_in_a_list_that_keeps_moving(python, spawn):
+    target = spawn(python.command("heap"), python.env).ready()
+    target.ask("keep_moving 8")
+    for _ in range(20):
+        row = census(target.pid, "--holders")["__main__.Leaked"]
+        assert (row["held_by"], row["unreached"]) == (
+            ["__main__.MOVING > list > Leaked"], 0)
+
+
 @pytest.mark.core
 @pytest.mark.sanitized
 def test_ruby_equals_each_object(any_ruby, filled):

@@ -28,7 +28,7 @@ static int compare_to_region(const void *key, const void *item)
 	return address < region->start ? -1 : address >= region->end;
 }
 
-static bool is_mapped(const struct heap *heap, uint64_t address)
+bool heap_knows_region_of(const struct heap *heap, uint64_t address)
 {
 	return heap->regions.count &&
 	       bsearch(&address, heap->regions.items, heap->regions.count,
@@ -54,7 +54,7 @@ static const uint8_t *cached_block(const struct heap *heap, uint64_t address)
 
 	if (cache->tags[slot].address != address ||
 	    cache->tags[slot].epoch != cache->epoch) {
-		if (!is_mapped(heap, address))
+		if (!heap_knows_region_of(heap, address))
 			return NULL;
 		cache->tags[slot].address = address;
 		cache->tags[slot].epoch = cache->epoch;
@@ -83,9 +83,14 @@ static bool read_cached(const struct memory_reader *reader, uint64_t address,
 	return true;
 }
 
-void heap_forget(struct heap *heap)
+void heap_forget_contents(struct heap *heap)
 {
 	heap->cache->epoch++;
+}
+
+void heap_forget(struct heap *heap)
+{
+	heap_forget_contents(heap);
 	heap->regions.count = 0;
 	heap->space->list_regions(heap->space, &heap->regions);
 }

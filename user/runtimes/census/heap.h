@@ -59,6 +59,9 @@ void heap_open(struct heap *heap, struct address_space *space);
 void heap_close(struct heap *heap);
 /* Makes later reads see memory as it is then. */
 void heap_forget(struct heap *heap);
+/* The same, and much quicker, for the regions that it knows of. */
+void heap_forget_contents(struct heap *heap);
+bool heap_knows_region_of(const struct heap *heap, uint64_t address);
 
 /* `words` holds CHUNK_BYTES and CHUNK_OVERLAP from `address`, a multiple of
  * CHUNK_BYTES. What is absent, or has been visited before, reads as zeroes. */

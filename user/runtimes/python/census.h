@@ -51,6 +51,7 @@ enum reference_kind {
 
 struct reference_walk {
 	const struct python_memory *memory;
+	struct heap *heap; /* What `memory` reads. */
 	/* `name` is 0 for an item, or a field without a name. */
 	void (*visit)(struct reference_walk *walk, uint64_t target,
 		      uint64_t name, enum reference_kind kind);
@@ -58,6 +59,7 @@ struct reference_walk {
 	uint64_t budget;
 	/* The rest is private, and starts as zeroes. */
 	uint64_t shared_keys_offset;
+	uint64_t containers_met;
 	struct number_map field_numbers;
 	VECTOR(uint64_t) field_names;
 };

@@ -324,6 +324,7 @@ void python_find_holders(struct python_census *census)
 {
 	struct search search = {
 		.walk = { .memory = &census->memory,
+			  .heap = census->heap,
 			  .visit = visit,
 			  .budget = (uint64_t)census->heap->scanned_bytes +
 				    SPARE_WORDS },

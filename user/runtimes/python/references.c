@@ -17,6 +17,12 @@
 #define SHARED_KEYS_AFTER_NAME 24
 #define VALUES_ARE_VALID 3
 
+/* Checking that a container has not moved its items takes system calls. So that
+ * is for large ones, and for the first, which are the nearest to a module. */
+#define CHECKED_FROM_ITEMS 256
+#define FIRST_CONTAINERS_CHECKED 10000
+#define MAX_VISITS 4
+
 /* In an entry of functools.lru_cache, which the collector does not track. */
 #define CACHED_KEY 24
 #define CACHED_RESULT 32
@@ -157,6 +163,44 @@ static void visit_items(struct reference_walk *walk, uint64_t object,
 		visit_cached(walk, object, type);
 }
 
+/* The field that points to its items. 0 if they never move. */
+static uint64_t storage_field_of(const struct python_type *type)
+{
+	if (type->kind == KIND_LIST)
+		return LIST_ITEMS;
+	if (type->kind == KIND_DICT)
+		return DICT_KEYS;
+	return type->kind == KIND_SET ? SET_TABLE : 0;
+}
+
+static bool is_worth_checking(struct reference_walk *walk, uint64_t object)
+{
+	uint64_t size = python_field(walk->memory, object, FIELD_SIZE);
+
+	return size && (walk->containers_met++ < FIRST_CONTAINERS_CHECKED ||
+			size >= CHECKED_FROM_ITEMS);
+}
+
+/* A container moves its items as it grows, and one that grows is the very one
+ * that the user is looking for. */
+static void visit_moving_items(struct reference_walk *walk, uint64_t object,
+			       const struct python_type *type)
+{
+	uint64_t field = storage_field_of(type);
+
+	heap_forget_contents(walk->heap);
+	for (int i = 0; i < MAX_VISITS; i++) {
+		uint64_t items = python_field(walk->memory, object, field);
+
+		visit_items(walk, object, type);
+		heap_forget_contents(walk->heap);
+		if (!heap_knows_region_of(walk->heap, items) && !i)
+			heap_forget(walk->heap);
+		else if (items == python_field(walk->memory, object, field))
+			return;
+	}
+}
+
 /* A class's name in C is the text of its name in Python, if that is ASCII. The
  * place is then the same for all classes. */
 static uint64_t shared_keys_of(struct reference_walk *walk, uint64_t class)
@@ -291,7 +335,10 @@ void python_walk_references(struct reference_walk *walk, uint64_t object,
 {
 	if (type->kind == KIND_WEAK)
 		return;
-	visit_items(walk, object, type);
+	if (storage_field_of(type) && is_worth_checking(walk, object))
+		visit_moving_items(walk, object, type);
+	else
+		visit_items(walk, object, type);
 	if (!is_bare_container(type))
 		visit_fields(walk, object, type);
 	if (type->flags & HAS_MANAGED_DICT)
