@@ -43,10 +43,13 @@ def test_node_semi_space(play):
 
 
 def test_node_heap_limit(play):
-    before = play("cache", 76, 300, flags="--max-old-space-size=100")
+    # One scavenge of a larger semi-space can promote more than there is room
+    # for, and then V8 ends the process.
+    small = "--max-semi-space-size=2"
+    before = play("cache", 76, 300, flags=f"{small} --max-old-space-size=100")
     piece = before.earned("node-heap-limit")
     assert node_options_in(piece) == "--max-old-space-size=200"
-    after = play("cache", 76, 300, flags=node_options_in(piece))
+    after = play("cache", 76, 300, flags=f"{small} {node_options_in(piece)}")
     assert "node-heap-limit" not in after.advice
     before, after = (run.pauses(generation="mark-compact", collections=1)
                      for run in (before, after))
