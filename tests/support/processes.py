@@ -14,6 +14,8 @@ GCTRACE = os.environ.get("GCTRACE", str(builds.TESTS.parent / "build/gctrace"))
 # Only there to turn a hang into a failure. Emulated guests raise it.
 PATIENCE = float(os.environ.get("GCTRACE_TEST_PATIENCE", 240))
 IS_EMULATED = "GCTRACE_TEST_GUEST" in os.environ
+# The last argument of a workload whose forks only start other programs.
+LAUNCHER = "launcher"
 
 
 def wait_until(condition, what):
@@ -36,6 +38,29 @@ def in_own_pid_namespace():
     """tools/isolated makes one in which every runtime is a private copy."""
     return (os.environ.get("GCTRACE_TEST_NAMESPACE")
             == os.readlink("/proc/self/ns/pid"))
+
+
+def without_launches(events):
+    """Leaves out the forks of pytest, and of a LAUNCHER, up to their exec.
+
+    gctrace announces such a fork as a Python if it lasts 100 ms, as it can on
+    a busy machine. A test would take that for the program that it started.
+    """
+    launchers, before_exec, to_detach = {}, set(), set()
+    for row in events:
+        pid, command = row["pid"], row["command"]
+        if row["event"] == "attach":
+            before_exec.discard(pid)
+            if (row["parent"], command) in launchers.items():
+                before_exec.add(pid)
+                to_detach.add(pid)
+            elif pid == os.getpid() or (command or "").endswith(LAUNCHER):
+                launchers[pid] = command
+        # The fork's detach row can come after the program's first rows.
+        if row["event"] == "detach" and pid in to_detach:
+            to_detach.remove(pid)
+        elif pid not in before_exec:
+            yield row
 
 
 class Child:
@@ -161,7 +186,7 @@ class Tracer(Child):
                 if pid in (None, row["pid"])]
 
     def events(self, event=None, pid=None):
-        return [row for row in rows.read_csv(self.record)
+        return [row for row in without_launches(rows.read_csv(self.record))
                 if event in (None, row["event"]) and pid in (None, row["pid"])]
 
     def events_but_samples(self):

@@ -10,7 +10,7 @@ import pytest
 
 from support import breakpoints, copiers, php
 from support.copiers import Starts
-from support.processes import await_listener, wait_until
+from support.processes import LAUNCHER, await_listener, wait_until
 
 RELOADS = 10
 
@@ -101,7 +101,7 @@ def test_fpm_reloads_as_a_later_start(fpm, whole_host, python, spawn, start,
         tracer = trace()
         spawn(fpm.command, fpm.env)
     else:
-        parent = start(python, env=fpm.env)
+        parent = start(python, LAUNCHER, env=fpm.env)
         tracer = trace("-p", parent.pid)
         parent.tell(" ".join(map(str, ["spawn", *fpm.command])))
     outcomes = serve_through_reloads(fpm, tracer)

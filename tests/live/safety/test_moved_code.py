@@ -8,7 +8,7 @@ import pytest
 
 from support import breakpoints, builds, copiers
 from support.copiers import Starts
-from support.processes import run_gctrace, wait_until
+from support.processes import LAUNCHER, run_gctrace, wait_until
 from support.rows import total
 
 KINDS = {"node": copiers.Node, "php": copiers.Php,
@@ -88,7 +88,7 @@ def test_under_a_traced_parent(copier, least, ordinary, python, folder, start,
     build = copier.build if copier.build.runtime == "python" else python
     script = script_that_starts(copier, folder)
     for _ in (starts := Starts(least)):
-        parent = start(build)
+        parent = start(build, LAUNCHER)
         tracer = trace("-p", f"{parent.pid},{ordinary.pid}")
         parent.tell(f"spawn /bin/sh {script}")
         assert parent.ready().own_pid > 0, "that is how its child died"
