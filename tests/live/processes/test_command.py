@@ -3,6 +3,7 @@ import json
 import os
 import pathlib
 import signal
+import time
 
 import pytest
 
@@ -76,10 +77,22 @@ def test_wrappers_are_followed_to_each_runtime(python, ruby, trace):
         **own_python, "minor": own_ruby["minor"], "major": own_ruby["major"]}
 
 
-def test_a_runtime_that_another_starts(python, ruby, trace):
+def test_a_runtime_that_another_starts(python, ruby, folder, trace):
+    """Its child is caught only if gctrace sees the exec within 20 ms."""
+    def start_a_child_that_is_caught():
+        child = tracer.ask(f"spawn sh {folder / 'start'}")
+        time.sleep(0.1)
+        if tracer_of(child):
+            return True
+        assert tracer.ask("leave") == 1
+
+    (folder / "start").write_text(" ".join([
+        "echo $$; read order; [ $order = go ] && exec",
+        *ruby.command("orders", "go")]))
     tracer = trace(command=python.command("orders"),
                    env={**python.env, **ruby.env}).ready()
-    own = tracer.ask("spawn " + " ".join(ruby.command("orders", "go")))
+    wait_until(start_a_child_that_is_caught, "gctrace to catch a child")
+    own = tracer.ask()
     assert tracer.answer() == tracer.finish() == 0
     assert collections_of(tracer.pauses(), runtime="ruby") == {
         "minor": own["minor"], "major": own["major"]}
