@@ -32,6 +32,15 @@ def reported(tracer):
     return process
 
 
+def cpu_ns_but_the_programs(pid):
+    """Of the threads that neither run Java, compile it nor keep time."""
+    return sum(
+        int((task / "schedstat").read_text().split()[0])
+        for task in pathlib.Path(f"/proc/{pid}/task").iterdir()
+        if not re.match(r"java|C[12] Compiler|VM Periodic|Service|Monitor",
+                        (task / "comm").read_text()))
+
+
 @pytest.fixture
 def attach(jdk, spawn, trace, folder):
     """Starts Orders, and traces it from after its first orders."""
@@ -41,21 +50,13 @@ def attach(jdk, spawn, trace, folder):
                                    *flags)).ready()
         jvm.confirm_private(build, target.pid)
         target.answers = [target.ask(order) for order in first]
+        target.cpu_ns_untraced = cpu_ns_but_the_programs(target.pid)
         tracer = trace("-i", "200ms", "-p", target.pid)
         wait_until(lambda: any("heap_limit_bytes_now" in row["counters"]
                                for row in tracer.events("sample")),
                    "the first reading")
         return target, tracer
     return run
-
-
-def cpu_ns_but_the_programs(pid):
-    """Of the threads that neither run Java, compile it nor keep time."""
-    return sum(
-        int((task / "schedstat").read_text().split()[0])
-        for task in pathlib.Path(f"/proc/{pid}/task").iterdir()
-        if not re.match(r"java|C[12] Compiler|VM Periodic|Service|Monitor",
-                        (task / "comm").read_text()))
 
 
 @with_each("Serial", "G1", "Z", "Shenandoah", also=[
@@ -69,8 +70,10 @@ def test_no_thread_of_the_collector_is_missed(attach, name, collector):
     # A concurrent collector would go on after the last reading.
     target.process.send_signal(signal.SIGSTOP)
     counters = reported(tracer)["counters"]
-    assert counters["gc_cpu_ns"] == pytest.approx(
-        cpu_ns_but_the_programs(target.pid) - before, rel=0.05)
+    # ZGC may have been in a cycle of its own at gctrace's first reading.
+    after = cpu_ns_but_the_programs(target.pid)
+    assert (0.95 * (after - before) <= counters["gc_cpu_ns"]
+            <= 1.05 * (after - target.cpu_ns_untraced))
     assert counters["gc_cpu_ns"] < counters["process_cpu_ns"]
     assert "GC took at least " in " ".join(tracer.stdout.split())
 
@@ -116,7 +119,8 @@ def levels_mib(log, line):
 @with_each("Serial", "Parallel", "G1", "Z", "Shenandoah")
 def test_the_level_equals_the_log(attach, folder, name, collector):
     target, tracer = attach(name, collector, "-Xms400m", "-Xmx400m")
-    target.ask("hold 120")
+    # ZGC's heap grows by pages of 2 MiB, which must be small beside this.
+    target.ask("hold 220")
     target.ask("gc 2")
     counters = reported(tracer)["counters"]
     logged = levels_mib(folder / "gc.log", "Pause Full|Concurrent cleanup|"
