@@ -311,6 +311,33 @@ TEST(stopping_delivers_what_is_left_and_releases_everything)
 		      "unfinished A: gen 0, 7 ms\ndetach A\ndetach B\n");
 }
 
+/* A script starts its load when it reads that line. */
+TEST(gctrace_says_that_it_is_tracing_once_every_process_is_measured)
+{
+	start_with_python(pid_1);
+	assert_contains(replay_log(), "gctrace: tracing");
+	assert_true(replay_delivered()->items[0].was_before_tracing_line);
+	finish_with("detach A\n");
+}
+
+static void pause_for_3_ms(void)
+{
+	pause_is_seen(1, 3);
+}
+
+TEST(a_pause_before_the_first_cpu_reading_is_in_both_cpu_times)
+{
+	host_boot(1, PYTHON);
+	host.processes[1].cpu_ns = 500 * MS;
+	host.before_cpu_reading = pause_for_3_ms;
+	replay_start(pid_1);
+	pause_is_seen(1, 4);
+	loop_run_for(A_FEW_SCANS);
+	replay_stop();
+	assert_int_equal(replay_delivered()->items[0].gc_cpu_ns, 7 * MS);
+	assert_int_equal(replay_delivered()->items[0].process_cpu_ns, 7 * MS);
+}
+
 static int prepare(void **state)
 {
 	(void)state;
@@ -338,4 +365,6 @@ RUN_TESTS(
 	REPLAY(a_pause_may_come_before_its_process_is_known),
 	REPLAY(a_pause_may_come_after_its_process_has_exited),
 	REPLAY(a_broken_lease_removes_the_probes_before_the_writer_goes_on),
-	REPLAY(stopping_delivers_what_is_left_and_releases_everything))
+	REPLAY(stopping_delivers_what_is_left_and_releases_everything),
+	REPLAY(gctrace_says_that_it_is_tracing_once_every_process_is_measured),
+	REPLAY(a_pause_before_the_first_cpu_reading_is_in_both_cpu_times))

@@ -336,10 +336,12 @@ int tracer_start(struct tracer *tracer, const struct tracer_listener *listener,
 	tracer->live = true;
 	process_table_go_live(tracer->layers.processes, tracer->launch);
 	kernel_set_running(tracer->layers.kernel, true);
-	status_announce(&tracer->status);
-	status_tell_left_out(&tracer->status);
 	instance_table_go_live(tracer->layers.instances, listener->event,
 			       listener->context);
+	/* This comes after, since scripts start their load when they read it.
+	 */
+	status_announce(&tracer->status);
+	status_tell_left_out(&tracer->status);
 	if (tracer->launch)
 		launch_go(tracer->launch);
 	return 0;

@@ -95,6 +95,7 @@ static bool send_pause(enum record_kind kind,
 		.process = process->key,
 		.start = state->open_since,
 		.pause_ns = clock_monotonic() - (int64_t)state->open_since,
+		.cpu_ns = clock_monotonic() - (int64_t)state->open_since,
 		.collection = process->key.exec,
 		.plan = probes_slot_hit_by(process) < 0 ?
 				state->plan :

@@ -82,6 +82,7 @@ bool host_pause(int pid, uint8_t generation, int64_t ns)
 	bool seen = host_begin_pause(pid);
 
 	loop_skip(ns);
+	process->cpu_ns += ns;
 	if (seen)
 		bpf_end_pause(process, generation);
 	process->in_pause = false;

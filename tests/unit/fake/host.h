@@ -15,6 +15,7 @@ struct host_process {
 	uint32_t parent;
 	enum program program;
 	bool in_pause;
+	int64_t cpu_ns; /* Only its pauses use any. */
 };
 
 struct host {
@@ -22,6 +23,8 @@ struct host {
 	/* While one of these is set, its ring takes no record. */
 	bool lifecycle_ring_full;
 	bool pause_ring_full;
+	/* Called once, just before gctrace next reads a CPU clock. */
+	void (*before_cpu_reading)(void);
 	struct host_process processes[MAX_PIDS];
 };
 

@@ -218,7 +218,12 @@ void kernel_set_count_location(struct kernel *kernel,
 
 int64_t kernel_cpu_time(uint32_t pid)
 {
-	return host_find(pid) ? 0 : -1;
+	void (*before)(void) = host.before_cpu_reading;
+
+	host.before_cpu_reading = NULL;
+	if (before)
+		before();
+	return host_find(pid) ? host_find(pid)->cpu_ns : -1;
 }
 
 int kernel_list_mappings(const struct kernel *kernel, uint32_t pid,

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "hooks.h"
+#include "model/cost.h"
 #include "model/process.h"
 #include "trace/tracer.h"
 
@@ -32,17 +33,20 @@ static size_t open_descriptors(void)
 static struct delivered *instance_of(const struct gc_event *event)
 {
 	struct process *process = event->process;
+	bool is_early = !strstr(replay_log(), "gctrace: tracing");
 
 	VECTOR_FOREACH(instance, &replay.delivered)
 		if (instance->process == process)
 			return instance;
 	assert_int_equal(event->kind, EVENT_ATTACH);
-	VECTOR_PUSH(&replay.delivered,
-		    ((struct delivered){ .process = process,
-					 .pid = process->pid - PID_BASE,
-					 .started = process->started,
-					 .runtime = process->runtime,
-					 .exec = UNKNOWN }));
+	VECTOR_PUSH(
+		&replay.delivered,
+		((struct delivered){ .process = process,
+				     .pid = process->pid - PID_BASE,
+				     .started = process->started,
+				     .runtime = process->runtime,
+				     .exec = UNKNOWN,
+				     .was_before_tracing_line = is_early }));
 	return &replay.delivered.items[replay.delivered.count - 1];
 }
 
@@ -66,13 +70,24 @@ static void write_down(const struct delivered *instance,
 	text_add_char(line, '\n');
 }
 
+static void add_sample(struct delivered *instance, const struct gc_event *event)
+{
+	struct gc_cost cost =
+		cost_of_counters(event->counters, event->counter_count);
+
+	add_if_known(&instance->gc_cpu_ns, cost.gc_cpu_ns);
+	add_if_known(&instance->process_cpu_ns, cost.process_cpu_ns);
+}
+
 static void on_event(void *context, const struct gc_event *event)
 {
 	struct delivered *instance = instance_of(event);
 
 	(void)context;
-	if (event->kind == EVENT_SAMPLE)
+	if (event->kind == EVENT_SAMPLE) {
+		add_sample(instance, event);
 		return;
+	}
 	write_down(instance, event);
 	if (event->kind == EVENT_PAUSE) {
 		if (instance->exec != UNKNOWN)

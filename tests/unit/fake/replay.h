@@ -27,6 +27,9 @@ struct delivered {
 	int64_t pauses; /* With the lost ones, like their time. */
 	int64_t total_ns;
 	int64_t unfinished;
+	int64_t gc_cpu_ns; /* The sums of its samples. */
+	int64_t process_cpu_ns;
+	bool was_before_tracing_line; /* Its attach was. */
 };
 
 typedef VECTOR(struct delivered) delivered_list;

@@ -33,6 +33,7 @@ struct gauge {
 	/* The process's CPU time at the last sample, or at the start. UNKNOWN
 	 * until a first reading has set the start. */
 	int64_t cpu_ns;
+	int64_t start_read_at; /* 0 unless gauge_start() read the CPU clock. */
 	/* Since the last reading began, which may lack that pause's CPU time.
 	 */
 	bool has_paused;
@@ -66,6 +67,16 @@ static void *pause_memo_of(struct gauge *gauge)
 	return gauge->pause_memo;
 }
 
+/* Probes are on before the process's CPU clock is first read. The start moves
+ * back over a pause in between, or GC's CPU time could exceed the process's. */
+static void cover_early_pause(struct gauge *gauge, int64_t began,
+			      int64_t cpu_ns)
+{
+	if (began < gauge->start_read_at && gauge->cpu_ns != UNKNOWN)
+		gauge->cpu_ns -= MIN(MIN(cpu_ns, gauge->start_read_at - began),
+				     gauge->cpu_ns);
+}
+
 void gauge_note_pauses(struct gauge *gauge, const struct gc_event *event)
 {
 	const struct measures *measures = measures_of(gauge);
@@ -75,10 +86,12 @@ void gauge_note_pauses(struct gauge *gauge, const struct gc_event *event)
 	if (cpu_ns < 0 && measures->thread_cpu)
 		cpu_ns = counter_find(event->counters, event->counter_count,
 				      measures->thread_cpu);
-	if (cpu_ns >= 0)
+	if (cpu_ns >= 0) {
 		gauge->pause_cpu_ns += cpu_ns;
-	else
+		cover_early_pause(gauge, event->clock, cpu_ns);
+	} else {
 		gauge->pause_guess_ns += event->total_ns;
+	}
 	if (measures->note_pause && event->kind == EVENT_PAUSE)
 		measures->note_pause(event, pause_memo_of(gauge),
 				     &gauge->pending);
@@ -301,10 +314,12 @@ void gauge_start(struct subject *subject, struct instance *instance)
 		return;
 	/* Only threads, samples and the runtime's own sums need a reading to
 	 * start. */
-	if (measures_of(gauge)->gc_cpu == GC_CPU_IN_PAUSES)
+	if (measures_of(gauge)->gc_cpu == GC_CPU_IN_PAUSES) {
 		gauge->cpu_ns = kernel_cpu_time(target->key.pid);
-	else
+		gauge->start_read_at = clock_monotonic();
+	} else {
 		begin_reading(gauge);
+	}
 }
 
 static void add_bad_end(struct gauge *gauge)
