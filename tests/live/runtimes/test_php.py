@@ -51,6 +51,18 @@ def test_a_few_runs(folder, start, trace):
     assert_equal_to_status(tracer.stop().pauses(), answer)
 
 
+def test_a_command_that_is_slow_to_start_is_still_held(folder, trace):
+    """PHP waits for its settings, which are in a named pipe."""
+    build, settings = php.private_copy("debian", folder), folder / "slow.ini"
+    os.mkfifo(settings)
+    tracer = trace(env=build.env, command=[
+        build.program, "-c", settings, "-r",
+        "$a = []; $a[] = &$a; unset($a); gc_collect_cycles();"])
+    tracer.await_message("its runtime has not started")
+    settings.write_text("zend.enable_gc=1\n")
+    assert total(tracer.ended().pauses(), "collected") == 1
+
+
 @pytest.mark.slow
 def test_time_is_within_a_twentieth_of_collector_time(folder, start, trace):
     target = start(php.private_copy("php", folder))

@@ -53,7 +53,7 @@ void instance_table_take_last_polls(struct instance_table *table);
 void instance_table_take_last_counts(struct instance_table *table);
 /* Once every process has been ended: delivers the last events. */
 void instance_table_close_all(struct instance_table *table);
-/* Asks again, at once, whether its runtime has started. */
+/* For a process that is held: asks at once whether its runtime has started. */
 void instance_table_recheck(struct instance_table *table,
 			    const struct target *target);
 

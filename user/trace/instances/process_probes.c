@@ -276,10 +276,12 @@ bool process_probes_are_placing(const struct subject *subject)
 	return false;
 }
 
+/* A held process is waited for even once it has been named as slow to start,
+ * since on a busy host it is the holding that makes it slow. */
 static bool awaits_start(const struct process_probe *probe)
 {
 	return !probe->attachment && probe->result == PLACEMENT_TOO_EARLY &&
-	       !probe->obstacle;
+	       (!probe->obstacle || (probe->subject->was_held && !probe->hung));
 }
 
 bool process_probes_await_start(const struct subject *subject)
@@ -292,6 +294,7 @@ bool process_probes_await_start(const struct subject *subject)
 
 void process_probes_recheck(struct subject *subject)
 {
+	subject->was_held = true;
 	VECTOR_FOREACH(probe, &subject->probes)
 		if (awaits_start(*probe))
 			attempt_begin(*probe);

@@ -26,6 +26,7 @@ struct subject {
 	char *told_reason; /* Why it was last named as one that is not traced.
 			    */
 	bool left_out;
+	bool was_held;		   /* By the launch of a command. */
 	int64_t cpu_ns;		   /* As of the last sweep of the states. */
 	uint32_t audited_runtimes; /* A bit for each that has had an auditor. */
 };
