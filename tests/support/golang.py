@@ -15,7 +15,6 @@ import tempfile
 
 from support import builds
 from support.builds import Build
-from support.processes import wait_until
 from support.rows import counter, total
 
 DISTRIBUTION, CURRENT = "distribution", "conda"
@@ -107,11 +106,6 @@ def assert_cycles_equal(pauses, own):
     assert total(pauses, "pause_ns") == own["PauseTotalNs"]
     if own["NumGC"] <= len(own["PauseNs"]):
         assert time_of_each_cycle(pauses) == own["PauseNs"]
-
-
-def await_audit(tracer):
-    """Waits for the first reading, from which the runtime's count is taken."""
-    wait_until(lambda: tracer.events("sample"), "the audit's first reading")
 
 
 def assert_audit_agrees(tracer, cycles):

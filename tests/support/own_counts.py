@@ -14,9 +14,10 @@ def readings(tracer, pid):
             if "audit_gap_now" in row["counters"]]
 
 
-def await_reading(tracer, pid):
-    """In a process that was running, the audit counts from there."""
-    wait_until(lambda: readings(tracer, pid), f"the audit of {pid}")
+def await_reading(tracer, pid=None):
+    """In a process that was running, the audit counts from there. One that
+    ends before its first reading is not audited."""
+    wait_until(lambda: readings(tracer, pid), "the audit's first reading")
     return tracer
 
 

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support import builds, tmux
+from support.own_counts import await_reading
 from support.processes import GCTRACE, run_gctrace, wait_until
 from support.prometheus import scrape, total
 from support.rows import counter
@@ -35,10 +36,6 @@ def sampled(tracer, pid, name):
     return counter(tracer.events("sample", pid), name)
 
 
-def await_audit(tracer, pid):
-    tracer.await_event("sample", pid)
-
-
 @pytest.fixture
 def wrong_plan(python):
     """The environment that moves the entry probe to code that never runs."""
@@ -53,7 +50,7 @@ def test_a_misplaced_probe_is_reported_in_every_output(
     target = start(python)
     tracer = trace("-p", target.pid, "-i", "300ms", "--listen", "0",
                    program=MISPLACING, env=wrong_plan)
-    await_audit(tracer, target.pid)
+    await_reading(tracer, target.pid)
     assert total(scrape(tracer), "audit_differs") == 0
     target.ask()
     tracer.await_message("the audit differs")
@@ -84,7 +81,7 @@ def test_a_gap_is_reported_within_three_intervals(python, start, trace,
     target = start(python)
     tracer = trace("-p", target.pid, "-i", "1s", program=MISPLACING,
                    env=wrong_plan)
-    await_audit(tracer, target.pid)
+    await_reading(tracer, target.pid)
     target.ask()
     before = len(tracer.snapshots())
     wait_until(lambda: len(tracer.snapshots()) >= before + 3, "3 intervals")
@@ -111,7 +108,7 @@ def test_a_short_command_with_a_misplaced_probe_does_not_pass_for_idle(
         python, trace, wrong_plan):
     tracer = trace(command=python.command("orders"), program=MISPLACING,
                    env={**python.env, **wrong_plan}).ready()
-    await_audit(tracer, tracer.own_pid)
+    await_reading(tracer, tracer.own_pid)
     tracer.ask()
     tracer.await_message("the audit differs")
     tracer.finish()
@@ -124,10 +121,10 @@ def test_a_short_command_with_a_misplaced_probe_does_not_pass_for_idle(
 def test_forks_and_execs_are_no_gap(python, start, trace):
     target = start(python)
     tracer = trace("-p", target.pid, "-i", "200ms")
-    await_audit(tracer, target.pid)
+    await_reading(tracer, target.pid)
     target.ask()
     child = target.ask("fork go")
-    await_audit(tracer, child)
+    await_reading(tracer, child)
     target.ask(f"release {child}")
     target.ask("fork_many 30")
     target.tell("execute " + " ".join(python.command("orders")))
@@ -142,7 +139,7 @@ def test_forks_and_execs_are_no_gap(python, start, trace):
 def test_lost_pauses_are_no_gap(python, start, trace):
     target = start(python)
     tracer = trace("-p", target.pid, "-i", "200ms", "--ring-size", "64K")
-    await_audit(tracer, target.pid)
+    await_reading(tracer, target.pid)
     for _ in range(3):
         tracer.signal(signal.SIGSTOP)
         target.ask("young 5000")
@@ -156,16 +153,25 @@ def test_lost_pauses_are_no_gap(python, start, trace):
             == sum(row["collections"] for row in rows))
 
 
+def is_read_since_exec(tracer, pid):
+    attaches = 0
+    for row in tracer.events(pid=pid):
+        attaches += row["event"] == "attach"
+        if attaches == 2 and "audit_gap_now" in row["counters"]:
+            return True
+    return False
+
+
 def test_collections_before_the_probes_are_untimed_and_no_fault(
         python, start, trace, folder):
     target, other = start(python), builds.private_copy("python", folder / "b")
     tracer = trace("-p", target.pid, "-i", "200ms")
-    await_audit(tracer, target.pid)
+    await_reading(tracer, target.pid)
     tracer.signal(signal.SIGSTOP)
     target.tell("execute " + " ".join(other.command("orders")))
     early = sum(target.ready().ask().values())
     tracer.signal(signal.SIGCONT)
-    tracer.await_event("sample", target.pid, times=2)
+    wait_until(lambda: is_read_since_exec(tracer, target.pid), "a reading")
     target.ask()
     tracer.stop()
     assert len(tracer.pauses()) == GO
@@ -178,7 +184,7 @@ def test_collections_before_the_probes_are_untimed_and_no_fault(
 def test_the_count_is_the_runtimes_own(any_python, start, trace):
     target = start(any_python)
     tracer = trace("-p", target.pid, "-i", "200ms")
-    await_audit(tracer, target.pid)
+    await_reading(tracer, target.pid)
     before = sum(target.ask("stats").values())
     target.ask("automatic 20000")
     after = sum(target.ask().values())

@@ -34,6 +34,7 @@ def others_traced_beside_a_new_process(tracer, target):
     return {row["pid"] for row in tracer.events("attach")} - {target.pid}
 
 
+@pytest.mark.alone
 def test_files_of_one_user(python, standin, spawn, start, trace):
     for number in range(257):
         spawn([shutil.copy(standin, f"{standin}-{number}")], user=NOBODY)

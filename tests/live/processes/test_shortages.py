@@ -33,6 +33,7 @@ def assert_traced_in_the_end(tracer, target):
                           cause="explicit") == PYTHON_GO
 
 
+@pytest.mark.alone
 def test_more_programs_than_descriptors(folder, spawn, trace):
     program = golang.program(folder).program
     tracer = trace("--match", "orders-", "--listen", "127.0.0.1:0")

@@ -39,6 +39,7 @@ def built(request, programs):
 def run(trace, command, orders, env=None):
     """Traces it through its orders, and compares with the runtime."""
     tracer = trace(command=command, env=env).ready()
+    own_counts.await_reading(tracer, tracer.own_pid)
     tracer.answers = [tracer.ask(order) for order in orders]
     tracer.own = own = golang.own_figures(tracer)
     if not own_counts.READS_AT_EXIT:

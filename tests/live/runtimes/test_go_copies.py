@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from support import builds, elf, golang
+from support.own_counts import await_reading
 from support.rows import counter, total
 
 
@@ -27,7 +28,7 @@ def with_plugin(built, trace, host):
     """Returns once the plugin has its probes."""
     tracer = trace("-v", command=[built(host).program,
                                   built("plugin").program]).ready()
-    tracer.ask("load")
+    await_reading(tracer).ask("load")
     return tracer.await_message("placed 6 probes", 2)
 
 
@@ -54,7 +55,7 @@ def test_cycles_before_a_plugin_has_probes_are_stated(built, spawn, trace):
     """gctrace is stopped meanwhile, so that it is sure to come late."""
     target = spawn([built("host").program, built("plugin").program]).ready()
     tracer = trace("-v", "-p", target.pid)
-    golang.await_audit(tracer)
+    await_reading(tracer)
     tracer.signal(signal.SIGSTOP)
     target.ask("load")
     target.ask("plugin-churn 400")
@@ -73,7 +74,7 @@ def test_running_program_with_a_plugin(built, spawn, trace):
     expected = target.ask("plugin-churn 40")
     before = golang.own_figures(target)
     tracer = trace("-p", target.pid)
-    golang.await_audit(tracer)
+    await_reading(tracer)
     assert target.ask("plugin-churn 40") == expected
     target.ask("go")
     after = golang.own_figures(target)
@@ -106,7 +107,7 @@ def test_pauses_in_a_refused_plugin_are_missed_aloud(
     target.ask(earlier)
     target.ask("load")
     tracer = trace("-p", target.pid)
-    golang.await_audit(tracer)
+    await_reading(tracer)
     target.ask(order)
     said = tracer.stop().stderr
     assert f"cannot trace pid {target.pid}: {refused_plugin}" in said
@@ -120,7 +121,7 @@ def test_two_libraries_in_a_c_program(built, folder, spawn, trace):
     target = spawn([builds.compile_c("go_libraries", folder / "libraries"),
                     *libraries]).ready()
     tracer = trace("-p", target.pid)
-    golang.await_audit(tracer)
+    await_reading(tracer)
     one, two = target.ask("collect 200 churn 100")
     pauses = tracer.stop().pauses()
 
@@ -148,7 +149,7 @@ def test_runtime_in_a_shared_library(folder, trace):
                   "sync/atomic")
     golang.run_go(root, "build", packages, "-linkshared", "-o", program,
                   "orders.go")
-    tracer = trace(command=[program]).ready()
+    tracer = await_reading(trace(command=[program]).ready())
     tracer.ask("go")
     own = golang.own_figures(tracer)
     assert tracer.finish() == 0

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from support import builds, golang
+from support.own_counts import await_reading
 from support.rows import total
 
 SOURCE = b"package main\n" + b"var list = []int{1, 2, 3}\n" * 20_000
@@ -26,7 +27,7 @@ def test_cycles_equal_its_log(folder, trace, path, arguments, status, since):
     program = builds.copy_file(builds.need(builds.CACHE / path),
                                folder / "program", False)
     tracer = trace(command=[program, *arguments], env=LOGGING)
-    golang.await_audit(tracer)
+    await_reading(tracer)
     tracer.process.communicate(SOURCE)
     pauses = tracer.ended(status).pauses()
 
