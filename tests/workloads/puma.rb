@@ -2,6 +2,8 @@
 # its collector's counters as it exits.
 require "json"
 
+$stdin.gets if ENV.key?("AWAIT_LINE")
+
 counts = -> { { minor: GC.stat(:minor_gc_count), major: GC.stat(:major_gc_count) } }
 
 workers 2

@@ -2,6 +2,7 @@
 import gc
 import json
 import os
+import sys
 
 
 class Node:
@@ -28,6 +29,11 @@ def application(environ, start_response):
 
 
 # The rest makes this gunicorn's configuration file too.
+
+def on_starting(server):
+    if "AWAIT_LINE" in os.environ:
+        sys.stdin.readline()
+
 
 def pre_fork(server, worker):
     gc.disable()

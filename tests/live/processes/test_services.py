@@ -16,10 +16,14 @@ def test_one_run_covers_gunicorn_and_puma(python, ruby, folder, start, spawn,
     reports = folder / "reports"
     reports.mkdir()
     ports = services.free_port(), services.free_port()
-    env = {"REPORTS": str(reports), "PORT": str(ports[1])}
+    env = {"REPORTS": str(reports), "PORT": str(ports[1]), "AWAIT_LINE": ""}
     servers = [spawn(services.gunicorn_command(python, ports[0]),
                      {**python.env, **env}),
                spawn(services.puma_command(ruby), {**ruby.env, **env})]
+    # Workers are complete only if their master had its probes before the fork.
+    for server in servers:
+        tracer.await_event("attach", server.pid)
+        server.tell()
     for port in ports:
         response = services.await_port(port)
         assert services.load(port, 2000) == {response}
