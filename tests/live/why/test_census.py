@@ -156,17 +156,18 @@ def memory_of(pid):
 
 
 def present_pages(pid):
-    """Unlike the resident size, this counts mappings of the zero page."""
-    count = 0
+    """Unlike the resident size, this has mappings of the zero page."""
+    pages = set()
     with open(f"/proc/{pid}/pagemap", "rb") as pagemap:
         for line in pathlib.Path(f"/proc/{pid}/maps").read_text().splitlines():
             start, end = (int(each, 16) // mmap.PAGESIZE
                           for each in line.split()[0].split("-"))
             if "[v" not in line:
                 pagemap.seek(8 * start)
-                count += sum(byte >> 7
-                             for byte in pagemap.read(8 * (end - start))[7::8])
-    return count
+                flags = pagemap.read(8 * (end - start))[7::8]
+                pages.update(page for page, byte in enumerate(flags, start)
+                             if byte >> 7)
+    return pages
 
 
 def switches(pid):
@@ -185,14 +186,15 @@ def test_a_fork_is_left_as_it_was(copy_of, filled, runtime, name, options):
     pid = target.ask("hand_over")
 
     def state():
-        return (memory_of(pid)["Private_Dirty"], present_pages(pid),
-                switches(pid))
+        return memory_of(pid)["Private_Dirty"], switches(pid)
 
-    before = wait_for_rest(state)
+    before, present = wait_for_rest(state), present_pages(pid)
     assert memory_of(pid)["Shared_Dirty"] > 4 * before[0]
     types = census(pid, *options)
     assert types[name]["objects"] == COUNT and {"dict", "Hash"} & types.keys()
     assert state() == before
+    # The kernel may reclaim a page at any time, but none may be brought in.
+    assert present and not present_pages(pid) - present
 
 
 def wait_for_rest(state):
